@@ -1,0 +1,1 @@
+"""The shipped pre-trained models, and the store that loads and caches them."""

@@ -1,0 +1,1 @@
+"""What the user's array is, and how a wave crosses it."""

@@ -1,0 +1,1 @@
+"""From a spectrum of eigenvalues or strengths to a number of sources."""

@@ -1,0 +1,1 @@
+"""Finding and measuring what is wrong with an array."""

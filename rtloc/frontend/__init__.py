@@ -1,0 +1,1 @@
+"""From samples to second-order statistics: covariances, or votes and focused covariances."""

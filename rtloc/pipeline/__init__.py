@@ -1,0 +1,1 @@
+"""The stages in order, driven by the sample count."""

@@ -1,0 +1,1 @@
+"""Around the pipeline: the capture loop, the wire format, logs and recordings."""

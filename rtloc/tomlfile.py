@@ -1,0 +1,58 @@
+"""Reading the TOML files that users type: arrays, scenes and settings."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from rtloc.errors import InputError
+
+MAX_BYTES = 1 << 20
+Schema = TypeVar("Schema", bound=msgspec.Struct)
+
+
+def read_toml(path: Path, schema: type[Schema]) -> Schema:
+    """The file at `path`, validated against `schema`, which should forbid unknown fields."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path} is over 1 MB, too large to be settings; check the name")
+        return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), schema)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}; correct that line") from None
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {_explain(str(error), schema)}") from None
+
+
+def _explain(complaint: str, schema: type[msgspec.Struct]) -> str:
+    complaint = complaint.replace("`$.", "`").replace(" | null", "")
+    unknown = re.search(r"unknown field `(.*?)`", complaint)
+    if not unknown:
+        return f"{complaint}; correct that key"
+    keys = sorted(set(_keys(msgspec.inspect.type_info(schema))) - {unknown[1]})
+    nearest = difflib.get_close_matches(unknown[1].lower(), keys, n=1, cutoff=0.5)
+    remedy = f"did you mean `{nearest[0]}`?" if nearest else f"the keys are {', '.join(keys)}"
+    return f"unknown key `{unknown[1]}`; {remedy}"
+
+
+def _keys(kind: msgspec.inspect.Type) -> Iterator[str]:
+    """Every key that a schema allows, at any depth."""
+    match kind:
+        case msgspec.inspect.StructType(fields=fields):
+            for field in fields:
+                yield field.encode_name
+                yield from _keys(field.type)
+        case msgspec.inspect.CollectionType(item_type=item):
+            yield from _keys(item)
+        case msgspec.inspect.UnionType(types=options):
+            for option in options:
+                yield from _keys(option)

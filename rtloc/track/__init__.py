@@ -1,0 +1,1 @@
+"""From places at one instant to sources that persist, in the user's coordinates."""

@@ -1,0 +1,1 @@
+"""Fitting models and thresholds. The daemon imports this only when a model is missing."""

@@ -1,0 +1,1 @@
+"""Pictures of the estimates: the live page and a replay's plot."""
