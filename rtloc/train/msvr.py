@@ -1,0 +1,109 @@
+"""Fitting PCA-MSVR. Equation numbers are those of the paper named in `rtloc.locator.msvr`."""
+
+import numpy as np
+
+from rtloc.jit import Reals
+from rtloc.locator.msvr import Regressor
+
+JITTER = 1e-6  # keeps the kernel matrix positive definite, and the weights within float32's reach
+
+
+def fit(
+    features: Reals,
+    targets: Reals,
+    *,
+    variance: float = 0.9999,
+    components: int | None = None,
+    gamma: float = 1.0,
+    penalty: float = 100.0,
+    epsilon: float = 0.01,
+    supports: int | None = None,
+    iterations: int = 30,
+) -> Regressor:
+    """A regressor from `features` (N, F) to `targets` (N, K).
+
+    PCA keeps the share `variance`, in at most `components`. The kernel is exp(−γ |Δ|² / v), with v
+    the variance kept, so `gamma` does not depend on the features' scale. `epsilon` is the radius
+    of the tube, in the targets' units, inside which an error costs nothing; `penalty` is the
+    paper's C. Every sample shapes the fit, but only the first `supports` may be support vectors,
+    which bounds the cost of a prediction: shuffle the samples.
+    """
+    mean = features.mean(axis=0)
+    variances, axes = principal_components(features - mean)
+    kept = int(np.searchsorted(np.cumsum(variances), variance * variances.sum())) + 1
+    kept = min(kept, components or kept)
+    basis = axes[:kept] * np.sqrt(gamma / variances[:kept].sum())
+    points = (features - mean) @ basis.T
+    centres = points[:supports]
+
+    # With L Lᵀ the centres' kernel matrix, Φ = K L⁻ᵀ is the feature map on their span.
+    gram = gaussian_kernel(centres, centres) + JITTER * np.eye(len(centres))
+    whiten = np.linalg.inv(np.linalg.cholesky(gram)).T
+    mapped = gaussian_kernel(points, centres) @ whiten
+    weights, offset = irwls(mapped, targets, penalty, epsilon, iterations)
+    fields = mean, basis, centres.T, (whiten @ weights).T, offset
+    return Regressor(*(np.ascontiguousarray(field, dtype=np.float32) for field in fields))
+
+
+def principal_components(centred: Reals) -> tuple[Reals, Reals]:
+    """Falling variances (F,), and their axes as rows (F, F), of zero-mean rows (equation 16)."""
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return np.maximum(variances[::-1], 0), axes.T[::-1]
+
+
+def gaussian_kernel(first: Reals, second: Reals) -> Reals:
+    """exp(−|a − b|²) between the rows of two matrices."""
+    exponent = first @ (2 * second.T)
+    exponent -= np.sum(first**2, axis=1)[:, None]
+    exponent -= np.sum(second**2, axis=1)
+    return np.exp(exponent, out=exponent)
+
+
+def objective(weights: Reals, errors: Reals, penalty: float, epsilon: float) -> float:
+    """½ |W|² + C Σᵢ max(|eᵢ| − ε, 0)²  (equations 7 and 8)."""
+    excess = np.maximum(np.linalg.norm(errors, axis=1) - epsilon, 0)
+    return float(np.sum(weights**2) / 2 + penalty * excess @ excess)
+
+
+def irwls(
+    mapped: Reals, targets: Reals, penalty: float, epsilon: float, iterations: int
+) -> tuple[Reals, Reals]:
+    """W (S, K) and b (K,) that minimise `objective` of the errors `targets` − `mapped` W − b.
+
+    Iteratively reweighted least squares: the weighted problem's solution gives a direction of
+    descent, and a line search halves the step along it until the objective falls.
+    """
+    weights, offset = np.zeros((mapped.shape[1], targets.shape[1])), targets.mean(axis=0)
+    errors = targets - offset
+    cost = objective(weights, errors, penalty, epsilon)
+    for _ in range(iterations):
+        sizes = np.linalg.norm(errors, axis=1)
+        outside = sizes > epsilon
+        if not outside.any():
+            break
+        emphasis = 2 * penalty * (1 - epsilon / sizes[outside])
+        goal_weights, goal_offset = _weighted_ridge(mapped[outside], targets[outside], emphasis)
+        weights_step, offset_step = goal_weights - weights, goal_offset - offset
+        errors_step = -(mapped @ weights_step + offset_step)
+        for share in 0.5 ** np.arange(30):
+            trial = weights + share * weights_step, errors + share * errors_step
+            if (trial_cost := objective(*trial, penalty, epsilon)) < cost:
+                break
+        else:
+            break
+        (weights, errors), offset = trial, offset + share * offset_step
+        cost, fall = trial_cost, cost - trial_cost
+        if fall < 1e-7 * cost:
+            break
+    return weights, offset
+
+
+def _weighted_ridge(mapped: Reals, targets: Reals, emphasis: Reals) -> tuple[Reals, Reals]:
+    """Equation 13, with b eliminated by centring on the weighted means."""
+    shares, roots = emphasis / emphasis.sum(), np.sqrt(emphasis)[:, None]
+    mapped_mean, target_mean = shares @ mapped, shares @ targets
+    centred = mapped - mapped_mean
+    centred *= roots
+    normal = centred.T @ centred + np.eye(mapped.shape[1])
+    weights = np.linalg.solve(normal, centred.T @ (roots * (targets - target_mean)))
+    return weights, target_mean - mapped_mean @ weights
