@@ -1,0 +1,44 @@
+"""T-GANE's training: from spectra with known counts to the threshold between two kinds of gap.
+
+An NN gap lies between two noise values. The NS gap lies between the noise and the weakest source.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.jit import Integers, Reals
+from rtloc.train.mixture import Mixture, fit_mixture
+
+CANDIDATES = np.geomspace(1e-7, 1, 8000)  # thresholds, 0.2% apart
+
+
+class Training(NamedTuple):
+    """The threshold, its error, both densities, and their BIC at each size from 2 up."""
+
+    threshold: float
+    error: float
+    nn: Mixture
+    ns: Mixture
+    nn_bic: Reals
+    ns_bic: Reals
+
+
+def gap_sets(spectra: Reals, counts: Integers) -> tuple[Reals, Reals]:
+    """The NN and the NS gaps of rising `spectra`, shape (Q, M), each scaled to a sum of 1.
+
+    `counts`, shape (Q,), holds each one's true number of sources, from 0 to M − 1.
+    """
+    gaps = np.diff(spectra, axis=1) / spectra.sum(axis=1, keepdims=True)
+    above = np.arange(gaps.shape[1], 0, -1)  # how many values lie above each gap
+    return gaps[above > counts[:, None]], gaps[above == counts[:, None]]
+
+
+def fit_threshold(nn_gaps: Reals, ns_gaps: Reals, max_components: int = 12) -> Training:
+    """The γ that minimises P(NS gap ≤ γ) + P(NN gap > γ), under mixtures truncated to [0, 1]."""
+    nn, nn_bic = fit_mixture(nn_gaps, max_components)
+    ns, ns_bic = fit_mixture(ns_gaps, max_components)
+    errors = ns.below(CANDIDATES) + 1 - nn.below(CANDIDATES)
+    # Where the sets do not overlap the least error is a plateau, whose middle is the safest.
+    threshold = np.median(CANDIDATES[errors <= errors.min() + 1e-9])
+    return Training(float(threshold), float(errors.min()), nn, ns, nn_bic, ns_bic)
