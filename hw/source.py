@@ -7,6 +7,11 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
+PATIENCE_S = 1.0  # live input comes in bursts; a longer silence is an outage
+POLL_S = 0.2  # how often an outage is repeated
+MAX_BACKLOG_S = 0.5  # older live input is dropped
+BLOCK_SAMPLES = 1 << 18  # a recording's block, over all its channels
+
 
 @dataclass(frozen=True, slots=True)
 class Block:
@@ -40,8 +45,9 @@ class SampleSource(ABC):
     """A context manager that yields blocks until its input ends.
 
     Making one validates and describes the input but starts no capture, so that the pipeline can
-    compile first; iterating starts it. A live source never blocks for long: while it has nothing
-    it yields an `Outage` at least four times a second. Bad input raises `InputError`.
+    compile first; iterating starts it. A live source never blocks for long: after `PATIENCE_S`
+    with nothing it yields an `Outage` every `POLL_S`. Bad input raises `InputError`; a recording
+    that was cut short first yields all that it holds.
     """
 
     live: bool = False  # whether samples are lost if they are not taken in time

@@ -1,0 +1,1 @@
+"""Recordings and pipes, read a block at a time."""

@@ -1,0 +1,108 @@
+"""Sound files, known by their content whatever their names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from os import fsencode
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from rtloc.errors import InputError
+from rtloc.hw.files.bytestream import ByteStream, finish
+from rtloc.hw.files.wav import MAGIC, CompressedError, Wav, cut_short
+from rtloc.hw.hints import Hints, check_rate
+from rtloc.hw.source import BLOCK_SAMPLES, Block, Outage, SampleSource
+
+# libsndfile shortens a truncated file without complaint, except for such a line in its log.
+_SHORTFALL = re.compile(r"^ *(?:riff|RIFF|FORM|data|Data Size) *: (\d+) \(should be (\d+)\)", re.M)
+
+
+def open_sound(path: Path) -> SampleSource:
+    stream = ByteStream(path)
+    try:
+        if stream.size is None or MAGIC.match(finish(stream.peek(12))):
+            return Wav(stream)
+    except InputError as error:
+        if not isinstance(error, CompressedError) or stream.size is None:
+            stream.close()
+            raise
+    stream.close()
+    if not stream.size:
+        raise InputError(f"{path} is empty; check what wrote it")
+    return SoundFile(path)
+
+
+class SoundFile(SampleSource):
+    """FLAC, W64, AIFF, CAF and whatever else libsndfile reads."""
+
+    sample_rate_hz: float
+    channel_count: int
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._file = soundfile.SoundFile(fsencode(path))
+        except (soundfile.LibsndfileError, TypeError):  # TypeError: a name that ends in .raw
+            raise InputError(
+                f"{path} is damaged or is not a sound file; export it as WAV or FLAC, "
+                "or for raw samples give --format and --rate"
+            ) from None
+        self.sample_rate_hz, self.channel_count = float(self._file.samplerate), self._file.channels
+        check_rate(self.sample_rate_hz, str(path))
+        self.total_frames = self._file.frames if self._file.frames < 2**62 else None
+
+    def __iter__(self) -> Iterator[Block]:
+        size, frames = min(BLOCK_SAMPLES // self.channel_count, 4096), 0
+        try:
+            while len(samples := self._file.read(size, "float32", always_2d=True)):
+                frames += len(samples)
+                yield Block(samples, self.sample_rate_hz)
+        except soundfile.LibsndfileError:
+            raise InputError(
+                f"{self._path} is truncated or damaged after {frames / self.sample_rate_hz:.2f} s. "
+                "That much was read; copy or export it again for the rest"
+            ) from None
+        claims = _SHORTFALL.findall(self._file.extra_info)
+        if frames < (self.total_frames or 0) or any(int(a) > int(b) + 8 for a, b in claims):
+            raise cut_short(self._path, frames / self.sample_rate_hz)
+        if not frames:
+            raise InputError(
+                f"{self._path} holds no samples, or its recorder never finished its header; "
+                "export it again as WAV"
+            )
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Pairs(SampleSource):
+    """A source whose channels are I0, Q0, I1, Q1 and so on."""
+
+    iq = True
+
+    def __init__(self, source: SampleSource, name: str, hints: Hints) -> None:
+        self._source, self._name, self.live = source, name, source.live
+        self.carrier_hz = hints.need_carrier_hz(name)
+        self.sample_rate_hz, self.total_frames = source.sample_rate_hz, source.total_frames
+        if source.channel_count is not None:
+            self.channel_count = self._half(source.channel_count)
+
+    def __iter__(self) -> Iterator[Block | Outage]:
+        for item in self._source:
+            if isinstance(item, Block):
+                self._half(item.samples.shape[1])
+                samples = np.ascontiguousarray(item.samples).view(np.complex64)
+                item = replace(item, samples=samples, carrier_hz=self.carrier_hz)
+            yield item
+
+    def close(self) -> None:
+        self._source.close()
+
+    def _half(self, columns: int) -> int:
+        if columns % 2:
+            raise InputError(
+                f"{self._name} has {columns} channels, which cannot be I, Q pairs; leave out --iq"
+            )
+        return columns // 2

@@ -1,0 +1,1 @@
+"""Radio receivers: KrakenSDR's Heimdall server, and GNU Radio flowgraphs."""
