@@ -1,1 +1,20 @@
-"""The command line."""
+"""The `rtloc` command. Each subcommand imports what it needs only when it runs."""
+
+import os
+import sys
+
+from rtloc.cli.signals import interruptible
+
+# These run until they are stopped, so stopping them is success.
+ENDLESS = ("run", "listen", "view")
+INTERRUPTED = 130
+
+
+def main() -> None:
+    # Idle BLAS threads spin a whole core, and our matrices are too small to gain from them.
+    for library in ("OPENBLAS_NUM", "OMP_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
+        os.environ[f"{library}_THREADS"] = "1"
+    with interruptible(exit_status=0 if set(sys.argv[1:2]) & set(ENDLESS) else INTERRUPTED):
+        from rtloc.cli.app import dispatch
+
+        dispatch()

@@ -1,0 +1,77 @@
+"""The subcommands, and how their failures reach the user."""
+
+import logging
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from rtloc.cli.text import printable
+from rtloc.errors import InputError
+
+COMMANDS = (
+    "run",
+    "replay",
+    "listen",
+    "view",
+    "devices",
+    "arrays",
+    "check",
+    "calibrate",
+    "simulate",
+    "train",
+)
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for _name in COMMANDS:
+    try:
+        app.command()(getattr(import_module(f"rtloc.cli.{_name}"), _name))
+    except ModuleNotFoundError:  # TEMPORARY
+        pass
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rtloc {version('rtloc')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _rtloc(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Count sources and give their angle and range, live, from a microphone or radio array.
+
+    Try `rtloc run sim --view`, which needs no hardware.
+    """
+
+
+class _StandardError(logging.Handler):
+    """Looks `sys.stderr` up each time, since a live display replaces it to keep its place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        lines = self.format(record).split("\n")
+        print("rtloc:", "\n".join(map(printable, lines)), file=sys.stderr)
+
+
+def dispatch() -> None:
+    """Run the subcommand that the arguments name. Bad input exits 2 with one message."""
+    log = logging.getLogger("rtloc")
+    log.addHandler(_StandardError())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="rtloc")
+    except (InputError, OSError) as error:
+        log.error("%s", error)
+        sys.exit(2)

@@ -1,0 +1,130 @@
+"""Replaying recordings, one after another or spread over processes, always in order."""
+
+import functools
+import pickle
+import tempfile
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from rtloc.array.array import Array
+from rtloc.errors import InputError
+from rtloc.hw.open import Recording
+from rtloc.hw.segments import Segments
+from rtloc.hw.source import Block, Outage, SampleSource
+from rtloc.service.loop import Loop
+from rtloc.service.options import Options
+from rtloc.service.wire import Event, stream_name
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A stream begins. `duration_s` is None for a pipe."""
+
+    name: str
+    array: Array
+    updates_per_s: float
+    duration_s: float | None
+
+
+class Replayer:
+    """Plays recordings through the loop, adding the topics `opened` and `failed` to its own.
+
+    With no `array`, each recording must bring one.
+    """
+
+    def __init__(
+        self, array: Array | None, options: Options, wanted: Callable[[], Collection[str]] = tuple
+    ) -> None:
+        self._array, self._options, self._wanted = array, options, wanted
+        self._loop: Loop | None = None
+
+    def play(self, recording: Recording) -> Iterator[Event]:
+        name = stream_name(recording.name)
+        try:
+            with recording.open() as source:
+                loop = self._loop_for(source)
+                frames, rate_hz = source.total_frames, source.sample_rate_hz
+                updates_per_s = loop.options.settings().updates_per_s
+                duration_s = frames / rate_hz if frames and rate_hz else None
+                yield "opened", Opened(name, loop.array, updates_per_s, duration_s)
+                blocks = paced(source, updates_per_s) if self._options.realtime else None
+                yield from loop.follow(source, self._options.name or name, blocks)
+        except (InputError, OSError) as error:
+            cause = stream_name(str(error))
+            yield "failed", cause if name in cause else f"{name}: {cause}"
+
+    def _loop_for(self, source: SampleSource) -> Loop:
+        array, options, run = self._array, self._options, 0
+        if isinstance(source, Segments):
+            array = array or Array.load(source.array_path)
+            options, run = options.over(Options.read(source.settings_path)), source.run
+        if array is None:
+            if source.positions_m is None:
+                raise InputError(
+                    "it does not say where its elements are; give --array a file or a preset "
+                    "(`rtloc arrays` lists them)"
+                )
+            array = Array(source.positions_m)
+        loop = self._loop
+        if not (
+            loop
+            and (loop.options, loop.run) == (options, run)
+            and np.array_equal(loop.array.positions_m, array.positions_m)
+        ):
+            self._loop = loop = Loop(array, options, run, self._wanted)
+        return loop
+
+
+def paced(blocks: Iterable[Block | Outage], updates_per_s: float) -> Iterator[Block | Outage]:
+    """`blocks` in pieces of one update, each given when its last frame would have arrived."""
+    due_s = None
+    for block in blocks:
+        if isinstance(block, Outage):
+            yield block
+            continue
+        samples, rate_hz = block.samples, block.sample_rate_hz
+        due_s = due_s or time.monotonic()
+        step = max(round(rate_hz / updates_per_s), 1)
+        for start in range(0, max(len(samples), 1), step):
+            piece = samples[start : start + step]
+            due_s += len(piece) / rate_hz
+            time.sleep(max(due_s - time.monotonic(), 0))
+            yield (
+                Block(piece, rate_hz, block.carrier_hz) if start else replace(block, samples=piece)
+            )
+
+
+def play_in_parallel(recordings: Sequence[Recording], options: Options) -> Iterator[Event]:
+    """The events of `Replayer.play` for each recording in turn, from `options.jobs` processes.
+
+    Results wait their turn on disk, so memory does not grow with a recording's length.
+    """
+    from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+
+    jobs = min(effective_n_jobs(options.jobs), len(recordings))
+    with tempfile.TemporaryDirectory() as folder, parallel_config("loky", inner_max_num_threads=1):
+        spools = Parallel(jobs, return_as="generator", batch_size=1)(
+            delayed(_spool)(recording, options, Path(folder, str(number)))
+            for number, recording in enumerate(recordings)
+        )
+        for path in spools:
+            with path.open("rb") as spool:
+                while spool.peek(1):
+                    yield pickle.load(spool)
+            path.unlink()
+
+
+def _spool(recording: Recording, options: Options, path: Path) -> Path:
+    with path.open("wb") as spool:
+        for event in _worker(options).play(recording):
+            pickle.dump(event, spool)
+    return path
+
+
+@functools.lru_cache(maxsize=1)
+def _worker(options: Options) -> Replayer:
+    return Replayer(Array.load(options.array) if options.array else None, options)

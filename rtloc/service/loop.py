@@ -1,0 +1,227 @@
+"""The one loop behind live capture and replay: blocks in, messages out."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from concurrent.futures import Future, wait
+from dataclasses import asdict
+from itertools import chain
+from os import PathLike, fspath
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from rtloc.array.array import Array
+from rtloc.errors import InputError
+from rtloc.hw.open import is_live, open_live, open_recordings, own_array
+from rtloc.hw.source import Block, Outage, SampleSource
+from rtloc.messages import VERSION, Estimate
+from rtloc.pipeline.pipeline import Pipeline
+from rtloc.service.options import Options
+from rtloc.service.vitals import Vitals
+from rtloc.service.wire import Event
+
+INSIGHT_EVERY_S = 0.1
+SETTLING_S = 1.0
+
+Tuning = tuple[float, float | None]  # sample rate and carrier, in Hz
+
+
+class Loop:
+    """Runs streams from one array through one pipeline, which is built once if they are alike.
+
+    `wanted` says which topics have a subscriber; the extra ones are computed only then.
+    """
+
+    def __init__(
+        self,
+        array: Array,
+        options: Options,
+        run: int = 0,
+        wanted: Callable[[], Collection[str]] = tuple,
+    ) -> None:
+        self.array, self.options, self.run = array, options, run
+        self._wanted = wanted
+        self._pipeline: Pipeline | None = None
+        self._tuning: Tuning | None = None
+
+    def follow(
+        self, source: SampleSource, name: str, blocks: Iterable[Block | Outage] | None = None
+    ) -> Iterator[Event]:
+        """Every message of one stream, as (topic, message), until `source` ends.
+
+        `blocks` stands in for the source's own, when they are paced or recorded on the way.
+        """
+        self._source, self._head = source, {"v": VERSION, "stream": name, "run": self.run}
+        self._vitals = vitals = Vitals(name, self.run, self.options.settings())
+        self._refusal: str | None = None
+        self._heard_s = self._insight_s = self._settled_s = 0.0
+        self._began_s = time.monotonic()
+        items = yield from self._start(name, iter(source if blocks is None else blocks))
+        for item in items:
+            if isinstance(item, Outage):
+                vitals.enter("no_input", item.reason)
+            else:
+                yield from self._process(item)
+            yield from self._report(by_wall_clock=source.live)
+        yield "status", vitals.status(self._pipeline)
+
+    def _start(
+        self, name: str, items: Iterator[Block | Outage]
+    ) -> Generator[Event, None, Iterable[Block | Outage]]:
+        """Get the pipeline ready, before capture starts if the source can describe itself."""
+        source = self._source
+        if source.sample_rate_hz and source.channel_count and (source.carrier_hz or not source.iq):
+            yield from self._build(
+                name, source.channel_count, (source.sample_rate_hz, source.carrier_hz)
+            )
+            return items
+        yield from self._report(by_wall_clock=True)
+        for item in items:
+            if isinstance(item, Block):
+                tuning = (item.sample_rate_hz, item.carrier_hz)
+                yield from self._build(name, item.samples.shape[1], tuning)
+                # What a receiver drops while we start is no fault of the stream.
+                self._settled_s = time.monotonic() + SETTLING_S * source.live
+                return chain([item], items)
+            self._vitals.enter("no_input", item.reason)
+            yield from self._report(by_wall_clock=True)
+        return ()
+
+    def _build(self, name: str, channel_count: int, tuning: Tuning) -> Iterator[Event]:
+        """Compile and train in another thread, so that statuses go out and signals are heard."""
+        self.array.check_input(channel_count)
+        if self.array.carrier_hz and not tuning[1]:
+            raise InputError(
+                "the array has a `carrier_hz` but the samples are real; give --iq if the channels "
+                "are I and Q in pairs, or remove `carrier_hz`"
+            )
+        self._vitals.enter("starting")
+        if self._pipeline is None or tuning != self._tuning:
+            self._pipeline = None
+            keywords = {"run": self.run, "live": self._source.live, **self.options.processing()}
+            job = _in_background(
+                lambda: Pipeline(self.array, tuning[0], carrier_hz=tuning[1], **keywords)
+            )
+            while not job.done():
+                yield from self._report(by_wall_clock=True)
+                wait([job], timeout=0.1)
+            self._pipeline, self._tuning = job.result(), tuning
+        self._pipeline.restart(name)
+
+    def _process(self, block: Block) -> Iterator[Event]:
+        pipeline, vitals, arrived_s = self._pipeline, self._vitals, time.monotonic()
+        assert pipeline is not None
+        if (block.sample_rate_hz, block.carrier_hz) != self._tuning:
+            self._retune(pipeline, block)
+        gap = block.lost_frames + block.skipped_frames
+        if gap or block.restart:
+            pipeline.skip(gap)
+        if block.lost_frames and arrived_s > self._settled_s:
+            vitals.lose(block.lost_frames)
+        if block.warning:
+            vitals.warn(block.warning)
+
+        if self._refusal:
+            pipeline.skip(len(block.samples))
+        elif estimates := pipeline.push(block.samples, block.unix_s):
+            for estimate in estimates:
+                yield "estimate", estimate
+            yield from self._explain(pipeline, estimates)
+
+        fault = self._refusal or pipeline.fault
+        vitals.enter("fault" if fault else "running", fault)
+        heard_s = len(block.samples) / block.sample_rate_hz
+        self._heard_s += heard_s
+        vitals.spend(time.monotonic() - arrived_s, heard_s)
+
+    def _retune(self, pipeline: Pipeline, block: Block) -> None:
+        """Follow the receiver. If it has left the chosen band, that is a fault until it is back."""
+        self._tuning, self._refusal = (block.sample_rate_hz, block.carrier_hz), None
+        if block.carrier_hz:
+            self._vitals.warn(f"retuned to {block.carrier_hz / 1e6:.9g} MHz")
+        try:
+            pipeline.retune(block.carrier_hz, block.sample_rate_hz)
+        except InputError as error:
+            self._refusal = str(error)
+
+    def _explain(self, pipeline: Pipeline, estimates: list[Estimate]) -> Iterator[Event]:
+        wanted = self._wanted()
+        if "truth" in wanted and (truth := getattr(self._source, "truth", None)):
+            for time_s in (estimate.time_s for estimate in estimates):
+                yield "truth", self._head | {"time_s": time_s, "sources": truth(time_s)}
+        # The margin keeps a slightly early update from halving the rate.
+        if "insight" in wanted and time.monotonic() > self._insight_s - INSIGHT_EVERY_S / 10:
+            self._insight_s = max(self._insight_s, time.monotonic()) + INSIGHT_EVERY_S
+            insight = asdict(pipeline.insight())
+            yield "insight", self._head | {"time_s": estimates[-1].time_s} | insight
+
+    def _report(self, by_wall_clock: bool) -> Iterator[Event]:
+        if self._vitals.due(time.monotonic() - self._began_s if by_wall_clock else self._heard_s):
+            yield "status", self._vitals.status(self._pipeline)
+            if "scene" in self._wanted():
+                scene = {
+                    "positions_m": self.array.positions_m.tolist(),
+                    "channels": list(self.array.channels or range(len(self.array))),
+                    "heading_deg": self.array.heading_deg,
+                }
+                yield "scene", self._head | scene
+
+
+def _in_background(make: Callable[[], Pipeline]) -> Future[Pipeline]:
+    """An executor would do, but its threads keep the process alive until they finish."""
+    job: Future[Pipeline] = Future()
+
+    def work() -> None:
+        try:
+            job.set_result(make())
+        except BaseException as error:
+            job.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return job
+
+
+def live_array(spec: str, array: "Array | str | PathLike[str] | None") -> Array:
+    """The array that was named, or else the source's own."""
+    array = own_array(spec) if array is None else array
+    if array is None:
+        raise InputError(
+            f"{spec} does not say where its elements are; give --array a file or a preset "
+            "(`rtloc arrays` lists them)"
+        )
+    return array if isinstance(array, Array) else Array.load(array)
+
+
+def new_run() -> int:
+    """A number that no earlier run has had: the time in milliseconds."""
+    return time.time_ns() // 1_000_000
+
+
+def stream(
+    source: str | PathLike[str], array: "Array | str | PathLike[str] | None" = None, **options: Any
+) -> Iterator[Estimate]:
+    """Capture and locate in this process. `source` is as for `rtloc run`, or a recording.
+
+    The keywords are the command line's input and processing options, and `name`. While a live
+    input is away there are no estimates, and the reason is logged. BLAS is held to one thread for
+    as long as the stream is open, since its idle threads would spin.
+    """
+    spec, chosen = fspath(source), Options(**options)
+    array = live_array(spec, array)
+    hints = chosen.hints(array)
+    live = is_live(spec)
+    loop = Loop(array, chosen, new_run() if live else 0)
+    with threadpool_limits(1, "blas"):
+        inputs = (
+            [(spec, open_live(spec, hints))]
+            if live
+            else (
+                (recording.name, recording.open()) for recording in open_recordings([spec], hints)
+            )
+        )
+        for name, opened in inputs:
+            with opened:
+                for topic, message in loop.follow(opened, chosen.name or name):
+                    if topic == "estimate":
+                        yield message

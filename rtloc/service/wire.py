@@ -1,0 +1,28 @@
+"""What publishers and subscribers share (docs/messages.md)."""
+
+from typing import Any
+
+Event = tuple[str, Any]  # a topic and its message
+
+DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
+MAX_MESSAGE_BYTES = 1 << 20
+TOPICS = ("estimate", "status", "insight", "scene", "truth")
+
+
+def endpoint(address: str) -> str:
+    """ZeroMQ's spelling of an address, which may also be typed as PORT or HOST:PORT."""
+    if address.isdigit():
+        address = f"127.0.0.1:{address}"
+    if "://" not in address:
+        address = f"tcp://{address}"
+    return address.replace("tcp://localhost:", "tcp://127.0.0.1:")  # ZeroMQ binds no host name
+
+
+def plain_number(number: Any) -> Any:
+    """An encoder's hook for NumPy's scalars."""
+    return number.item()
+
+
+def stream_name(text: str) -> str:
+    """`text` as valid Unicode, which a file's name need not be."""
+    return text.encode(errors="replace").decode()
