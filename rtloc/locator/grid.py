@@ -1,0 +1,85 @@
+"""Places to try, as close together as the array can tell apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtloc.array.wavefront import steering
+from rtloc.jit import Complexes, Reals
+from rtloc.locator.region import Region
+
+FINE_RAD = 0.15  # the RMS change of the wave from one point to the next
+COARSE_RAD = 0.7  # the most from which refinement reliably reaches the peak
+SMALL = 200_000  # steering entries that a grid may hold for the sake of being fine
+LARGE = 4_000_000  # and at all
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    places: Reals  # (G, P)
+    waves: Complexes  # (G, M), complex64 steering vectors of unit length
+    steps: Reals  # (P,)
+
+    @classmethod
+    def of(cls, region: Region, places: Reals, steps: Reals) -> "Grid":
+        waves = np.empty((len(places), len(region.elements)), np.complex64)
+        for start in range(0, len(places), 4096):
+            some = steering(region.elements, places[start : start + 4096], 1.0)
+            waves[start : start + 4096] = some / np.linalg.norm(some, axis=1, keepdims=True)
+        return cls(places, waves, steps)
+
+
+def whole_grid(region: Region) -> Grid:
+    """Every direction, on rings of ρ from 0 to the nearest."""
+    change_rad = FINE_RAD
+    while True:
+        steps = _steps(region, change_rad)
+        rings = 1 + int(region.max_rho / steps[-1])
+        size = (2, np.pi, 4 * np.pi)[region.dims - 1] / np.prod(steps[: min(region.dims, 2)])
+        size *= len(region.elements)
+        if size * rings <= (SMALL if change_rad < COARSE_RAD else LARGE):
+            break
+        if change_rad >= COARSE_RAD and size <= LARGE:  # give up the nearest rings, not bearings
+            rings = int(LARGE / size)
+            break
+        change_rad *= 1.1
+    cosines = _directions(region.dims, steps)
+    rho = np.repeat(steps[-1] * np.arange(rings), len(cosines))
+    return Grid.of(region, np.c_[np.tile(cosines, (rings, 1)), rho], steps)
+
+
+def far_grid(region: Region) -> Grid:
+    """Only far places and, for a flat array, only those in its plane."""
+    steps = _steps(region, FINE_RAD if region.dims == 3 else FINE_RAD / 3)
+    if region.dims == 2:
+        turn = np.linspace(0, 2 * np.pi, round(2 * np.pi / steps[0]), endpoint=False)
+        cosines = np.c_[np.cos(turn), np.sin(turn)]
+    else:
+        steps = np.maximum(steps, 0.01 * (region.dims == 3))
+        cosines = _directions(region.dims, steps)
+    return Grid.of(region, np.c_[cosines, np.zeros(len(cosines))], steps)
+
+
+def _steps(region: Region, change_rad: float) -> Reals:
+    """The step in each coordinate that changes the wave by about `change_rad`."""
+    elements = region.elements
+    spreads = elements.std(axis=0)[: region.dims]
+    if region.dims == 3:
+        spreads[:] = spreads[0]
+    # A step in ρ bends the wave by ρ (|p|² − (u·p)²) / 2, and tilts its amplitude by ρ u·p.
+    bend = max(np.std(elements[:, 0] ** 2), np.std(np.sum(elements**2, axis=1)))
+    cosine_steps = np.minimum(1 / (2 * np.pi * spreads), 0.1 / FINE_RAD)
+    return change_rad * np.append(cosine_steps, 1 / np.hypot(np.pi * bend, spreads[0]))
+
+
+def _directions(dims: int, steps: Reals) -> Reals:
+    """Cosines that cover a line, a disc or, by a Fibonacci spiral, a sphere."""
+    if dims == 3:
+        index = np.arange(round(4 * np.pi / steps[0] ** 2))
+        height, turn = 1 - (2 * index + 1) / len(index), np.pi * (3 - np.sqrt(5)) * index
+        level = np.sqrt(1 - height**2)
+        return np.c_[level * np.cos(turn), level * np.sin(turn), height]
+    ticks = [np.linspace(-1, 1, 2 * int(np.ceil(1 / step)) + 1) for step in steps[:dims]]
+    cosines = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, dims)
+    lengths = np.linalg.norm(cosines, axis=1, keepdims=True)
+    return (cosines / np.maximum(lengths, 1))[lengths[:, 0] <= 1 + steps[:dims].max() / 2]

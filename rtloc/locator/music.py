@@ -1,0 +1,53 @@
+"""Near-field MUSIC over direction and range together (Huang and Barkat's form)."""
+
+import numpy as np
+
+from rtloc.jit import Complexes, Reals
+from rtloc.locator.grid import Grid
+from rtloc.locator.refine import MAX_COSINE, response
+from rtloc.locator.region import Region
+from rtloc.locator.search import peaks
+
+STEPS = 12
+
+
+def closeness(waves: Complexes, basis: Complexes) -> Reals:
+    """|E aᴴ|² for unit steering vectors (G, M) and the signal eigenvectors (K, M).
+
+    MUSIC's spectrum is 1 / (1 − closeness).
+    """
+    return np.sum(np.abs(waves @ basis.conj().T.astype(waves.dtype)) ** 2, axis=1, dtype=float)
+
+
+def music(region: Region, grid: Grid, basis: Complexes) -> Reals:
+    """The spectrum's K highest peaks, each climbed off the grid; fewer if it has fewer."""
+    places = peaks(grid, closeness(grid.waves, basis), 2 * len(basis) + 2)
+    places, depths = _climb(region, places, grid.steps, basis)
+    kept: list[Reals] = []
+    # Of peaks that are much alike, as grating lobes are, those in the sector come first.
+    hidden = np.array([region.hidden(place[None]) for place in places])
+    for place in places[np.argsort((depths + 1e-9) * (1 + hidden))]:
+        if all(np.abs((place - other) / grid.steps).max() > 0.5 for other in kept):
+            kept.append(place)
+    return np.array(kept[: len(basis)])
+
+
+def _climb(region: Region, places: Reals, steps: Reals, basis: Complexes) -> tuple[Reals, Reals]:
+    """Gauss-Newton on each unit wave's part in the noise subspace, a grid step at most at a time."""
+    noise = np.eye(basis.shape[1]) - basis.conj().T @ basis
+    limits = [*[MAX_COSINE] * region.dims, region.max_rho]
+    for _ in range(STEPS):
+        waves, slopes = response(region.elements, places)
+        slopes = slopes.reshape(*places.shape, -1)
+        slopes = (slopes - (slopes @ waves.conj()[..., None]).real * waves[:, None]) @ noise
+        misses = waves @ noise
+        matrix = (slopes @ slopes.conj().mT).real + np.diag(1e-7 / steps**2)
+        if region.dims == 3:
+            radial = places * [1, 1, 1, 0]
+            matrix += 1e6 * radial[:, :, None] * radial[:, None]
+        move = np.linalg.solve(matrix, -(slopes @ misses.conj()[..., None]).real)[..., 0]
+        move /= np.maximum(np.abs(move / steps).max(axis=1, keepdims=True), 1)
+        places = np.clip(places + move, np.negative(limits), limits)
+        if region.dims == 3:
+            places[:, :3] /= np.linalg.norm(places[:, :3], axis=1, keepdims=True)
+    return places, np.sum(np.abs(misses) ** 2, axis=1)

@@ -1,0 +1,62 @@
+"""Training the model of `rtloc.locator.model` on simulated scenes."""
+
+import numpy as np
+
+from rtloc.array.wavefront import all_paths_m
+from rtloc.jit import Integers, Reals
+from rtloc.locator.model import BAND, MAX_COUNT, features
+from rtloc.locator.region import Region
+from rtloc.models.progress import steps
+from rtloc.models.store import Model
+from rtloc.train.msvr import fit
+from rtloc.train.scenes import random_places
+from rtloc.train.situations import draw_wishart
+
+SIZES = {1: (3000, 256), 2: (12000, 896), 3: (12000, 896)}  # count: scenes, support vectors
+MAX_SEEN = 12  # a larger array has more beams than a model can learn, so it sees only the middle
+SNAPSHOTS = 1024
+SNR_DB = (8.0, 25.0)
+
+
+def train(region: Region) -> Model:
+    """A regressor for each count, over the band that is centred on `region`'s wavelength."""
+    seen = _middle(region.elements)
+    model: Model = {"seen": seen}
+    for count in steps(range(1, min(MAX_COUNT, len(region.elements) - 1) + 1)):
+        scenes, supports = SIZES[count]
+        rng = np.random.default_rng(count)
+        places = random_places(region, scenes, count, rng)
+        inputs = _observe(region.elements[seen], places, rng)
+        places[..., -1] *= region.aperture
+        regressor = fit(
+            inputs,
+            places.reshape(scenes, -1),
+            components=64,
+            gamma=0.3,
+            penalty=1000.0,
+            epsilon=0.002,
+            supports=supports,
+            iterations=3,
+        )
+        model |= regressor.arrays(f"{count}_")
+    return model
+
+
+def _middle(elements: Reals) -> Integers:
+    """The most central element and its nearest neighbours."""
+    central = elements[np.linalg.norm(elements, axis=1).argmin()]
+    return np.sort(np.linalg.norm(elements - central, axis=1).argsort(kind="stable")[:MAX_SEEN])
+
+
+def _observe(elements: Reals, places: Reals, rng: np.random.Generator) -> Reals:
+    """Each scene's features, at a random frequency in the band and a random SNR."""
+    scenes, count, width = places.shape
+    detuning = rng.uniform(-0.55, 0.55, scenes)
+    paths = all_paths_m(elements, places.reshape(-1, width)).reshape(scenes, count, -1)
+    waves = np.exp(-2j * np.pi * paths * np.exp(BAND * detuning)[:, None, None])
+    waves /= np.maximum(1 + places[..., -1:] * paths, 1e-3)
+    power = 10 ** (rng.uniform(*SNR_DB, (scenes, 1, 1)) / 10)
+    expected = power * waves.mT @ waves.conj() + np.eye(len(elements))
+    vectors = np.linalg.eigh(draw_wishart(rng, expected, SNAPSHOTS)).eigenvectors
+    signals, every = vectors[..., -count:].mT.copy(), np.arange(len(elements))
+    return np.array([features(signals[n], every, detuning[n]) for n in range(scenes)])
