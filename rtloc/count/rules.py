@@ -7,13 +7,34 @@ Each takes any rising spectrum λ[0] ≤ ... ≤ λ[M−1] of float64, as `eigva
 how many of its largest values are sources. Gap i is Δ[i] = λ[i+1] − λ[i].
 """
 
+from typing import Literal
+
 import numpy as np
 
+from rtloc.errors import InputError
 from rtloc.jit import Reals, kernel
 
 ROUNDING = 1e-13  # the share of the largest value below which a value or a gap is only rounding
 
-FEWEST_ELEMENTS = {"areg": 3, "sorte": 4}
+Counter = Literal["auto", "areg", "tgane", "aic", "mdl", "sorte"]
+
+
+def by_name(method: str, spectrum: Reals, snapshots: float, threshold: float) -> int:
+    """The count by one of the five; `threshold` is T-GANE's."""
+    if method == "areg":
+        return areg(spectrum, 0.0)
+    if method == "tgane":
+        return tgane(spectrum, float(threshold))
+    if method == "sorte":
+        return sorte(spectrum)
+    return {"aic": aic, "mdl": mdl}[method](spectrum, float(snapshots))
+
+
+def check_size(method: str, elements: int) -> None:
+    """Refuse an array for which `method` is not defined."""
+    fewest = {"areg": 3, "sorte": 4}.get(method, 2)
+    if elements < fewest:
+        raise InputError(f"{method} needs {fewest} elements or more; use the counter auto")
 
 
 @kernel

@@ -8,9 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Integers, Reals
+from rtloc.models.progress import steps
 from rtloc.train.mixture import Mixture, fit_mixture
+from rtloc.train.situations import draw_situations, draw_wishart
 
 CANDIDATES = np.geomspace(1e-7, 1, 8000)  # thresholds, 0.2% apart
+SITUATIONS = 100_000  # the paper's, for its 7 elements; larger arrays give more gaps from fewer
+BATCHES = 20
 
 
 class Training(NamedTuple):
@@ -42,3 +46,20 @@ def fit_threshold(nn_gaps: Reals, ns_gaps: Reals, max_components: int = 12) -> T
     # Where the sets do not overlap the least error is a plateau, whose middle is the safest.
     threshold = np.median(CANDIDATES[errors <= errors.min() + 1e-9])
     return Training(float(threshold), float(errors.min()), nn, ns, nn_bic, ns_bic)
+
+
+def train_threshold(
+    elements: Reals, snapshots: int, snr_db: tuple[float, float], max_components: int = 12
+) -> Training:
+    """The paper's whole procedure, seeded, for `elements` (M, 2) in wavelengths."""
+    rng = np.random.default_rng(0)
+    trials = max(round(SITUATIONS * min(7 / len(elements), 1) ** 2 / BATCHES), 20)
+    batches = []
+    for _ in steps(range(BATCHES)):
+        covariances, counts = draw_situations(rng, elements, snapshots, snr_db, trials)
+        if len(elements) == 2:  # a source leaves no NN gap, so half the situations have none
+            counts[::2] = 0
+            covariances[::2] = draw_wishart(rng, np.tile(np.eye(2), (trials, 1, 1))[::2], snapshots)
+        batches.append(gap_sets(np.linalg.eigvalsh(covariances), counts))
+    nn_gaps, ns_gaps = (np.concatenate(gaps) for gaps in zip(*batches, strict=True))
+    return fit_threshold(nn_gaps, ns_gaps, max_components)

@@ -1,0 +1,119 @@
+"""`auto`: a presence test, then AREG, and AREG again on whatever lies below its gap.
+
+The published counters assume a source, and equal noise in every channel. Here each channel is
+first divided by the part of it that the others cannot predict. That evens the noise out, and by
+Guttman's bound it leaves no noise eigenvalue above 1, however uneven the noise was. So AREG can be
+repeated for as long as an eigenvalue above 1 is left, which finds sources far below the strongest.
+"""
+
+import math
+from typing import get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rtloc.count import rules
+from rtloc.count.presence import ONE_IN_100, is_even, is_present, noise_edge, unit_diagonal
+from rtloc.count.threshold import PAPER_SNR_DB, half_wave_line, threshold
+from rtloc.errors import InputError
+from rtloc.jit import Complexes, Reals
+
+FAINT = 0.05  # an eigenvalue below this share of the largest may be only an echo of it
+PRECISION = 1e-6  # the least noise that is believed, as a share of a channel's power
+
+
+def count_sources(
+    covariance: ArrayLike,
+    snapshots: float,
+    method: rules.Counter = "auto",
+    *,
+    snr_db: tuple[float, float] = PAPER_SNR_DB,
+) -> int:
+    """How many sources `covariance`, the mean of x xᴴ over independent `snapshots`, holds.
+
+    A named method is as published, with no presence test. T-GANE's threshold is the one for a
+    half-wavelength line and for sources within `snr_db`; one that is new takes seconds to train.
+    """
+    matrix = _checked(covariance, snapshots)
+    if method not in get_args(rules.Counter):
+        known = ", ".join(get_args(rules.Counter))
+        raise InputError(f"there is no counter {method!r}; choose from {known}")
+    if method == "auto":
+        # A real sample carries half of what a complex one does.
+        return auto(matrix, snapshots if matrix.imag.any() else snapshots / 2)
+    rules.check_size(method, len(matrix))
+    learnt = (
+        threshold(half_wave_line(len(matrix)), snapshots, snr_db) if method == "tgane" else None
+    )
+    return rules.by_name(method, np.linalg.eigvalsh(matrix), snapshots, learnt.gap if learnt else 0)
+
+
+def auto(covariance: Complexes, snapshots: float) -> int:
+    """The count from eigenvalues alone, where nothing is known of the array.
+
+    Real receivers add faint eigenvalues of their own, and never leave the noise below them even.
+    So a faint gap after the first counts only above a floor of even noise.
+    """
+    coherence = unit_diagonal(covariance)
+    if not is_present(coherence, snapshots, ONE_IN_100):
+        return 0
+    count, *further = areg_counts(coherence, snapshots, ONE_IN_100)
+    size = len(covariance)
+    if not further and count != size - 2:
+        return count
+    spectrum = np.linalg.eigvalsh(covariance)
+    for more in further:
+        noise = spectrum[:-more]
+        even = len(noise) >= max(size // 3, 2) and is_even(noise, snapshots)
+        if even or spectrum[-more] > FAINT * spectrum[-1]:
+            count = more
+    # Guttman's bound is weakest with one dimension of noise. But the last two eigenvalues of many
+    # each average over many channels, and uneven noise does not part them by a factor of 2.
+    spread = noise_edge(2, snapshots, ONE_IN_100) ** 2
+    if count == size - 2 >= 4 and spectrum[1] > spectrum[0] * max(2, spread):
+        return size - 1
+    return count
+
+
+def areg_counts(coherence: Complexes, snapshots: float, quantile: float) -> list[int]:
+    """The rising counts at which AREG finds its gaps, given that some source is present."""
+    rest = equalised_spectrum(coherence, snapshots)
+    size = len(rest)
+    spare = max(snapshots - size + 1, size)  # predicting a channel uses up M − 1 snapshots
+    counts = []
+    while True:
+        # AREG's δ is the gap that means nothing: sampling's, that which strong sources leave by
+        # making the scaling uneven, and one that lets a faint gap lose to the gap above it.
+        least, most = float(rest[0]), float(rest[-1])
+        floor = 0.1 * least * ((size / snapshots) ** 0.5 + max(1 - least, 0))
+        rest = rest[: -rules.areg(rest, floor + FAINT**2 * most / size)]
+        counts.append(size - len(rest))
+        if len(rest) < 2 or rest[-1] * spare < snapshots * noise_edge(len(rest), spare, quantile):
+            return counts
+
+
+def equalised_spectrum(coherence: Complexes, snapshots: float) -> Reals:
+    """The rising eigenvalues of D C D, where D² is the diagonal of C⁻¹."""
+    loaded = coherence.copy()
+    loaded.flat[:: len(loaded) + 1] += max(PRECISION, 2 - snapshots / len(loaded))
+    scale = np.sqrt(np.linalg.inv(loaded).diagonal().real)
+    return np.linalg.eigvalsh(loaded * scale * scale[:, None])
+
+
+def _checked(covariance: ArrayLike, snapshots: float) -> Complexes:
+    """`covariance`, scaled to a trace of 1 unless it is 0."""
+    matrix = np.asarray(covariance, dtype=complex)
+    if matrix.ndim != 2 or not 2 <= len(matrix) == matrix.shape[1]:
+        raise InputError(
+            f"a covariance has shape (M, M) with M ≥ 2, not {matrix.shape}; "
+            "for samples x of shape (M, L), give x @ x.conj().T / L"
+        )
+    if not 1 <= snapshots < math.inf:
+        raise InputError(f"snapshots is {snapshots}; give the number of samples that were averaged")
+    powers = matrix.diagonal().real
+    total = powers.sum()
+    if not (
+        np.abs(matrix - matrix.conj().T).max() <= 1e-4 * total < math.inf and powers.min() >= 0
+    ):
+        raise InputError("a covariance must be finite and Hermitian; give the mean of x xᴴ")
+    return matrix / (total or 1.0)

@@ -1,0 +1,127 @@
+"""The covariance of the last few updates, at a cost that does not depend on how many they are."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from rtloc.jit import Complexes, kernel
+
+TILE = 512  # frames summed in single precision before they join a double-precision total
+
+
+class SlidingSum:
+    """The sum of the last `slots` arrays, without ever subtracting one.
+
+    Subtraction would drift, and leave the rounding error of a loud burst behind. Instead, each time
+    the ring is full its slots become sums from there to its end. The window is then what is left
+    of the last round plus a running sum of this one: three additions an update on average.
+    """
+
+    def __init__(self, slots: int, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self._ring = np.zeros((slots + 1, *shape), dtype)  # the extra slot is the empty sum
+        self.reset()
+
+    def reset(self) -> None:
+        self._ring[:] = 0
+        self._round = np.zeros_like(self._ring[0])
+        self._next = 0
+
+    def push(self, value: Any) -> NDArray[Any]:
+        if self._next == len(self._ring) - 1:
+            np.cumsum(self._ring[::-1], axis=0, out=self._ring[::-1])
+            self._round, self._next = np.zeros_like(self._round), 0
+        self._ring[self._next] = value
+        self._round += value
+        self._next += 1
+        return self._round + self._ring[self._next]
+
+
+class SlidingCovariance:
+    """After `push`: the window's `covariance`, its `mean`, and how many `frames` it holds.
+
+    With `remove_mean`, the covariance is about the window's own mean. That removes each
+    receiver's DC offset exactly, and spares a carrier that turns even once within the window.
+    `unsteadiness`, 1 or more, is how many times fewer frames would have carried the same weight
+    had the power been steady.
+    """
+
+    def __init__(self, elements: int, slots: int, remove_mean: bool) -> None:
+        self._remove_mean = remove_mean
+        self._moments = SlidingSum(slots, (elements + 1, elements + 1), complex)
+        self._squared_power = SlidingSum(slots, (), float)
+        self.reset()
+
+    def reset(self) -> None:
+        self._moments.reset()
+        self._squared_power.reset()
+        self.frames = 0
+
+    def push(self, samples: Complexes) -> None:
+        """Slide on by one update of C-contiguous complex64 samples, shape (frames, M)."""
+        latest, squared_power = moments(samples)
+        total = self._moments.push(latest)
+        squared_power = float(self._squared_power.push(squared_power))
+        self.frames = round(total[-1, -1].real)
+        total /= max(self.frames, 1)
+        self.mean = total[:-1, -1] * self._remove_mean
+        self.covariance = total[:-1, :-1] - self.mean[:, None] * self.mean.conj()
+        # For steady Gaussian samples the mean of |x|⁴ is tr(R)² + tr(R²).
+        steady = np.trace(self.covariance) ** 2 + np.vdot(self.covariance, self.covariance)
+        self.unsteadiness = max(squared_power / (self.frames * steady.real or np.inf), 1.0)
+
+
+@kernel
+def moments(samples: Complexes) -> tuple[Complexes, float]:
+    """Σ z zᴴ with z = (x, 1), shape (M + 1, M + 1); and Σ |x − pivot|⁴.
+
+    The sums are taken about a pivot, the mean of the first frames, so that a large DC offset does
+    not use up single precision.
+    """
+    frames, size = samples.shape
+    pivot = np.zeros(size + 1, np.complex64)
+    for n in range(min(frames, TILE)):
+        for m in range(size):
+            pivot[m] += samples[n, m] / min(frames, TILE)
+
+    sums = np.zeros((size + 1, size + 1), np.complex128)
+    real, imag = np.empty((size, TILE), np.float32), np.empty((size, TILE), np.float32)
+    powers = np.empty(TILE, np.float32)
+    squared_power = 0.0
+    for start in range(0, frames, TILE):
+        tile = samples[start : start + TILE]
+        length = len(tile)
+        for i in range(size):  # real and imaginary parts apart, so that the products vectorise
+            centre = pivot[i]
+            for n in range(length):
+                real[i, n], imag[i, n] = (
+                    tile[n, i].real - centre.real,
+                    tile[n, i].imag - centre.imag,
+                )
+        for n in range(length):
+            powers[n] = 0
+        for i in range(size):
+            re = im = energy = np.float32(0)
+            for n in range(length):
+                power = real[i, n] * real[i, n] + imag[i, n] * imag[i, n]
+                powers[n] += power
+                re, im, energy = re + real[i, n], im + imag[i, n], energy + power
+            sums[i, size] += complex(re, im)
+            sums[i, i] += energy
+            for j in range(i + 1, size):
+                re = im = np.float32(0)
+                for n in range(length):
+                    re += real[i, n] * real[j, n] + imag[i, n] * imag[j, n]
+                    im += imag[i, n] * real[j, n] - real[i, n] * imag[j, n]
+                sums[i, j] += complex(re, im)
+        for n in range(length):
+            squared_power += np.float64(powers[n]) ** 2
+
+    sums[size, size] = frames
+    for i in range(size):  # back from the pivot to the origin, in double precision
+        shift = np.complex128(pivot[i])
+        total = sums[i, size] + frames * shift
+        for j in range(i, size + 1):
+            sums[i, j] += total * np.conj(pivot[j]) + shift * np.conj(sums[j, size])
+            sums[j, i] = np.conj(sums[i, j])
+    return sums, squared_power

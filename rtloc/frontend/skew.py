@@ -1,0 +1,52 @@
+"""Noticing receiver channels that are samples apart, which makes one emitter look like several."""
+
+import numpy as np
+
+from rtloc.jit import Complexes, Reals
+
+FRAMES = 16384  # how many to correlate; delays of up to a quarter of this are found
+SIGNIFICANT = 6.5  # times the median magnitude: noise reaches it at one lag in 10^13
+CLEAR = 2.5  # times whatever else could explain the peak
+
+
+def measure_skew(samples: Complexes) -> Reals | None:
+    """How many frames late each of (frames, M) channels is, or None if none is clearly so.
+
+    Aligned emitters at different frequencies also correlate best away from lag 0, as they beat.
+    But then each channel correlates with itself at such lags, or the peak recurs on the other side
+    of 0. A delay does neither.
+    """
+    frames = 1 << (len(samples).bit_length() - 1)
+    centred = np.ascontiguousarray(samples[-frames:].T)
+    centred = centred - centred.mean(axis=1, keepdims=True)
+    centred *= 1 / np.maximum(np.abs(centred), 1e-30)  # so that clicks carry no weight
+    spectra = np.fft.fft(centred)
+    correlations = np.fft.ifft(spectra * spectra[0].conj())  # with channel 0
+    heights = np.abs(correlations)
+    lags = np.arange(-frames // 4, frames // 4)
+    searched = heights[:, lags]
+    peaks = lags[searched.argmax(axis=1)]
+    chance = SIGNIFICANT * np.median(searched[:, ::4], axis=1)
+    if not any(
+        _is_delayed(heights[m], heights[0], peaks[m], chance[m]) for m in np.flatnonzero(peaks)
+    ):
+        return None
+    delays = np.array([_interpolate(*pair) for pair in zip(correlations, peaks, strict=True)])
+    return np.where(searched.max(axis=1) > chance, delays, np.nan)
+
+
+def _is_delayed(cross: Reals, own: Reals, peak: int, chance: float) -> bool:
+    reach = min(4 * abs(peak), len(own) // 2)
+    beyond_zero = cross[-np.sign(peak) * np.arange(reach + 1)].max()
+    return bool(
+        cross[peak] > max(chance, CLEAR * beyond_zero, CLEAR * own[abs(peak) : reach].max())
+    )
+
+
+def _interpolate(correlation: Complexes, peak: int) -> float:
+    """The lag of the greatest magnitude of a band-limited correlation, near `peak`."""
+    fractions, near = np.linspace(-1, 1, 1001), np.arange(-32, 33)
+    offsets = fractions[:, None] - near
+    weights = np.sinc(offsets) * np.exp(-((offsets / 9) ** 2))
+    between = weights @ correlation.take(peak + near, mode="wrap")
+    return peak + fractions[np.abs(between).argmax()]
