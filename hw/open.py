@@ -89,13 +89,14 @@ class Recording:
 
 
 def open_recordings(paths: Sequence[str], hints: Hints, merge: bool = False) -> list[Recording]:
-    """The streams that `paths` name, in order. With `merge`, the files are one stream's channels."""
+    """The streams that `paths` name, in order. `merge` makes the files one stream's channels."""
     recordings = [each for path in paths for each in _expand(path, hints)]
     files = [path for each in recordings for path in each.paths]
     if merge:
         if any(each.kind != "file" or each.name == STDIN for each in recordings):
             raise InputError("--merge takes one sound file a microphone, or a folder of them")
-        return [Recording(paths[0], tuple(files), hints, "merge")]
+        ordered = tuple(names.natural_order(files) if names.look_globbed(files) else files)
+        return [Recording(paths[0], ordered, hints, "merge")]
     if len(paths) > 1 and all(names.ends(Path(path), ".iqf") for path in paths):
         # A shell lists frame 10 before frame 2, and a single frame is hardly a recording.
         ordered = tuple(names.natural_order(files))
@@ -136,7 +137,8 @@ def _open_file(path: Path, hints: Hints) -> SampleSource:
     if names.ends(path, *names.SIGMF_ENDINGS):
         from rtloc.hw.files.sigmf_read import open_sigmf
 
-        return open_sigmf(path, hints)
+        recording = open_sigmf(path, hints)
+        return recording if recording.iq else _paired(recording, str(path), hints)
     format = hints.format or names.RAW_ENDINGS.get(path.suffix.lower())
     with ExitStack() as undo:
         source: SampleSource

@@ -47,6 +47,13 @@ def natural_order(paths: Iterable[Path]) -> list[Path]:
     return sorted(paths, key=key)
 
 
+def look_globbed(paths: list[Path]) -> bool:
+    """Whether `paths` are as a shell expands mic*.wav, with mic10 before mic2, in some locale."""
+    plain = [str(path) for path in paths]
+    letters = [re.sub(r"[\W_]", "", name).casefold() for name in plain]
+    return plain == sorted(plain) or letters == sorted(letters)
+
+
 def is_recording(path: Path, raw: bool) -> bool:
     """Whether a folder's file is worth opening. Raw samples go by any name."""
     if ends(path, ".sigmf-data", *_NOTES):

@@ -24,21 +24,22 @@ class Layout:
 
     component: str
     columns: int
+    byte_order: str = "<"
 
     @property
     def frame_bytes(self) -> int:
         return int(self.component[1]) * self.columns
 
-    def decode(self, data: bytes) -> NDArray[np.float32]:
-        """Whole frames of `data`, shape (frames, columns)."""
+    def decode(self, data: bytes | memoryview) -> NDArray[np.float32]:
+        """Whole frames of `data`, shape (frames, columns). Floats stay a read-only view."""
         kind, width = self.component[0], int(self.component[1])
         count = len(data) // self.frame_bytes * self.columns
         values: NDArray[Any]
         if width == 3:  # read each with the byte before it, then shift that byte away
             values = np.ndarray(count, "<i4", b"\0" + data, strides=(3,)) >> 8
         else:
-            values = np.frombuffer(data, "<" + self.component, count)
-        samples = values.astype(np.float32)
+            values = np.frombuffer(data, self.byte_order + self.component, count)
+        samples = values.astype(np.float32, copy=False)
         if kind != "f":
             samples *= 2.0 ** (1 - 8 * width)
         if kind == "u":

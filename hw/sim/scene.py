@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct, field
 
-from rtloc.errors import InputError
 from rtloc.hw.hints import MAX_RATE_HZ
 from rtloc.jit import Reals
 from rtloc.tomlfile import read_toml
@@ -40,7 +39,7 @@ class Emitter(Struct, forbid_unknown_fields=True):
     theta_deg: Bearing
     range_m: Distance = math.inf
     elevation_deg: Elevation = 0.0
-    signal: Literal["speech", "noise", "tone"] | None = None
+    signal: str | None = None
     file: str | None = None
     frequency_hz: Hertz | None = None
     band_hz: tuple[Hertz, Hertz] | None = None
@@ -50,6 +49,8 @@ class Emitter(Struct, forbid_unknown_fields=True):
     move: list[Waypoint] = []
 
     def __post_init__(self) -> None:
+        if self.signal not in (None, "speech", "noise", "tone"):
+            raise ValueError('`signal` must be "speech", "noise" or "tone"')
         if self.stop_s <= self.start_s:
             raise ValueError("`stop_s` must come after `start_s`")
         if self.file is not None and self.signal is not None:
@@ -92,7 +93,7 @@ class Scene(Struct, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if self.repeat_s and any(source.start_s >= self.repeat_s for source in self.sources):
-            raise InputError("every `start_s` must come before `repeat_s`")
+            raise ValueError("every `start_s` must come before `repeat_s`")
 
     @classmethod
     def load(cls, path: Path) -> "Scene":

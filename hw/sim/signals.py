@@ -117,20 +117,18 @@ class Clip(Signal):
         sound, file_rate_hz = _read_mono(path)
         length = -(-len(sound) // 1024) * 1024  # an FFT of prime length is slow
         step_hz = file_rate_hz / length
-        low, high = int(np.ceil(band_hz[0] / step_hz)), int(band_hz[1] / step_hz)
-        spectrum = np.fft.rfft(sound, length)[max(low, 1) : high]
+        low, high = max(int(np.ceil(band_hz[0] / step_hz)), 1), int(band_hz[1] / step_hz)
+        spectrum = np.fft.rfft(sound, length)[low:high]
         if not spectrum.any():
             raise InputError(f"{path} is silent in the scene's band; choose another file")
+        spectrum *= np.exp(-2j * np.pi * step_hz * (low + np.arange(len(spectrum))) * start_s)
         half = -(-len(spectrum) // 1024) * 512
-        super().__init__((max(low, 1) * step_hz, (max(low, 1) + 2 * half) * step_hz))
+        super().__init__((low * step_hz, (low + 2 * half) * step_hz))
         loop = np.fft.ifft(np.roll(np.pad(spectrum, (0, 4 * half - len(spectrum))), -half))
-        self._loop = loop / np.sqrt(np.mean(np.abs(loop) ** 2))
-        # Delaying the envelope alone would turn the waveform's phase.
-        self._start = round(start_s * self.rate_hz)
-        self._loop *= np.exp(-2j * np.pi * self.centre_hz * self._start / self.rate_hz)
+        self._loop = loop / float(np.std(loop))
 
     def read(self, start: int, count: int) -> Complexes:
-        return self._loop[(np.arange(count) + start - self._start) % len(self._loop)]
+        return self._loop[(start + np.arange(count)) % len(self._loop)]
 
 
 def _read_mono(path: Path) -> tuple[Reals, float]:

@@ -45,7 +45,6 @@ class Simulator(SampleSource):
         self.sample_rate_hz = scene.sample_rate_hz or hints.sample_rate_hz or default_hz
         self.channel_count = hints.channel_count or len(array)
         array.check_input(self.channel_count)
-        self.positions_m = array.positions_m
         if scene.duration_s is not None:
             self.total_frames = max(round(scene.duration_s * self.sample_rate_hz), 1)
 
@@ -54,8 +53,8 @@ class Simulator(SampleSource):
             raise InputError(
                 "the array's delays span over a million samples; check its units, and the rate"
             )
-        self._scene = scene
-        self._channels = list(array.channels or range(len(array)))
+        self.scene, self.array = scene, array
+        self.channels = list(array.channels or range(len(array)))
         self._waves = [
             Wave(emitter, self._signal(emitter, number), array, self.carrier_hz, scene.repeat_s)
             for number, emitter in enumerate(scene.sources, 1)
@@ -107,16 +106,16 @@ class Simulator(SampleSource):
     def _make_chunk(self, number: int) -> NDArray[Any]:
         frames = self._chunk_frames
         knots_s = (number + np.arange(KNOTS + 1) / KNOTS) * frames / self.sample_rate_hz
-        heard = np.zeros((len(self._channels), frames), np.complex64)
+        heard = np.zeros((len(self.channels), frames), np.complex64)
         for wave in self._waves:
             wave.add(heard, knots_s)
 
         parts = 2 if self.iq else 1
-        rng = np.random.default_rng([self._scene.seed, 0, number])
+        rng = np.random.default_rng([self.scene.seed, 0, number])
         noise = rng.standard_normal((frames, parts * self.channel_count), np.float32)
-        noise *= 10 ** (self._scene.noise_db / 20) / parts**0.5
+        noise *= 10 ** (self.scene.noise_db / 20) / parts**0.5
         chunk: NDArray[Any] = noise.view(np.complex64) if self.iq else noise
-        chunk[:, self._channels] += heard.T if self.iq else heard.real.T
+        chunk[:, self.channels] += heard.T if self.iq else heard.real.T
         return chunk
 
     def _signal(self, emitter: Emitter, number: int) -> Signal:
@@ -130,7 +129,7 @@ class Simulator(SampleSource):
                 )
         if self.iq and (emitter.file is not None or emitter.signal == "speech"):
             raise InputError(f'source {number} is sound, in a radio scene; use "noise" or "tone"')
-        band_hz, seed = emitter.band_hz or (low_hz, high_hz), (self._scene.seed, number)
+        band_hz, seed = emitter.band_hz or (low_hz, high_hz), (self.scene.seed, number)
         if emitter.frequency_hz is not None:
             return Tone(emitter.frequency_hz, self.sample_rate_hz)
         if emitter.file is not None:
