@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 CHUNKS_PER_S = 40
 BUFFERED_CHUNKS = 20
-DEVICE_BUFFER_S = 0.1
+DEVICE_BUFFER_S = 0.075  # with more, PortAudio delivers chunks in pairs, and half of them late
 INSTALL_HINT = (
     "sound cards need the PortAudio library, which is not installed; on Debian, Ubuntu or "
     "Raspberry Pi OS run `sudo apt install libportaudio2`, on Fedora `sudo dnf install portaudio`"

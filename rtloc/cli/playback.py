@@ -112,7 +112,8 @@ class _Reports:
             from rtloc.hw.files.annotations import Annotator
 
             paths = self._recording.paths[0], Path(self._options.annotate)
-            annotator = Annotator(*paths, opened.array.heading_deg, bool(self._options.force))
+            band_hz, force = self._options.settings().band_hz, bool(self._options.force)
+            annotator = Annotator(*paths, opened.array.heading_deg, force, band_hz)
             self._readers.append(self._held.enter_context(annotator).add)
 
     def add(self, estimate: Estimate) -> None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import IO, Any, Literal
 
 import msgspec
 
@@ -39,7 +39,7 @@ class Log:
         columns: Sequence[str] = ESTIMATE_COLUMNS,
     ) -> None:
         self._form, self._path, self._mode = form, path, mode
-        self._file: BinaryIO | None = None
+        self._file: IO[bytes] | None = None
         self._json = msgspec.json.Encoder(enc_hook=plain_number).encode
         self._preamble = _csv_lines([columns]) if form == "csv" else b""
         if path and mode == "a":

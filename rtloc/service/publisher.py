@@ -4,7 +4,7 @@ import errno
 import fcntl
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import msgspec
 import zmq
@@ -14,6 +14,7 @@ from rtloc.service.wire import DEFAULT_ADDRESS, TOPICS, endpoint, plain_number
 
 MAX_SUBSCRIPTION_BYTES = 4096
 LINGER_MS = 200
+_READABLE = int(zmq.POLLIN)  # arithmetic on the enum itself costs a microsecond
 
 
 class Publisher:
@@ -40,7 +41,7 @@ class Publisher:
 
     def wanted(self) -> set[str]:
         """The topics that somebody subscribes to just now."""
-        while self._socket.getsockopt(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+        while cast(int, self._socket.get(zmq.EVENTS)) & _READABLE:
             change = self._socket.recv()
             prefix = change[1:]
             if not any(topic.encode().startswith(prefix) for topic in TOPICS):
@@ -73,7 +74,7 @@ class Publisher:
         try:
             if address.startswith("ipc://") and not address.startswith("ipc://@"):
                 # ZeroMQ would silently take a live socket file from the daemon that owns it.
-                lock = held.enter_context(Path(f"{address.removeprefix('ipc://')}.lock").open("a"))
+                lock = held.enter_context(Path(f"{address.removeprefix('ipc://')}.lock").open("a"))  # noqa: SIM115
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             self._socket.bind(address)
         except (zmq.ZMQError, OSError) as error:

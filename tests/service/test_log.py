@@ -1,0 +1,91 @@
+import csv
+import json
+from contextlib import closing
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pytest
+
+from rtloc.errors import InputError
+from rtloc.messages import Estimate, Source
+from rtloc.service.log import Log
+from rtloc.service.summary import Summary
+
+SOURCE = Source(3, True, -23.4, 0.4, None, 0.89, 0.81, 0.99, -31.0)
+
+
+def estimate(*sources, stream="desk", time_s=2.1):
+    known = {"run": 0, "seq": 41, "time_s": time_s, "unix_s": None, "frequency_hz": None}
+    return Estimate(stream=stream, count=len(sources), sources=list(sources), **known)
+
+
+def append(form, path, *estimates):
+    with closing(Log(form, path, "a")) as log:
+        for each in estimates:
+            log.write(each)
+
+
+def test_csv_has_one_header_and_a_row_a_source(tmp_path):
+    path = tmp_path / "log.csv"
+    append("csv", path, estimate(SOURCE, replace(SOURCE, id=4, active=False)))
+    append("csv", path, estimate())
+    assert path.read_text().splitlines() == [
+        "v,stream,run,seq,time_s,unix_s,frequency_hz,count,id,active,theta_deg,theta_std_deg,"
+        "elevation_deg,range_m,range_low_m,range_high_m,level_db",
+        "1,desk,0,41,2.1,,,2,3,true,-23.4,0.4,,0.89,0.81,0.99,-31.0",
+        "1,desk,0,41,2.1,,,2,4,false,-23.4,0.4,,0.89,0.81,0.99,-31.0",
+        "1,desk,0,41,2.1,,,0,,,,,,,,,",
+    ]
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", '=a,"b"'])
+def test_a_name_is_never_a_formula(tmp_path, name):
+    append("csv", path := tmp_path / "log.csv", estimate(SOURCE, stream=name))
+    with path.open(newline="") as file:
+        assert next(csv.DictReader(file))["stream"] == f"'{name}"
+
+
+def test_a_line_cut_by_a_crash_spoils_no_other(tmp_path):
+    path = tmp_path / "log.jsonl"
+    append("jsonl", path, estimate(), estimate())
+    path.write_bytes(path.read_bytes()[:-20])
+    append("jsonl", path, estimate(SOURCE))
+    first, _, last = path.read_text().splitlines()
+    assert [json.loads(first), json.loads(last)] == [asdict(estimate()), asdict(estimate(SOURCE))]
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_another_kind_of_file_is_left_alone(tmp_path, form):
+    (path := tmp_path / "notes").write_text("my notes\n")
+    with pytest.raises(InputError, match="is not a"):
+        append(form, path, estimate())
+    assert path.read_text() == "my notes\n"
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_named():
+    with pytest.raises(InputError, match="No space left"):
+        append("jsonl", Path("/dev/full"), estimate())
+
+
+def test_the_summary_averages_across_180_degrees_and_leaves_out_pauses():
+    summary = Summary()
+    summary.begin(updates_per_s=10)
+    unranged = replace(SOURCE, range_m=None, range_high_m=None)
+    for step, source in enumerate(
+        [
+            replace(SOURCE, theta_deg=178.0),
+            replace(unranged, theta_deg=0.0, active=False),
+            replace(unranged, theta_deg=-179.0),
+            replace(unranged, theta_deg=-176.0),
+            replace(unranged, theta_deg=0.0, active=False),
+        ]
+    ):
+        summary.add(estimate(source, time_s=step / 10))
+    summary.begin(updates_per_s=10)
+    summary.add(estimate(SOURCE))
+    first, second = summary.appearances()
+    assert (first.start_s, first.end_s, first.active_s) == (0, 0.3, 0.3)
+    assert first.theta_deg == pytest.approx(-179)
+    assert (first.range_m, first.range_low_m) == (None, pytest.approx(0.81))
+    assert second.range_m == pytest.approx(0.89)

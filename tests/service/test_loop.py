@@ -1,0 +1,50 @@
+"""What a receiver's events do to the estimates and the status."""
+
+import numpy as np
+import pytest
+
+from rtloc.array.array import Array
+from rtloc.hw.source import Block, Outage, SampleSource
+from rtloc.service.loop import Loop
+from rtloc.service.options import Options
+from tests.takes import ARRAY, RATE_HZ, take
+
+
+class Scripted(SampleSource):
+    def __init__(self, *items):
+        self._items = items
+
+    def __iter__(self):
+        return iter(self._items)
+
+
+def follow(array, *items, **options):
+    events = list(Loop(Array.load(array), Options(**options)).follow(Scripted(*items), "test"))
+    assert {topic for topic, _ in events} == {"estimate", "status"}  # nobody wants the others
+    return ([message for topic, message in events if topic == t] for t in ("estimate", "status"))
+
+
+def test_no_window_spans_a_gap_and_the_clock_stays_true():
+    estimates, statuses = follow(
+        ARRAY,
+        Block(take(-40, seconds=1), RATE_HZ, unix_s=100.0),
+        Outage("unplugged"),
+        Block(take(30, seconds=1), RATE_HZ, lost_frames=2 * RATE_HZ, skipped_frames=RATE_HZ),
+        window=10,
+    )
+    after = [estimate for estimate in estimates if estimate.time_s > 1]
+    assert (after[0].seq, after[0].time_s, after[0].unix_s) == pytest.approx((20, 4.05, 104.05))
+    assert {round(s.theta_deg / 5) * 5 for e in after for s in e.sources if s.active} == {30}
+    assert [status.detail for status in statuses if status.state == "no_input"] == ["unplugged"]
+    assert statuses[-1].frames_lost == 2 * RATE_HZ
+
+
+def test_a_receiver_tuned_away_from_the_band_is_a_fault_until_it_returns():
+    noise = np.random.default_rng(0).normal(0, 0.01, (120_000, 10)).astype("f4").view("c8")
+    blocks = [Block(noise, 240e3, hz, warning="overload") for hz in (433.9e6, 868e6, 433.95e6)]
+    estimates, statuses = follow("kraken-circle:0.25", *blocks, band="433.91e6:433.93e6")
+    assert not [estimate for estimate in estimates if 0.51 < estimate.time_s < 1.01]
+    assert estimates[-1].time_s == pytest.approx(1.5)
+    (fault,) = [status for status in statuses if status.state == "fault"]
+    assert all(words in fault.detail for words in ("band", "retuned to 868 MHz", "overload"))
+    assert statuses[-1].state == "running"
