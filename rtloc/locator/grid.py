@@ -6,7 +6,7 @@ import numpy as np
 
 from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
-from rtloc.locator.region import Region
+from rtloc.locator.region import Region, hidden
 
 FINE_RAD = 0.15  # the RMS change of the wave from one point to the next
 COARSE_RAD = 0.7  # the most from which refinement reliably reaches the peak
@@ -19,6 +19,7 @@ class Grid:
     places: Reals  # (G, P)
     waves: Complexes  # (G, M), complex64 steering vectors of unit length
     steps: Reals  # (P,)
+    favour: Reals  # (G,), a little less outside the sector, to decide between grating lobes
 
     @classmethod
     def of(cls, region: Region, places: Reals, steps: Reals) -> "Grid":
@@ -26,7 +27,7 @@ class Grid:
         for start in range(0, len(places), 4096):
             some = steering(region.elements, places[start : start + 4096], 1.0)
             waves[start : start + 4096] = some / np.linalg.norm(some, axis=1, keepdims=True)
-        return cls(places, waves, steps)
+        return cls(places, waves, steps, 1 - 0.05 * hidden(region, places))
 
 
 def whole_grid(region: Region) -> Grid:
@@ -79,7 +80,8 @@ def _directions(dims: int, steps: Reals) -> Reals:
         height, turn = 1 - (2 * index + 1) / len(index), np.pi * (3 - np.sqrt(5)) * index
         level = np.sqrt(1 - height**2)
         return np.c_[level * np.cos(turn), level * np.sin(turn), height]
-    ticks = [np.linspace(-1, 1, 2 * int(np.ceil(1 / step)) + 1) for step in steps[:dims]]
+    # Cells' centres, since at half a wavelength's spacing −1 and 1 are the same wave.
+    ticks = [np.linspace(-1, 1, 2 * int(2 / step) + 3)[1::2] for step in steps[:dims]]
     cosines = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, dims)
     lengths = np.linalg.norm(cosines, axis=1, keepdims=True)
     return (cosines / np.maximum(lengths, 1))[lengths[:, 0] <= 1 + steps[:dims].max() / 2]

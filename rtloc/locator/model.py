@@ -6,9 +6,11 @@ aperture in wavelengths is one more input, so one model serves a band of frequen
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from rtloc.array.array import Array
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import orthonormalise
 from rtloc.locator.msvr import Regressor, predict
@@ -20,62 +22,50 @@ BAND = 0.08  # the width of one model's band, in the logarithm of frequency
 MAX_COUNT = 3
 
 
-class Guesser:
-    """The model of one region."""
+class Guesser(NamedTuple):
+    """The model for one count, at one frequency."""
 
-    def __init__(self, region: Region, model: Model) -> None:
-        self._aperture = region.aperture
-        self._detuning = math.log(region.aperture) / BAND - band_of(region)
-        self._seen = model["seen"]
-        counts = range(1, min(MAX_COUNT, len(region.elements) - 1) + 1)
-        self.regressors = {count: Regressor.of(model, f"{count}_") for count in counts}
-
-    @classmethod
-    def of(cls, region: Region, background: bool = False) -> "Guesser | None":
-        """None while the model is training in the background."""
-        array, geometry, band = region.array, region.array.geometry, band_of(region)
-        spec = {
-            "recipe": RECIPE,
-            "band": band,
-            "elements": geometry.elements_m / geometry.aperture_m,
-            "axes": geometry.axes,
-            "sector_deg": array.theta_deg and region.sector_deg,
-            "range": array.range_m
-            and np.append(array.range_m, geometry.centre_m) / geometry.aperture_m,
-        }
-
-        def train() -> Model:
-            from rtloc.train.narrowband import train
-
-            return train(Region(array, geometry.aperture_m / math.exp(BAND * band)))
-
-        model = obtain("narrowband", spec, train, background)
-        return None if model is None else cls(region, model)
-
-    @staticmethod
-    def rehearse(signal: Complexes) -> None:
-        """Compile the kernels, with or without a model."""
-        row, table = np.zeros(1, np.float32), np.zeros((1, 1), np.float32)
-        _places(
-            Regressor(row, table, table, table, row), features(signal, np.arange(1), 0.0), 1, 1.0
-        )
-
-    def guess(self, signal: Complexes) -> Reals:
-        """The places (K, P) for the K rows of `signal`; K must be in `regressors`."""
-        inputs = features(signal, self._seen, self._detuning)
-        return _places(self.regressors[len(signal)], inputs, len(signal), self._aperture)
+    regressor: Regressor
+    seen: Integers  # the elements that it looks at
+    detuning: float  # from −½ to ½ across the model's band
 
 
-def band_of(region: Region) -> int:
-    return round(math.log(region.aperture) / BAND)
+def guessers(array: Array, region: Region, background: bool = False) -> dict[int, Guesser]:
+    """The model for each count that has one; none while they train in the background."""
+    position = math.log(region.aperture) / BAND
+    band = round(position)
+    limits = array.range_m and [region.near, region.far, *region.centre]
+    spec = {
+        "recipe": RECIPE,
+        "band": band,
+        "elements": region.elements / region.aperture,
+        "axes": region.axes,
+        "sector_deg": [region.first_deg, region.width_deg],
+        "range": limits and np.divide(limits, region.aperture),
+    }
+
+    def train() -> Model:
+        from rtloc.train.narrowband import train
+
+        return train(array, array.geometry.aperture_m / math.exp(BAND * band))
+
+    if (model := obtain("narrowband", spec, train, background)) is None:
+        return {}
+    return {
+        count: Guesser(Regressor.of(model, f"{count}_"), model["seen"], position - band)
+        for count in trained_counts(array)
+    }
+
+
+def trained_counts(array: Array) -> range:
+    return range(1, min(MAX_COUNT, len(array) - 1) + 1)
 
 
 @kernel
 def features(signal: Complexes, seen: Integers, detuning: float) -> Reals:
-    """The upper triangle of the projector on `signal`'s rows, at the elements `seen`.
+    """The upper triangle of the projector on `signal`'s rows at the elements `seen`, and `detuning`.
 
-    Real parts lie on and above the diagonal and imaginary parts below it. `detuning`, from −½ to ½
-    across the model's band, comes last.
+    In the square that is flattened, real parts lie on and above the diagonal, imaginary ones below.
     """
     size = len(seen)
     basis = np.empty((len(signal), size), np.complex128)
@@ -96,11 +86,17 @@ def features(signal: Complexes, seen: Integers, detuning: float) -> Reals:
 
 
 @kernel
-def _places(regressor: Regressor, inputs: Reals, count: int, aperture: float) -> Reals:
-    outputs = predict(regressor, inputs)
-    places = np.empty((count, len(outputs) // count))
-    for k in range(count):
-        for d in range(places.shape[1]):
-            places[k, d] = outputs[k * places.shape[1] + d]
-        places[k, -1] /= aperture
+def guess(region: Region, guesser: Guesser, signal: Complexes) -> Reals:
+    """The places (K, P) for the K rows of `signal`."""
+    outputs = predict(guesser.regressor, features(signal, guesser.seen, guesser.detuning))
+    places = np.empty((len(signal), region.dims + 1))
+    for k in range(len(places)):
+        first, length = k * (region.dims + 1), 1.0
+        if region.dims == 3:
+            length = np.sqrt(
+                outputs[first] ** 2 + outputs[first + 1] ** 2 + outputs[first + 2] ** 2
+            )
+        for d in range(region.dims):
+            places[k, d] = outputs[first + d] / length
+        places[k, -1] = outputs[first + region.dims] / region.aperture
     return places

@@ -5,7 +5,7 @@ import numpy as np
 from rtloc.jit import Complexes, Reals
 from rtloc.locator.grid import Grid
 from rtloc.locator.refine import MAX_COSINE, response
-from rtloc.locator.region import Region
+from rtloc.locator.region import Region, hidden
 from rtloc.locator.search import peaks
 
 STEPS = 12
@@ -25,8 +25,7 @@ def music(region: Region, grid: Grid, basis: Complexes) -> Reals:
     places, depths = _climb(region, places, grid.steps, basis)
     kept: list[Reals] = []
     # Of peaks that are much alike, as grating lobes are, those in the sector come first.
-    hidden = np.array([region.hidden(place[None]) for place in places])
-    for place in places[np.argsort((depths + 1e-9) * (1 + hidden))]:
+    for place in places[np.argsort((depths + 1e-9) * (1 + hidden(region, places)))]:
         if all(np.abs((place - other) / grid.steps).max() > 0.5 for other in kept):
             kept.append(place)
     return np.array(kept[: len(basis)])

@@ -1,19 +1,22 @@
 """Locating a known number of sources from one covariance at one wavelength."""
 
-import math
+from functools import cached_property
 
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.array.wavefront import steering
-from rtloc.jit import Complexes, Reals
+from rtloc.jit import Complexes, Reals, kernel
 from rtloc.locator.fix import Fix
-from rtloc.locator.model import Guesser
-from rtloc.locator.music import closeness, music
-from rtloc.locator.refine import energy, linearise
-from rtloc.locator.region import Region
-from rtloc.locator.solver import Answer, Solver
+from rtloc.locator.model import Guesser, guess, guessers
+from rtloc.locator.msvr import Regressor
+from rtloc.locator.music import music
+from rtloc.locator.refine import energy, linearise, refine
+from rtloc.locator.region import Region, rho_limits
+from rtloc.locator.solver import SCARCE, Solver
+from rtloc.locator.spectrum import Spectrum
 from rtloc.locator.subspace import Subspace, weigh
+from rtloc.locator.uncertainty import BIAS, PLACE, STD, assess, spare_equations
+from rtloc.locator.verdict import conclude, convinces, free_pins
 
 MODEL_MISFIT = 0.002  # the share of the signal that the model's answer may miss and still stand
 
@@ -21,26 +24,25 @@ MODEL_MISFIT = 0.002  # the share of the signal that the model's answer may miss
 class NarrowbandLocator:
     """`auto` refines PCA-MSVR's answer; `msvr` reports it as it is; `music` needs no model.
 
-    Both of the first two search where the model has no answer that fits. Making a locator compiles
-    its kernels and gets its model; with `background` it searches until the model is trained. It
-    keeps nothing from one call to the next.
+    The first two search where the model has no answer that fits. Making a locator compiles its
+    kernels and gets its model; with `background` it searches until the model is trained. No call
+    depends on an earlier one.
     """
 
     def __init__(
         self, array: Array, wavelength_m: float, method: str = "auto", background: bool = False
     ) -> None:
         self.max_count = len(array) - 1
-        self._method = method
-        self._region = Region(array, wavelength_m)
+        self._array, self._method = array, method
+        self._region = Region.of(array, wavelength_m)
         self._solver = Solver(self._region)
-        self._per_metre = np.append(np.ones(self._region.dims), 1 / wavelength_m)
-        self._guesser = None if method == "music" else Guesser.of(self._region, background)
+        self._guessers = {} if method == "music" else guessers(array, self._region, background)
         self._rehearse()
 
     @property
     def method(self) -> str:
         """The method in use just now: "search" while the model trains."""
-        return "search" if self._guesser is None and self._method != "music" else self._method
+        return self._method if self._guessers or self._method == "music" else "search"
 
     def locate(
         self,
@@ -54,95 +56,101 @@ class NarrowbandLocator:
         `covariance` is the complex128 mean of x xᴴ over this many independent `snapshots`, with
         the array's measured errors removed. `level_db` is a source's mean power at an element.
         """
-        count = min(count, self.max_count)
-        if count == 0:
-            return []
         values, vectors = eigen or np.linalg.eigh(covariance)
-        if not values[-1] > 0:
+        count, snapshots = min(count, self.max_count), float(snapshots)
+        if count == 0 or not values[-1] > 0:
             return []
         if self.method == "search":
-            self._guesser = Guesser.of(self._region, background=True)
-        subspace = weigh(values, np.ascontiguousarray(vectors), count, float(snapshots))
-        answer = self._by_music(subspace) if self._method == "music" else self._by_model(subspace)
-        places, std, bias = self._within_limits(answer) * self._per_metre
+            self._guessers = guessers(self._array, self._region, background=True)
+        guesser, levels_db = self._guessers.get(count), None
+        if guesser and self._method == "auto":
+            table, levels_db = _usual(self._region, guesser, values, vectors, count, snapshots)
+        if levels_db is None or not len(levels_db):
+            table, levels_db = self._in_full(weigh(values, vectors, count, snapshots), guesser)
         return [
-            Fix(places[k], std[k], bias[k], 10 * math.log10(power / len(values) + 1e-300))
-            for k, power in enumerate(answer.powers.tolist())
+            Fix(table[k, PLACE], table[k, STD], table[k, BIAS], level_db)
+            for k, level_db in enumerate(levels_db.tolist())
         ]
 
     def spectrum(self, covariance: Complexes, count: int) -> tuple[list[float], list[float]]:
-        """Rising bearings from the centre, with no heading, and the highest that MUSIC's spectrum
-        gets on each, scaled to a peak of 1. With no source it is the beam's power instead."""
-        geometry, region = self._region.array.geometry, self._region
-        theta_deg = np.arange(-179.0, 181.0)
-        if region.dims == 1:
-            ahead = np.c_[np.sin(np.radians(theta_deg)), np.cos(np.radians(theta_deg))]
-            theta_deg = theta_deg[ahead @ geometry.axes[1, :2] > -1e-9]
-        elevation_deg = ([0.0], [0.0, 30.0, 60.0], [-45.0, 0.0, 45.0])[region.dims - 1]
-        rings = np.linspace(0, region.max_rho / 2, 16 // len(elevation_deg))
-        places = geometry.place(theta_deg, np.inf, np.reshape(elevation_deg, (-1, 1)))
-        places = places + np.multiply.outer(rings, np.eye(region.dims + 1)[-1])[:, None, None]
-        waves = steering(region.elements, places.reshape(-1, region.dims + 1), 1.0)
-        waves /= np.linalg.norm(waves, axis=1, keepdims=True)
-        if count := min(count, self.max_count):
-            basis = np.linalg.eigh(covariance).eigenvectors[:, -count:].T
-            heights = np.maximum(1 - closeness(waves, basis), 1e-3) ** -0.5
-        else:
-            heights = np.sum(waves.conj() @ covariance * waves, axis=1).real
-        heights = heights.reshape(-1, len(theta_deg)).max(axis=0)
-        return theta_deg.tolist(), (heights / max(heights.max(), 1e-300)).tolist()
+        """Rising bearings, and `Spectrum`'s heights there."""
+        heights = self._spectrum.heights(covariance, min(count, self.max_count))
+        return self._spectrum.theta_deg.tolist(), heights.tolist()
 
-    def _by_model(self, subspace: Subspace) -> Answer:
-        guess = None
-        if self._guesser and len(subspace.signal) in self._guesser.regressors:
-            guess = self._guesser.guess(subspace.signal)
-        answer, misfit = self._solver.solve(subspace, guess)
-        if self._method == "msvr" and guess is not None:
-            if self._region.dims == 3:
-                guess[:, :3] /= np.linalg.norm(guess[:, :3], axis=1, keepdims=True)
-            fit = linearise(self._region.elements, subspace.signal, guess)
-            allowed = 4 * guess.size + MODEL_MISFIT * subspace.weights.sum()
-            if energy(fit.residual) <= misfit + allowed:
-                return self._solver.answer(subspace, guess, fit)
-        return answer
+    @cached_property
+    def _spectrum(self) -> Spectrum:
+        return Spectrum(self._array.geometry, self._region)
 
-    def _by_music(self, subspace: Subspace) -> Answer:
-        basis = subspace.signal / np.sqrt(subspace.weights[:, None])
-        places = music(self._region, self._solver.grid, basis)
-        found = len(places)
-        if found < len(basis):  # unresolved: judge the peaks against as many eigenvectors
-            signal, weights, noise, powers, rank = subspace
-            subspace = Subspace(
-                signal[:found], weights[:found], noise[:found], powers[:found], min(rank, found)
-            )
-        fit = linearise(self._region.elements, subspace.signal, places)
-        return self._solver.answer(subspace, places, fit)
+    def _in_full(self, subspace: Subspace, guesser: Guesser | None) -> tuple[Reals, Reals]:
+        region = self._region
+        if self._method == "music":
+            places = music(region, self._solver.grid, subspace.basis())
+            return self._as_they_are(subspace.leading(len(places)), places)
+        start = guess(region, guesser, subspace.signal) if guesser else None
+        solution = self._solver.solve(subspace, start)
+        if self._method == "msvr" and start is not None:
+            allowed = solution.misfit + 4 * start.size + MODEL_MISFIT * subspace.weights.sum()
+            if energy(linearise(region.elements, subspace.signal, start).residual) <= allowed:
+                return self._as_they_are(subspace, start)
+        return _published(region, *conclude(region, subspace, solution))
 
-    def _within_limits(self, answer: Answer) -> Reals:
-        """Places, random errors and biases, (3, K, P).
-
-        Where the array file confines sources to within a factor of two in range, and noise would
-        make the interval wider than that, the file is the better witness.
-        """
-        stacked = np.array(answer[:3])
-        near_m, far_m = self._region.array.range_m or (0.0, math.inf)
-        if far_m < 2 * near_m:
-            rho, std, bias = stacked[..., -1]
-            least, most = self._region.rho_limits(answer.places).T
-            width = most - least
-            cap = np.where(np.abs(rho - least - width / 2) < 0.6 * width, width / 2.3, np.inf)
-            bias[:] = np.minimum(np.maximum(bias, std - cap), cap)
-            std[:] = np.minimum(std, cap)
-        return stacked
+    def _as_they_are(self, subspace: Subspace, places: Reals) -> tuple[Reals, Reals]:
+        region = self._region
+        fit = linearise(region.elements, subspace.signal, places)
+        pins = free_pins(region, len(places))
+        return _published(region, *assess(region, subspace, places, fit, pins))
 
     def _rehearse(self) -> None:
-        """Run every kernel once, so that none is compiled while samples wait."""
-        size = self.max_count + 1
-        subspace = weigh(np.arange(1.0, size + 1), np.eye(size, dtype=complex), 1, 1000.0)
-        if self._method == "music":
-            self._within_limits(self._by_music(subspace))
+        """Run every kernel on noise, so that none is compiled while samples wait."""
+        region, size = self._region, len(self._array)
+        eigen = np.arange(1.0, size + 1), np.eye(size, dtype=complex)
+        subspace = weigh(*eigen, 1, 1000.0)
+        row, square = np.ones(4, np.float32), np.ones((4, 4), np.float32)
+        stand_in = Guesser(Regressor(row[:2], square, square, square, row), np.arange(1), 0.0)
+        self._in_full(subspace, stand_in)
+        if self._method != "music":
+            self._solver.rehearse(subspace)
+        if self._method == "auto":
+            _usual(region, stand_in, *eigen, 1, 1000.0)
         else:
-            Guesser.rehearse(subspace.signal)
-            answer, _ = self._solver.solve(subspace, None)
-            self._region.hidden(answer.places)
-            energy(linearise(self._region.elements, subspace.signal, answer.places).residual)
+            self._as_they_are(subspace, self._solver.grid.places[:1])
+
+
+@kernel
+def _usual(
+    region: Region,
+    guesser: Guesser,
+    values: Reals,
+    vectors: Complexes,
+    count: int,
+    snapshots: float,
+) -> tuple[Reals, Reals]:
+    """`auto` in one call, for when the refined guess convinces; otherwise nothing."""
+    subspace, pins = weigh(values, vectors, count, snapshots), free_pins(region, count)
+    if spare_equations(region, subspace, pins) > SCARCE * count:
+        solution = refine(region, subspace.signal, guess(region, guesser, subspace.signal), pins)
+        if convinces(region, subspace, solution):
+            table, powers = conclude(region, subspace, solution)
+            return _published(region, table, powers)
+    return np.empty((0, 0, 0)), np.empty(0)
+
+
+@kernel
+def _published(region: Region, table: Reals, powers: Reals) -> tuple[Reals, Reals]:
+    """`assess`'s results, changed in place to metres and decibels.
+
+    Where the array file confines sources to within a factor of two in range, and noise would make
+    the interval wider than that, the file is the better witness.
+    """
+    for k in range(len(table)):
+        least, most = rho_limits(region, table[k, PLACE])
+        if most < 2 * least and abs(table[k, PLACE, -1] - (least + most) / 2) < 0.6 * (
+            most - least
+        ):
+            cap = (most - least) / 2.3  # two such errors give a 90% interval that spans the limits
+            table[k, BIAS, -1] = min(max(table[k, BIAS, -1], table[k, STD, -1] - cap), cap)
+            table[k, STD, -1] = min(table[k, STD, -1], cap)
+        for row in range(3):
+            table[k, row, -1] /= region.wavelength_m
+        powers[k] = 10 * np.log10(powers[k] / len(region.elements) + 1e-300)
+    return table, powers

@@ -11,6 +11,7 @@ import numpy as np
 from rtloc.array.wavefront import path_jacobian, paths_m
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import inner, invert, orthonormalise, project_out
+from rtloc.locator.region import Region
 
 RANGE = 1  # pins: hold a source's ρ where it starts,
 RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane
@@ -25,6 +26,13 @@ class Linear(NamedTuple):
     residual: Complexes  # (K, M): S − B A
     mixing: Complexes  # (K, K): Bᵀ, a row a source
     slopes: Complexes  # (K P, M): the part of each ∂a/∂coordinate that A does not span
+
+
+class Solution(NamedTuple):
+    places: Reals  # (K, P)
+    misfit: float
+    fit: Linear
+    pins: Integers  # (K,)
 
 
 @kernel
@@ -119,7 +127,7 @@ def _confine(places: Reals, start: Reals, pins: Integers, max_rho: float) -> Non
 
 
 @kernel
-def _stiffen(matrix: Reals, places: Reals, pins: Integers, damping: float) -> None:
+def stiffen(matrix: Reals, places: Reals, pins: Integers, damping: float) -> None:
     """Add Marquardt's damping, and a spring so stiff on whatever is pinned that it stays put."""
     count, width = places.shape
     for k in range(count):
@@ -138,20 +146,16 @@ def _stiffen(matrix: Reals, places: Reals, pins: Integers, damping: float) -> No
 
 
 @kernel
-def refine(
-    elements: Reals, signal: Complexes, start: Reals, pins: Integers, max_rho: float
-) -> tuple[Reals, float, Linear]:
-    """The places (K, P) at the minimum nearest `start`, their misfit, and the fit there.
-
-    Levenberg-Marquardt steps, with each source held as its entry of `pins` says and |ρ| ≤ `max_rho`.
-    """
+def refine(region: Region, signal: Complexes, start: Reals, pins: Integers) -> Solution:
+    """The minimum nearest `start`, by Levenberg-Marquardt steps, with sources held as `pins` say."""
+    elements, max_rho = region.elements, region.max_rho
     places = start.copy()
     _confine(places, start, pins, max_rho)
     fit = linearise(elements, signal, places)
     misfit, damping = energy(fit.residual), 1e-4
     for _ in range(MAX_STEPS):
         matrix, pull = curvature(fit.slopes, inner(fit.mixing, fit.mixing)), descent(fit)
-        _stiffen(matrix, places, pins, damping)
+        stiffen(matrix, places, pins, damping)
         invert(matrix)
         trial, promised = places.copy(), 0.0
         for i in range(len(pull)):
@@ -168,4 +172,4 @@ def refine(
             damping = max(damping / 10, 1e-7)
         else:
             damping = max(damping * 10, 1e-2)
-    return places, misfit, fit
+    return Solution(places, misfit, fit, pins)

@@ -1,92 +1,84 @@
 """An array at one wavelength, and where its sources can be."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
-from rtloc.jit import Reals, kernel
+from rtloc.jit import Integers, Reals, kernel
 
-MARGIN = 0.02  # what a direction may err by and not be hidden, as a cosine or in radians
+MARGIN_DEG = 2.0  # how far outside the sector a source inside it may be placed
 
 
-@dataclass(frozen=True, eq=False)
-class Region:
-    """Lengths, and the ρ of places, are in wavelengths."""
+class Region(NamedTuple):
+    """Lengths are in wavelengths, and so is the ρ of every place that goes with a region."""
 
-    array: Array
     wavelength_m: float
+    elements: Reals  # (M, 3); this and the next three are `Geometry`'s
+    axes: Reals
+    centre: Reals
+    dims: int
+    aperture: float
+    max_rho: float  # the inverse of the least distance from the centre that is considered
+    near: float  # the array file's limits on range,
+    far: float
+    first_deg: float  # and on bearing, clockwise and with no heading
+    width_deg: float
 
-    @cached_property
-    def elements(self) -> Reals:
-        return self.array.geometry.elements_m / self.wavelength_m
-
-    @cached_property
-    def dims(self) -> int:
-        return self.array.geometry.dims
-
-    @cached_property
-    def aperture(self) -> float:
-        return self.array.geometry.aperture_m / self.wavelength_m
-
-    @cached_property
-    def max_rho(self) -> float:
-        """The inverse of the least distance from the centre at which a source is looked for."""
-        geometry = self.array.geometry
+    @classmethod
+    def of(cls, array: Array, wavelength_m: float) -> "Region":
+        geometry, wavelength_m = array.geometry, float(wavelength_m)
+        near_m, far_m = array.range_m or (0.0, np.inf)
+        first_deg, last_deg = array.theta_deg or (array.heading_deg,) * 2
         nearest_m = geometry.nearest_m
-        if self.array.range_m:
-            stated_m = self.array.range_m[0] - float(np.linalg.norm(geometry.centre_m))
+        if array.range_m:
+            stated_m = near_m - float(np.linalg.norm(geometry.centre_m))
             nearest_m = min(nearest_m, max(stated_m, nearest_m / 2))
-        return self.wavelength_m / nearest_m
-
-    @cached_property
-    def sector_deg(self) -> tuple[float, float]:
-        """The first bearing allowed, with no heading, and the clockwise width from there."""
-        first, last = self.array.theta_deg or (0.0, 360.0)
-        return float(first - self.array.heading_deg), float((last - first) % 360 or 360)
-
-    def rho_limits(self, places: Reals) -> Reals:
-        """The least and greatest ρ that the array file allows in each place's direction, (K, 2)."""
-        geometry = self.array.geometry
-        near_m, far_m = self.array.range_m or (0.0, np.inf)
-        limits = _rho_limits(geometry.axes, geometry.centre_m, places, float(near_m), float(far_m))
-        return limits * self.wavelength_m
-
-    def hidden(self, places: Reals) -> int:
-        """How many of `places` (K, P) lie in no real direction, or outside the array file's sector.
-
-        Where a wide spacing makes several places fit alike, this is what chooses between them.
-        """
-        geometry = self.array.geometry
-        return _hidden(
-            geometry.axes, geometry.centre_m / self.wavelength_m, places, *self.sector_deg
+        return cls(
+            wavelength_m,
+            geometry.elements_m / wavelength_m,
+            geometry.axes,
+            geometry.centre_m / wavelength_m,
+            geometry.dims,
+            geometry.aperture_m / wavelength_m,
+            wavelength_m / nearest_m,
+            near_m / wavelength_m,
+            far_m / wavelength_m,
+            float(first_deg - array.heading_deg),
+            float((last_deg - first_deg) % 360 or 360),
         )
 
 
 @kernel
-def _hidden(axes: Reals, centre: Reals, places: Reals, first_deg: float, width_deg: float) -> int:
-    hidden = 0
-    for place in places:
-        length = 0.0
-        for d in range(len(place) - 1):
-            length += place[d] ** 2
-        turn_deg = (point(axes, centre, place)[0] - first_deg + np.degrees(MARGIN)) % 360
-        hidden += length > (1 + MARGIN) ** 2 or turn_deg > width_deg + 2 * np.degrees(MARGIN)
-    return hidden
+def hidden(region: Region, places: Reals) -> Integers:
+    """1 for each of `places` (K, P) that lies in no real direction, or outside the sector.
+
+    Where a wide spacing makes several places fit alike, this is what chooses between them.
+    """
+    flags = np.empty(len(places), np.int64)
+    most = 1.0 if region.dims == 1 else 1.05  # sources often lie on a flat array's rim
+    for k in range(len(places)):
+        square = 0.0
+        for d in range(region.dims):
+            square += places[k, d] ** 2
+        turn_deg = point(region.axes, region.centre, places[k])[0] - region.first_deg + MARGIN_DEG
+        flags[k] = square > most or turn_deg % 360 > region.width_deg + 2 * MARGIN_DEG
+    return flags
 
 
 @kernel
-def _rho_limits(axes: Reals, centre_m: Reals, places: Reals, near_m: float, far_m: float) -> Reals:
-    """Where each ray from the centre leaves the two spheres about the origin, if it starts inside."""
-    limits = np.empty((len(places), 2))
-    offset_m2 = centre_m[0] ** 2 + centre_m[1] ** 2 + centre_m[2] ** 2
-    for k in range(len(places)):
-        x, y, z = direction(axes, places[k])
-        along_m = x * centre_m[0] + y * centre_m[1] + z * centre_m[2]
-        limits[k, 0], limits[k, 1] = 0.0, np.inf
-        for end, radius_m in enumerate((far_m, near_m)):
-            if radius_m**2 > offset_m2:
-                limits[k, end] = 1 / (np.sqrt(along_m**2 + radius_m**2 - offset_m2) - along_m)
-    return limits
+def rho_limits(region: Region, place: Reals) -> tuple[float, float]:
+    """The least and greatest ρ that the limits on range allow in `place`'s direction.
+
+    They are where the ray from the centre leaves two spheres about the origin, if it starts inside.
+    """
+    x, y, z = direction(region.axes, place)
+    a, b, c = region.centre[0], region.centre[1], region.centre[2]
+    along, square = x * a + y * b + z * c, a * a + b * b + c * c
+    least, most = 0.0, np.inf
+    if region.far**2 > square:
+        least = 1 / (np.sqrt(along**2 + region.far**2 - square) - along)
+    if region.near**2 > square:
+        most = 1 / (np.sqrt(along**2 + region.near**2 - square) - along)
+    return least, most

@@ -5,69 +5,103 @@ that a coarse grid's error is never mistaken for a further source.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import orthonormalise, project_out
 from rtloc.locator.grid import Grid
-from rtloc.locator.refine import Linear, refine, response
+from rtloc.locator.refine import Solution, refine, response
 from rtloc.locator.region import Region
 from rtloc.locator.subspace import Subspace
 
 MAX_SWEEPS = 3
 RESTARTS = 4
+SAME = 0.01  # misfits within this share are taken for one minimum
+SPLITS = (2, 4, 7)  # in grid steps
 
 
-class Solution(NamedTuple):
-    places: Reals  # (K, P)
-    misfit: float
-    fit: Linear
-    pins: Integers  # (K,)
+class Search:
+    """Iterating gives solutions from ever more effort; stop at the first that is good enough."""
 
+    def __init__(self, region: Region, grid: Grid, subspace: Subspace, pins: Integers) -> None:
+        self._region, self._grid, self._subspace = region, grid, subspace
+        self._count = len(subspace.signal)
+        self._pins = pins
+        self._coherent = subspace.rank < self._count
+        self._basis = subspace.basis()[: subspace.rank]
 
-def settle(region: Region, subspace: Subspace, start: Reals, pins: Integers) -> Solution:
-    return Solution(*refine(region.elements, subspace.signal, start, pins, region.max_rho), pins)
+    def __iter__(self) -> Iterator[Solution]:
+        heights = self._scan(self._basis, np.empty((0, self._region.dims + 1)))
+        least = np.inf
+        for first in peaks(self._grid, heights, RESTARTS):
+            best = self._grown(first[None])
+            yield best
+            for _ in range(MAX_SWEEPS * (self._count > 1)):
+                if abs(best.misfit - least) < SAME * best.misfit:
+                    break
+                moved = min(self._moves(best.places), key=lambda solution: solution.misfit)
+                if moved.misfit > (1 - SAME) * best.misfit:
+                    break
+                yield (best := moved)
+            # Reaching the same minimum twice is enough, but coherent sources set more traps.
+            if abs(best.misfit - least) < SAME * best.misfit and not self._coherent:
+                return
+            least = min(least, best.misfit)
 
+    def _grown(self, places: Reals) -> Solution:
+        """`places` and, one by one, the rest.
 
-def search(region: Region, grid: Grid, subspace: Subspace, pin: int) -> Iterator[Solution]:
-    """Solutions from ever more effort; stop at the first that is good enough."""
-    count = len(subspace.signal)
-    nowhere = np.empty((0, region.dims + 1))
-    pins = np.full(count, pin)
+        Unless sources are coherent each lies in the subspace by itself, and is found as in
+        RAP-MUSIC. Otherwise each is whatever explains most of what is left.
+        """
+        while len(places) < self._count:
+            if self._coherent:
+                places = self._with_best(self._settle(places).places, self._subspace.signal)
+            else:
+                rest = self._basis.copy()
+                project_out(rest, self._span(places))
+                rest = np.linalg.svd(rest, full_matrices=False).Vh[: self._count - len(places)]
+                places = self._with_best(places, rest)
+        return self._settle(places)
 
-    def added(places: Reals, place: Reals) -> Solution:
-        return settle(region, subspace, np.vstack([places, place]), pins[: len(places) + 1])
+    def _moves(self, places: Reals) -> Iterator[Solution]:
+        """Each source placed afresh, and then the closest two pulled apart.
 
-    def best_addition(places: Reals, signal: Complexes) -> Reals:
-        return grid.places[_scan(region, grid, signal, places).argmax()]
+        Two waves that merge can mimic any two that are close, which traps refinement.
+        """
+        for k in range(self._count):
+            yield self._settle(self._with_best(np.delete(places, k, axis=0), self._subspace.signal))
+        if not self._coherent:
+            return
+        steps = self._grid.steps
+        gaps = np.linalg.norm((places[:, None] - places)[..., :-1], axis=-1)
+        pair = list(divmod(int(np.argmin(gaps + 9 * np.eye(self._count))), self._count))
+        middle = places[pair].mean(axis=0)
+        middle[-1] = max(middle[-1], 0.0)
+        for step in np.diag(steps)[:-1]:
+            for spread in SPLITS:
+                start = places.copy()
+                start[pair] = middle - spread * step, middle + spread * step
+                yield self._settle(start)
 
-    # Unless sources are coherent, each lies in the subspace by itself: these are MUSIC's peaks.
-    basis = subspace.signal[: subspace.rank] / np.sqrt(subspace.weights[: subspace.rank, None])
-    heights = _scan(region, grid, basis, nowhere)
-    for first in peaks(grid, heights, 1 if count == 1 else RESTARTS):
-        if subspace.rank == count:
-            places = first[None]
-            while len(places) < count:
-                places = np.vstack([places, best_addition(places, _rest(region, basis, places))])
-            best = settle(region, subspace, places, pins)
-        else:
-            best = added(nowhere, first)
-            while len(best.places) < count:
-                best = added(best.places, best_addition(best.places, subspace.signal))
-        yield best
-        for _ in range(MAX_SWEEPS * (count > 1)):
-            before = best
-            for _ in range(count):
-                others = best.places[1:]
-                moved = added(others, best_addition(others, subspace.signal))
-                if moved.misfit < 0.98 * best.misfit:
-                    yield (best := moved)
-                else:
-                    best = best._replace(places=np.roll(best.places, -1, axis=0))
-            if best.misfit == before.misfit:
-                break
+    def _settle(self, start: Reals) -> Solution:
+        return refine(self._region, self._subspace.signal, start, self._pins[: len(start)])
+
+    def _with_best(self, places: Reals, signal: Complexes) -> Reals:
+        return np.vstack([places, self._grid.places[self._scan(signal, places).argmax()]])
+
+    def _span(self, places: Reals) -> Complexes:
+        basis, _ = response(self._region.elements, places)
+        orthonormalise(basis)
+        return basis
+
+    def _scan(self, signal: Complexes, others: Reals) -> Reals:
+        """How much of `signal` each grid point would explain beyond what `others` do, (G,)."""
+        basis, rest = self._span(others), signal.copy()
+        project_out(rest, basis)
+        products = self._grid.waves @ np.vstack([rest, basis]).conj().T.astype(np.complex64)
+        return _gains(products, len(rest)) * self._grid.favour
 
 
 def peaks(grid: Grid, heights: Reals, wanted: int) -> Reals:
@@ -94,27 +128,6 @@ def _summits(points: Reals, wanted: int) -> Integers:
             if count == wanted:
                 break
     return found[:count]
-
-
-def _span(region: Region, places: Reals) -> Complexes:
-    basis, _ = response(region.elements, places)
-    orthonormalise(basis)
-    return basis
-
-
-def _rest(region: Region, basis: Complexes, places: Reals) -> Complexes:
-    """An orthonormal basis of what `places` leave of the subspace (as in RAP-MUSIC)."""
-    rest = basis.copy()
-    project_out(rest, _span(region, places))
-    return np.linalg.svd(rest, full_matrices=False).Vh[: len(basis) - len(places)]
-
-
-def _scan(region: Region, grid: Grid, signal: Complexes, others: Reals) -> Reals:
-    """How much of `signal` each grid point would explain beyond what `others` do, shape (G,)."""
-    basis, rest = _span(region, others), signal.copy()
-    project_out(rest, basis)
-    products = grid.waves @ np.vstack([rest, basis]).conj().T.astype(np.complex64)
-    return _gains(products, len(rest))
 
 
 @kernel

@@ -22,6 +22,16 @@ class Subspace(NamedTuple):
     powers: Reals  # (K,): each eigenvalue's excess over the noise
     rank: int  # how many stand clear of the noise; under K if sources are coherent
 
+    def basis(self) -> Complexes:
+        """The eigenvectors themselves, (K, M)."""
+        return self.signal / np.sqrt(self.weights[:, None])
+
+    def leading(self, count: int) -> "Subspace":
+        signal, weights, noise, powers, rank = self
+        return Subspace(
+            signal[:count], weights[:count], noise[:count], powers[:count], min(rank, count)
+        )
+
 
 @kernel
 def weigh(values: Reals, vectors: Complexes, count: int, snapshots: float) -> Subspace:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from rtloc.array.array import Array
 from rtloc.array.wavefront import all_paths_m
 from rtloc.jit import Integers, Reals
-from rtloc.locator.model import BAND, MAX_COUNT, features
+from rtloc.locator.model import BAND, features, trained_counts
 from rtloc.locator.region import Region
 from rtloc.models.progress import steps
 from rtloc.models.store import Model
@@ -18,14 +19,15 @@ SNAPSHOTS = 1024
 SNR_DB = (8.0, 25.0)
 
 
-def train(region: Region) -> Model:
-    """A regressor for each count, over the band that is centred on `region`'s wavelength."""
+def train(array: Array, wavelength_m: float) -> Model:
+    """A regressor for each count, over the band that is centred on this wavelength."""
+    region = Region.of(array, wavelength_m)
     seen = _middle(region.elements)
     model: Model = {"seen": seen}
-    for count in steps(range(1, min(MAX_COUNT, len(region.elements) - 1) + 1)):
+    for count in steps(trained_counts(array)):
         scenes, supports = SIZES[count]
         rng = np.random.default_rng(count)
-        places = random_places(region, scenes, count, rng)
+        places = random_places(array, region, scenes, count, rng)
         inputs = _observe(region.elements[seen], places, rng)
         places[..., -1] *= region.aperture
         regressor = fit(

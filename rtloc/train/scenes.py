@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rtloc.array.array import Array
 from rtloc.jit import Reals
 from rtloc.locator.region import Region
 
@@ -9,10 +10,12 @@ ENDFIRE = 0.97  # beyond this cosine a line's two ends look alike, which no regr
 KEPT_PER_PAIR = 0.9  # the share of pairs that are far enough apart to learn from
 
 
-def random_places(region: Region, scenes: int, count: int, rng: np.random.Generator) -> Reals:
+def random_places(
+    array: Array, region: Region, scenes: int, count: int, rng: np.random.Generator
+) -> Reals:
     """Places in wavelengths, (scenes, count, P), with each scene's in order of direction."""
     drawn = int(scenes / KEPT_PER_PAIR ** (count * (count - 1) / 2))
-    places = _anywhere(region, 2 * drawn * count, rng)
+    places = _anywhere(array, region, 2 * drawn * count, rng)
     if region.dims == 1:
         places = places[np.argsort(np.abs(places[:, 0]) > ENDFIRE, kind="stable")]
     places = rng.permutation(places[: drawn * count]).reshape(drawn, count, -1)
@@ -29,11 +32,10 @@ def random_places(region: Region, scenes: int, count: int, rng: np.random.Genera
     return np.take_along_axis(places, turn.argsort(axis=1)[..., None], axis=1)[kept]
 
 
-def _anywhere(region: Region, size: int, rng: np.random.Generator) -> Reals:
+def _anywhere(array: Array, region: Region, size: int, rng: np.random.Generator) -> Reals:
     """Inside the array file's limits. Half are level, and most are some apertures away."""
-    array, geometry = region.array, region.array.geometry
-    first_deg, width_deg = region.sector_deg
-    theta_deg = first_deg + width_deg * rng.random(size)
+    geometry = array.geometry
+    theta_deg = region.first_deg + region.width_deg * rng.random(size)
     raised = (rng.random(size) < 0.5) & (region.dims > 1)
     elevation_deg = np.degrees(np.arcsin(rng.uniform(-1, 1, size))) * raised
     if array.range_m:
