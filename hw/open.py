@@ -71,8 +71,11 @@ class Recording:
     paths: tuple[Path, ...]
     hints: Hints
     kind: Literal["file", "merge", "iqf", "segments"] = "file"
+    problem: str | None = None  # found while listing it
 
     def open(self) -> SampleSource:
+        if self.problem is not None:
+            raise InputError(self.problem)
         if self.kind == "segments":
             from rtloc.hw.segments import Segments
 
@@ -93,7 +96,7 @@ def open_recordings(paths: Sequence[str], hints: Hints, merge: bool = False) -> 
     recordings = [each for path in paths for each in _expand(path, hints)]
     files = [path for each in recordings for path in each.paths]
     if merge:
-        if any(each.kind != "file" or each.name == STDIN for each in recordings):
+        if any(each.kind != "file" or each.name == STDIN or each.problem for each in recordings):
             raise InputError("--merge takes one sound file a microphone, or a folder of them")
         ordered = tuple(names.natural_order(files) if names.look_globbed(files) else files)
         return [Recording(paths[0], ordered, hints, "merge")]
@@ -113,6 +116,13 @@ def _expand(name: str, hints: Hints) -> list[Recording]:
     path = Path(name)
     if name == STDIN or not os.path.isdir(path):  # noqa: PTH112  (never raises)
         return [Recording(name, (path,), hints, "iqf" if names.ends(path, ".iqf") else "file")]
+    try:
+        return _expand_folder(name, path, hints)
+    except InputError as error:
+        return [Recording(name, (path,), hints, problem=str(error))]
+
+
+def _expand_folder(name: str, path: Path, hints: Hints) -> list[Recording]:
     from rtloc.hw.segments import recorded_runs
 
     files = names.listing(path)

@@ -3,7 +3,7 @@
 import socket
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
 
@@ -32,6 +32,20 @@ def header(channels: int, frames: int, **changes: int) -> bytes:
 def frame(samples: NDArray[Any], **changes: int) -> bytes:
     """Header and payload, for `samples` of shape (frames, channels)."""
     return header(*samples.T.shape, **changes) + samples.T.astype(np.complex64).tobytes()
+
+
+def circle_samples(
+    angles_deg: Sequence[float], frames: int, seed: int, radius_wavelengths: float = 0.35
+) -> NDArray[Any]:
+    """Far emitters at 10 dB on five antennas, shape (frames, 5), in Kraken's own convention.
+
+    Antennas are numbered clockwise from +x, and angles run anticlockwise from it.
+    """
+    turn, angles = 2 * np.pi * np.arange(5) / 5, np.radians(angles_deg)[:, None]
+    ahead = radius_wavelengths * (np.cos(turn) * np.cos(angles) - np.sin(turn) * np.sin(angles))
+    shape = (frames, 2 * (5 + len(angles)))
+    white = 0.01 * np.random.default_rng(seed).standard_normal(shape, np.float32).view(np.complex64)
+    return white[:, :5] + white[:, 5:] @ (10**0.5 * np.exp(2j * np.pi * ahead)).astype(np.complex64)
 
 
 class Server:

@@ -7,18 +7,9 @@ from pathlib import Path
 from rtloc.hw.files.bytestream import unreadable
 
 SOUND_ENDINGS = (
-    ".wav",
-    ".wave",
-    ".bwf",
-    ".rf64",
-    ".w64",
-    ".flac",
-    ".aif",
-    ".aiff",
-    ".aifc",
-    ".caf",
+    *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac"),
+    *(".aif", ".aiff", ".aifc", ".caf", ".au", ".ogg", ".opus", ".mp3"),
 )
-SOUND_ENDINGS += (".au", ".ogg", ".opus", ".mp3")
 ARCHIVE_ENDINGS = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 SIGMF_ENDINGS = (".sigmf-meta", ".sigmf-data", ".sigmf-collection", *ARCHIVE_ENDINGS)
 RAW_ENDINGS = {

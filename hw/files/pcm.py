@@ -25,6 +25,7 @@ class Layout:
     component: str
     columns: int
     byte_order: str = "<"
+    spare_bits: int = 0  # at the top of each integer
 
     @property
     def frame_bytes(self) -> int:
@@ -39,6 +40,7 @@ class Layout:
             values = np.ndarray(count, "<i4", b"\0" + data, strides=(3,)) >> 8
         else:
             values = np.frombuffer(data, self.byte_order + self.component, count)
+        values = values << self.spare_bits if self.spare_bits else values
         samples = values.astype(np.float32, copy=False)
         if kind != "f":
             samples *= 2.0 ** (1 - 8 * width)

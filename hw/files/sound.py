@@ -34,6 +34,13 @@ def open_sound(path: Path) -> SampleSource:
     return SoundFile(path)
 
 
+class _Forward(soundfile.SoundFile):
+    """soundfile seeks after every read, which fails in a FLAC that was written to a pipe."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 class SoundFile(SampleSource):
     """FLAC, W64, AIFF, CAF and whatever else libsndfile reads."""
 
@@ -43,7 +50,7 @@ class SoundFile(SampleSource):
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._file = soundfile.SoundFile(fsencode(path))
+            self._file = _Forward(fsencode(path))
         except (soundfile.LibsndfileError, TypeError):  # TypeError: a name that ends in .raw
             raise InputError(
                 f"{path} is damaged or is not a sound file; export it as WAV or FLAC, "

@@ -48,7 +48,7 @@ class Wav(SampleSource):
         stream = self._stream
         first = header = self._header or (yield from self._read_header())
         frames = yield from self._samples(header)
-        while MAGIC.match((yield from stream.peek(12))):  # arecord starts afresh every 2 GiB
+        while MAGIC.match((yield from stream.peek(12))):  # as from `cat take1.wav take2.wav`
             header = yield from self._read_header()
             if (header.layout, header.sample_rate_hz) != (first.layout, first.sample_rate_hz):
                 raise InputError(f"{stream.name} joins WAVs of different formats; give each apart")
@@ -85,7 +85,8 @@ class Wav(SampleSource):
         return not ahead or bool(MAGIC.match(ahead) or (header.finished and _TRAILER.match(ahead)))
 
     def _read_header(self) -> Waiting[Header]:
-        stream, chunks = self._stream, {}
+        stream = self._stream
+        chunks: dict[bytes, bytes] = {}
         if not MAGIC.match(magic := (yield from stream.take(12))):
             problem = "is not a WAV; for raw samples give --format" if magic else "is empty"
             raise InputError(f"{stream.name} {problem}, and check what writes it")
@@ -107,14 +108,16 @@ class Wav(SampleSource):
 
     def _describe(self, fmt: bytes, data_bytes: int) -> Header:
         stream = self._stream
-        tag, channels, rate_hz, _, frame_bytes = struct.unpack_from("<HHIIH", fmt)
+        tag, channels, rate_hz, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", fmt)
+        # arecord's S24_LE keeps 24 bits in the low end of 32, and says so in this way.
+        spare_bits = 8 if (tag, bits, frame_bytes) == (1, 24, 4 * channels) else 0
         if tag == _EXTENSIBLE:
             tag = int.from_bytes(fmt[24:26], "little")
         check_channels(channels, stream.name)
         check_rate(rate_hz, stream.name)
         if (component := _COMPONENTS.get((tag, frame_bytes / channels))) is None:
             raise CompressedError(f"{stream.name} is a compressed WAV; convert it to PCM")
-        header = Header(Layout(component, channels), float(rate_hz), data_bytes)
+        header = Header(Layout(component, channels, "<", spare_bits), float(rate_hz), data_bytes)
         self.sample_rate_hz, self.channel_count = header.sample_rate_hz, channels
         if stream.size is not None:
             held = stream.size - stream.position

@@ -61,12 +61,12 @@ class GnuRadio(SampleSource):
         samples = self._layout.decode(message[header.size_bytes if header else 0 :])
         samples = samples.view(np.complex64) if self.iq else samples
         self._account(header, len(samples), away_s)
-        marks = {0: {}, len(samples): {}} | _marks(header, len(samples))
-        for start, end in pairwise(sorted(marks)):
-            tuned_hz = marks[start].get(b"rx_freq")
+        marks = _marks(header, len(samples)) if header else {}
+        for start, end in pairwise(sorted({0, *marks, len(samples)})):
+            tuned_hz = marks.get(start, {}).get(b"rx_freq")
             if self.iq and isinstance(tuned_hz, int | float) and 0 < tuned_hz < math.inf:
                 self.carrier_hz = float(tuned_hz)
-            self._broken |= bool(marks[start])
+            self._broken |= start in marks
             if age_s > MAX_BACKLOG_S:
                 self._lost += end - start
                 continue
@@ -98,11 +98,11 @@ class GnuRadio(SampleSource):
         self._next_item = header.first_item + frames if header else None
 
 
-def _marks(header: Tags | None, frames: int) -> dict[int, dict[object, object]]:
+def _marks(header: Tags, frames: int) -> dict[int, dict[object, object]]:
     """The tags with which a USRP marks a break, by frame."""
     marks: dict[int, dict[object, object]] = {}
-    for item, key, value in header.tags if header else ():
-        if header and key in (b"rx_freq", b"rx_time") and 0 <= item - header.first_item < frames:
+    for item, key, value in header.tags:
+        if key in (b"rx_freq", b"rx_time") and 0 <= item - header.first_item < frames:
             marks.setdefault(item - header.first_item, {})[key] = value
     return marks
 

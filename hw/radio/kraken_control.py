@@ -8,8 +8,8 @@ from rtloc.errors import InputError
 MESSAGE_BYTES = 128
 TUNER_RANGE_HZ = (24e6, 1766e6)
 # The tuner's gains, in tenths of a dB. Heimdall acknowledges any other value and ignores it.
-GAIN_STEPS = (0, 9, 14, 27, 37, 77, 87, 125, 144, 157, 166, 197, 207, 229, 254, 280, 297, 328)
-GAIN_STEPS += (338, 364, 372, 386, 402, 421, 434, 439, 445, 480, 496)
+GAIN_STEPS = [0, 9, 14, 27, 37, 77, 87, 125, 144, 157, 166, 197, 207, 229, 254, 280, 297, 328]
+GAIN_STEPS += [338, 364, 372, 386, 402, 421, 434, 439, 445, 480, 496]
 
 
 def check_settings(tune_hz: float | None, gain_db: float | None) -> None:

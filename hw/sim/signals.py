@@ -85,29 +85,32 @@ class Speech(Grains):
     def __init__(self, band_hz: tuple[float, float], seed: tuple[int, ...]) -> None:
         super().__init__(band_hz, max(round(SYLLABLE_S * 2 * (band_hz[1] - band_hz[0])), 64), seed)
         self._pitch_hz = np.random.default_rng(seed).uniform(100, 220)
+        self._hops = np.arange(2 * self._hop, dtype=np.float32) / self._hop
+        self._frequencies_hz = (self.centre_hz + self._offsets_hz).astype(np.float32)
+        self._tilt = self._in_band / np.hypot(1, self._frequencies_hz / 1500)
+        turns = self.centre_hz / self.rate_hz * np.arange(2 * self._hop)
+        self._downshift = np.exp(-2j * np.pi * turns).astype(np.complex64)
 
     def _grain(self, number: int, rng: np.random.Generator) -> Complexes:
         if number % 2 and rng.random() < 0.25:  # a pause, but never two running
             return np.zeros(2 * self._hop, np.complex64)
-        hops = np.arange(2 * self._hop) / self._hop
-        frequencies_hz = self.centre_hz + self._offsets_hz
-        formants_hz = rng.uniform([300, 900, 2300], [800, 2200, 3400])
-        tract = 0.2 + np.sum(1 / (1 + ((frequencies_hz[:, None] - formants_hz) / 150) ** 2), axis=1)
-        tract *= self._in_band / np.hypot(1, frequencies_hz / 1500)
-        sound = np.fft.ifft(np.fft.fft(self._excitation(hops, rng)) * tract)
+        formants_hz = rng.uniform([300, 900, 2300], [800, 2200, 3400]).tolist()
+        tract = sum(1 / (1 + ((self._frequencies_hz - f) / 150) ** 2) for f in formants_hz)
+        sound = np.fft.ifft(np.fft.fft(self._excitation(rng)) * ((0.2 + tract) * self._tilt))
 
-        through = np.clip((hops - rng.uniform(0, 0.3) * (number != 0)) / rng.uniform(0.6, 1), 0, 1)
+        onset, length = rng.uniform(0, 0.3) * (number != 0), rng.uniform(0.6, 1)
+        through = np.clip((self._hops - onset) / length, 0, 1)
         sound *= np.minimum(through / 0.05, 1) * np.sqrt(1 - through)
-        power = np.sum(np.abs(sound) ** 2) / self._hop
+        power = np.vdot(sound, sound).real / self._hop
         return sound * np.sqrt(8 / 7 / power)  # one syllable in eight is a pause
 
-    def _excitation(self, hops: Reals, rng: np.random.Generator) -> Complexes:
-        """One pulse in each pitch period, shifted down by the centre frequency, plus breath."""
-        pitch_hz = self._pitch_hz * rng.uniform(0.85, 1.15) * (1 + rng.uniform(-0.15, 0.15) * hops)
-        pulses = np.diff(np.floor(np.cumsum(pitch_hz) / self.rate_hz), prepend=0)
-        shift = np.exp(-2j * np.pi * self.centre_hz / self.rate_hz * np.arange(len(hops)))
-        breath = rng.standard_normal(2 * len(hops)).view(complex)
-        return pulses * shift + breath * np.sqrt(self._pitch_hz / self.rate_hz) * 0.2
+    def _excitation(self, rng: np.random.Generator) -> Complexes:
+        """One pulse in each period of a gliding pitch, plus breath."""
+        pitch_hz, glide = self._pitch_hz * rng.uniform(0.85, 1.15), rng.uniform(-0.07, 0.07)
+        periods = pitch_hz * self._hop / self.rate_hz * self._hops * (1 + glide * self._hops)
+        pulses = np.diff(np.floor(periods), prepend=np.float32(0))
+        breath = rng.standard_normal(4 * self._hop, np.float32).view(np.complex64)
+        return pulses * self._downshift + breath * (0.2 * (pitch_hz / self.rate_hz) ** 0.5)
 
 
 class Clip(Signal):
@@ -141,4 +144,5 @@ def _read_mono(path: Path) -> tuple[Reals, float]:
             parts.append(np.nan_to_num(block.samples[:, 0], posinf=0, neginf=0))
             if (frames := frames + len(block.samples)) > MAX_FILE_FRAMES:
                 raise InputError(f"{path} has over {MAX_FILE_FRAMES:,} samples; cut it shorter")
-    return np.concatenate(parts), block.sample_rate_hz
+            rate_hz = block.sample_rate_hz
+    return np.concatenate(parts), rate_hz

@@ -19,7 +19,7 @@ from rtloc.hw.source import MAX_BACKLOG_S, Block, SampleSource
 AUDIO_RATE_HZ = 16_000.0
 RADIO_RATE_HZ = 240_000.0
 SPEECH_BAND_HZ = (80.0, 12_000.0)
-KNOTS = 20  # in a chunk; paths are exact at each, and linear in between
+KNOTS = 40  # in a chunk; paths are exact at each, and linear in between
 KNOT_S = 0.005
 MAX_CHUNK = 1 << 18  # samples, over all elements
 MAX_DELAY_FRAMES = 1 << 20
@@ -108,7 +108,8 @@ class Simulator(SampleSource):
         knots_s = (number + np.arange(KNOTS + 1) / KNOTS) * frames / self.sample_rate_hz
         heard = np.zeros((len(self.channels), frames), np.complex64)
         for wave in self._waves:
-            wave.add(heard, knots_s)
+            if number == 0 or wave.reaches(knots_s[0], knots_s[-1]):
+                wave.add(heard, knots_s)
 
         parts = 2 if self.iq else 1
         rng = np.random.default_rng([self.scene.seed, 0, number])

@@ -7,7 +7,7 @@ from rtloc.array.array import Array
 from rtloc.hw.sim.delay import TAPS, add_delayed, sinc_table
 from rtloc.hw.sim.scene import Emitter
 from rtloc.hw.sim.signals import Signal
-from rtloc.jit import Complexes, Reals
+from rtloc.jit import Complexes, Integers, Reals
 
 FADE = 16  # samples of the signal, over which it starts and stops
 FAR_M = 1e15  # stands in for infinity; the paths below lose no precision there
@@ -40,6 +40,8 @@ class Wave:
         self._gain = np.abs(errors) * 10 ** (emitter.level_db / 20) * (1 if carrier_hz else 2**0.5)
         self._phase = np.angle(errors)
         self._late_s = np.array(array.delay_s or [0.0] * len(array))[:, None]
+        crossing_s = array.geometry.aperture_m / self._speed_m_s + np.abs(self._late_s).max()
+        self._margin_s = crossing_s + (FADE + TAPS) / signal.rate_hz
 
     def sounds(self, time_s: float) -> bool:
         return bool(self._emitter.start_s <= self._scene_s(time_s) < self._emitter.stop_s)
@@ -58,18 +60,23 @@ class Wave:
         at = sent_s * signal.rate_hz - (TAPS // 2 - 1)
         start = int(np.floor(at.min())) - 1
         gate = self._gate(start + np.arange(int(at.max()) - start + TAPS + 2))
-        if gate.any() or knots_s[0] == 0:  # the first chunk always compiles the kernel
-            samples = gate * signal.read(start, len(gate))
-            planes = np.array([samples.real, samples.imag], np.float32)
-            cycles = (signal.centre_hz - self._carrier_hz) * sent_s - self._carrier_hz * delays_s
-            phase = 2 * np.pi * cycles + self._phase
-            add_delayed(out, planes, _TABLE, at - start, phase, self._gain * spreading)
+        samples = gate * signal.read(start, len(gate))
+        planes = np.array([samples.real, samples.imag], np.float32)
+        cycles = (signal.centre_hz - self._carrier_hz) * sent_s - self._carrier_hz * delays_s
+        phase = 2 * np.pi * cycles + self._phase
+        add_delayed(out, planes, _TABLE, at - start, phase, self._gain * spreading)
+
+    def reaches(self, from_s: float, to_s: float) -> bool:
+        """Whether any element may hear it between these times."""
+        from_s, to_s = max(from_s - self._margin_s, 0), to_s + self._margin_s
+        wait_s = self._scene_s(self._emitter.start_s - from_s)
+        return self.sounds(from_s) or bool(0 <= wait_s <= to_s - from_s)
 
     def _scene_s(self, times_s: ArrayLike) -> Reals:
         times = np.asarray(times_s, dtype=float)
         return times % self._repeat_s if self._repeat_s else times
 
-    def _gate(self, indices: Reals) -> Reals:
+    def _gate(self, indices: Integers) -> Reals:
         """1 from `start_s` to `stop_s`, with a short fade on either side."""
         times_s = self._scene_s(np.maximum(indices / self._signal.rate_hz, 0))
         inside_s = np.minimum(times_s - self._emitter.start_s, self._emitter.stop_s - times_s)

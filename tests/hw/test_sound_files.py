@@ -108,7 +108,22 @@ def test_metadata_after_the_samples_is_not_sound(tmp_path, trailer):
     assert np.array_equal(read(tmp_path / "a.wav"), SOUND)
 
 
-def test_a_pipe_may_start_a_new_wav_as_arecord_does():
+def test_arecords_24_bits_in_32():
+    header = bytearray(wav_header(0x80000000))
+    header[32:36] = struct.pack("<HH", 12, 24)
+    with piped(header + ((SOUND * 2**23).astype("<i4") & 0xFFFFFF).tobytes()):
+        assert np.array_equal(read("-"), SOUND)
+
+
+def test_a_flac_that_does_not_state_its_length(tmp_path):
+    soundfile.write(path := tmp_path / "a.flac", SOUND, 16000)
+    content = bytearray(path.read_bytes())
+    content[22:26] = bytes(4)
+    path.write_bytes(content)
+    assert np.array_equal(read(path), SOUND)
+
+
+def test_a_pipe_may_hold_one_wav_after_another():
     with piped(wav_header(604) + PCM[:604] + wav_header(0x80000000) + PCM[600:]):
         assert np.array_equal(read("-"), SOUND)
 
@@ -239,8 +254,10 @@ def test_a_folder_is_a_batch_in_natural_order(tmp_path):
     (tmp_path / "empty").mkdir()
     names = [each.name for each in open_recordings([str(tmp_path)], Hints())]
     assert names == [str(tmp_path / name) for name in wanted]
+    empty, *rest = open_recordings([str(tmp_path / "empty"), str(tmp_path)], Hints())
+    assert len(rest) == len(wanted)
     with pytest.raises(InputError, match="no recordings"):
-        open_recordings([str(tmp_path / "empty")], Hints())
+        empty.open()
 
 
 @pytest.mark.parametrize(
