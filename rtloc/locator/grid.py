@@ -19,6 +19,7 @@ class Grid:
     places: Reals  # (G, P)
     waves: Complexes  # (G, M), complex64 steering vectors of unit length
     steps: Reals  # (P,)
+    coarse: bool  # whether a peak between points may score less than a sidelobe on one
     favour: Reals  # (G,), a little less outside the sector, to decide between grating lobes
 
     @classmethod
@@ -27,7 +28,8 @@ class Grid:
         for start in range(0, len(places), 4096):
             some = steering(region.elements, places[start : start + 4096], 1.0)
             waves[start : start + 4096] = some / np.linalg.norm(some, axis=1, keepdims=True)
-        return cls(places, waves, steps, 1 - 0.05 * hidden(region, places))
+        coarse = bool(steps[0] > _steps(region, COARSE_RAD / 2)[0])
+        return cls(places, waves, steps, coarse, 1 - 0.05 * hidden(region, places))
 
 
 def whole_grid(region: Region) -> Grid:

@@ -63,7 +63,7 @@ def trained_counts(array: Array) -> range:
 
 @kernel
 def features(signal: Complexes, seen: Integers, detuning: float) -> Reals:
-    """The upper triangle of the projector on `signal`'s rows at the elements `seen`, and `detuning`.
+    """The upper triangle of the projector on `signal`'s rows at the elements `seen`; `detuning`.
 
     In the square that is flattened, real parts lie on and above the diagonal, imaginary ones below.
     """

@@ -21,18 +21,18 @@ def closeness(waves: Complexes, basis: Complexes) -> Reals:
 
 def music(region: Region, grid: Grid, basis: Complexes) -> Reals:
     """The spectrum's K highest peaks, each climbed off the grid; fewer if it has fewer."""
-    places = peaks(grid, closeness(grid.waves, basis), 2 * len(basis) + 2)
+    places = peaks(grid, closeness(grid.waves, basis) * grid.favour, 2 * len(basis) + 2)
     places, depths = _climb(region, places, grid.steps, basis)
     kept: list[Reals] = []
     # Of peaks that are much alike, as grating lobes are, those in the sector come first.
-    for place in places[np.argsort((depths + 1e-9) * (1 + hidden(region, places)))]:
+    for place in places[np.argsort(depths + (depths + 1e-3) * hidden(region, places))]:
         if all(np.abs((place - other) / grid.steps).max() > 0.5 for other in kept):
             kept.append(place)
     return np.array(kept[: len(basis)])
 
 
 def _climb(region: Region, places: Reals, steps: Reals, basis: Complexes) -> tuple[Reals, Reals]:
-    """Gauss-Newton on each unit wave's part in the noise subspace, a grid step at most at a time."""
+    """Gauss-Newton on each unit wave's part in the noise subspace, by up to a grid step a time."""
     noise = np.eye(basis.shape[1]) - basis.conj().T @ basis
     limits = [*[MAX_COSINE] * region.dims, region.max_rho]
     for _ in range(STEPS):
@@ -41,6 +41,7 @@ def _climb(region: Region, places: Reals, steps: Reals, basis: Complexes) -> tup
         slopes = (slopes - (slopes @ waves.conj()[..., None]).real * waves[:, None]) @ noise
         misses = waves @ noise
         matrix = (slopes @ slopes.conj().mT).real + np.diag(1e-7 / steps**2)
+        matrix *= 1 + 1e-6 * np.eye(len(steps))  # a wave from beside an element makes it singular
         if region.dims == 3:
             radial = places * [1, 1, 1, 0]
             matrix += 1e6 * radial[:, :, None] * radial[:, None]

@@ -147,7 +147,7 @@ def stiffen(matrix: Reals, places: Reals, pins: Integers, damping: float) -> Non
 
 @kernel
 def refine(region: Region, signal: Complexes, start: Reals, pins: Integers) -> Solution:
-    """The minimum nearest `start`, by Levenberg-Marquardt steps, with sources held as `pins` say."""
+    """The minimum nearest `start`, by Levenberg-Marquardt steps, holding what `pins` say."""
     elements, max_rho = region.elements, region.max_rho
     places = start.copy()
     _confine(places, start, pins, max_rho)

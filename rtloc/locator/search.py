@@ -71,7 +71,10 @@ class Search:
         Two waves that merge can mimic any two that are close, which traps refinement.
         """
         for k in range(self._count):
-            yield self._settle(self._with_best(np.delete(places, k, axis=0), self._subspace.signal))
+            others = np.delete(places, k, axis=0)
+            heights = self._scan(self._subspace.signal, others)
+            for place in peaks(self._grid, heights, RESTARTS if self._grid.coarse else 1):
+                yield self._settle(np.vstack([others, place]))
         if not self._coherent:
             return
         steps = self._grid.steps
@@ -106,6 +109,8 @@ class Search:
 
 def peaks(grid: Grid, heights: Reals, wanted: int) -> Reals:
     """Up to `wanted` places that stand above their neighbours, highest first."""
+    if wanted == 1:
+        return grid.places[[heights.argmax()]]
     order = np.argpartition(-heights, min(len(heights) - 1, 2000))[:2000]
     order = order[np.argsort(-heights[order])]
     return grid.places[order[_summits(grid.places[order] / grid.steps, wanted)]]

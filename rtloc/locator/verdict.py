@@ -11,7 +11,15 @@ from rtloc.jit import Integers, Reals, kernel
 from rtloc.locator.refine import RANGE, RIM, Solution, energy, refine
 from rtloc.locator.region import Region, hidden, rho_limits
 from rtloc.locator.subspace import Subspace
-from rtloc.locator.uncertainty import BIAS, STD, assess, caution, spare_equations, unseen_variance
+from rtloc.locator.uncertainty import (
+    BIAS,
+    PLACE,
+    STD,
+    assess,
+    caution,
+    spare_equations,
+    unseen_variance,
+)
 
 CLEARLY = 3.5  # standard deviations
 ROUGHNESS = 0.02  # the most of a wave's energy that a real array is expected to leave unfitted
@@ -87,6 +95,11 @@ def conclude(region: Region, subspace: Subspace, solution: Solution) -> tuple[Re
         if plainer.misfit <= tolerated(region, subspace, solution.misfit):
             solution = plainer
             table, powers = assess(region, subspace, solution.places, solution.fit, free)
+        else:  # some other pin is wrong, but a doubtful range is still not to be published
+            for k in range(len(table)):
+                if start[k, -1] == 0:
+                    table[k, BIAS, -1] = np.hypot(table[k, BIAS, -1], table[k, PLACE, -1])
+                    table[k, PLACE, -1] = 0.0
     if spare_equations(region, subspace, free) <= 0:
         # Free places could be anywhere, so the directions' errors are those of the pinned ones.
         pinned, _ = assess(region, subspace, solution.places, solution.fit, solution.pins)

@@ -30,8 +30,8 @@ def locate(
     """The `count` sources in `covariance`, the mean of x xᴴ over `snapshots`, by rising bearing.
 
     x holds one complex sample of each input channel or, if the array lists `channels`, it may hold
-    only the elements'. Waves are radio if the array has a carrier or the frequency is above 100 kHz,
-    unless it gives a speed. A source clearly outside the array file's limits is left out, and
+    only the elements'. Unless the array gives a speed, waves are radio if it has a carrier or the
+    frequency is above 100 kHz. A source clearly outside the array file's limits is left out, and
     `music` gives fewer sources than asked if it cannot resolve them. A new array trains a model.
     """
     if not 0 < frequency_hz < math.inf:
