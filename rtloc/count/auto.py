@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtloc.count import rules
-from rtloc.count.presence import ONE_IN_100, is_even, is_present, noise_edge, unit_diagonal
+from rtloc.count.presence import ONE_IN_100, is_present, noise_edge, stands_out, unit_diagonal
 from rtloc.count.threshold import PAPER_SNR_DB, half_wave_line, threshold
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals
@@ -64,7 +64,7 @@ def auto(covariance: Complexes, snapshots: float) -> int:
     spectrum = np.linalg.eigvalsh(covariance)
     for more in further:
         noise = spectrum[:-more]
-        even = len(noise) >= max(size // 3, 2) and is_even(noise, snapshots)
+        even = len(noise) >= max(size // 3, 2) and not stands_out(noise, snapshots, ONE_IN_100)
         if even or spectrum[-more] > FAINT * spectrum[-1]:
             count = more
     # Guttman's bound is weakest with one dimension of noise. But the last two eigenvalues of many
@@ -86,10 +86,30 @@ def areg_counts(coherence: Complexes, snapshots: float, quantile: float) -> list
         # making the scaling uneven, and one that lets a faint gap lose to the gap above it.
         least, most = float(rest[0]), float(rest[-1])
         floor = 0.1 * least * ((size / snapshots) ** 0.5 + max(1 - least, 0))
-        rest = rest[: -rules.areg(rest, floor + FAINT**2 * most / size)]
+        noise = len(rest) - rules.areg(rest, floor + FAINT**2 * most / size)
+        # A gap can win by chance, or below one noisy channel; the value above it must pass for a
+        # source, if only by milder tests than that of presence.
+        while noise < len(rest) - 1 and (
+            rest[noise] < 1 or not stands_out(rest[: noise + 1], snapshots, quantile - 1)
+        ):
+            noise += 1
+        rest = rest[:noise]
         counts.append(size - len(rest))
         if len(rest) < 2 or rest[-1] * spare < snapshots * noise_edge(len(rest), spare, quantile):
             return counts
+
+
+def above_even_noise(
+    covariance: Complexes, count: int, snapshots: float, quantile: float
+) -> list[int]:
+    """[count + 1] if one more eigenvalue stands above even noise, or else [].
+
+    Guttman's bound misses a weak source beside several strong ones. This test does not, but it
+    cannot tell that source from one noisy channel.
+    """
+    rest = np.linalg.eigvalsh(covariance)[:-count] + PRECISION * covariance[0, 0].real
+    found = len(rest) > 2 and stands_out(rest, snapshots, quantile)
+    return [count + 1] if found and not stands_out(rest[:-1], snapshots, quantile) else []
 
 
 def equalised_spectrum(coherence: Complexes, snapshots: float) -> Reals:

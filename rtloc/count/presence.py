@@ -36,6 +36,8 @@ def is_present(coherence: Complexes, snapshots: float, quantile: float) -> bool:
     )
 
 
-def is_even(noise: Reals, snapshots: float) -> bool:
-    """Whether these rising eigenvalues could be those of equal noise in every channel."""
-    return bool(noise[-1] * len(noise) <= noise.sum() * noise_edge(len(noise), snapshots, 0.0))
+def stands_out(spectrum: Reals, snapshots: float, quantile: float) -> bool:
+    """Whether the last of these rising eigenvalues is too large for all to be of even noise."""
+    size = len(spectrum)
+    edge = noise_edge(max(size - 1, 1), snapshots, quantile)  # their mean takes a dimension
+    return size > 1 and bool(spectrum[-1] * size > spectrum.sum() * edge)

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.frontend import skew
-from rtloc.frontend.covariance import SlidingCovariance, SlidingSum
-from rtloc.frontend.recent import Recent, beam_spectra, centroids_hz, frames_per_snapshot
+from rtloc.frontend.colour import Colour
+from rtloc.frontend.covariance import SlidingCovariance
+from rtloc.frontend.recent import Recent, centroids_hz
 from rtloc.frontend.tuner import Tuner
 from rtloc.jit import Complexes, Reals
 
 WINDOW_S = 0.2  # by default, unless the band is so narrow that this holds too few snapshots
 FEWEST_SNAPSHOTS = 64
-SPECTRUM_FRAMES = 2048
 MAX_STORED = 1 << 24  # covariance entries in a window
 
 
@@ -41,6 +41,7 @@ class FrontEnd:
         self.centre_hz = (carrier_hz or 0.0) + self._offset_hz
         # A real signal has half its power at negative frequencies.
         self._correction = array.correction(0.0) * (1.0 if carrier_hz else math.sqrt(2))
+        self._corrections = np.outer(self._correction, self._correction.conj())
         delays_s = np.array(array.delay_s or [0.0] * size)
         self._tuner = tuner = (
             Tuner(sample_rate_hz, self._offset_hz, self.width_hz, delays_s)
@@ -50,19 +51,18 @@ class FrontEnd:
         self.rate_hz = tuner.rate_hz if tuner else sample_rate_hz
         self.latency_s = tuner.latency_s if tuner else 0.0
         noise_width_hz = tuner.noise_width_hz if tuner else sample_rate_hz
-        self._oversampling = self.rate_hz / noise_width_hz
 
         self.window_s = _window_s(window_s, noise_width_hz, size, updates_per_s)
         self.full_snapshots = self.window_s * noise_width_hz
-        self.slots = max(round(self.window_s * updates_per_s), 1)
+        slots = max(round(self.window_s * updates_per_s), 1)
         self._most_frames = math.ceil(self.window_s * self.rate_hz)
-        self._window = SlidingCovariance(size, self.slots, tuner.passes_dc if tuner else True)
-        self._colours = SlidingSum(self.slots, (2,), float)
+        self._window = SlidingCovariance(size, slots, tuner.passes_dc if tuner else True)
+        self._colour = Colour(slots, self.rate_hz / noise_width_hz)
         self._recent = Recent(min(self._most_frames, skew.FRAMES), size)
         self.reset()
 
     def reset(self) -> None:
-        for stage in (self._tuner, self._window, self._colours, self._recent):
+        for stage in (self._tuner, self._window, self._colour, self._recent):
             if stage is not None:
                 stage.reset()
         self.snapshots = 0.0
@@ -72,25 +72,21 @@ class FrontEnd:
         tuned = (self._tuner.process(samples) if self._tuner else samples)[-self._most_frames :]
         self._window.push(tuned)
         self._recent.push(tuned)
-        self.covariance = self._window.covariance * np.outer(
-            self._correction, self._correction.conj()
-        )
+        self.covariance = self._window.covariance * self._corrections
         frames = self._window.frames
         self.held_s, self.fresh = frames / self.rate_hz, len(tuned) / max(frames, 1)
-        colour, estimates = self._colours.push(self._colour() if frames > 1 else (0, 0))
-        colour = max(colour / max(estimates, 1), self._oversampling)
+        colour = self._colour.update(self._window, self._recent)
         self.snapshots = frames / (colour * self._window.unsteadiness)
 
     def frequencies_hz(self, waves: Complexes) -> Reals:
         """The mean frequency, shape (K,), of each source whose steering vector is in `waves`."""
-        weights = np.linalg.pinv(waves.T)
-        noise = np.linalg.eigvalsh(self.covariance)[: -len(waves)].mean()
-        noise_shares = (
-            noise
-            * np.sum(np.abs(weights) ** 2, axis=1)
-            / np.sum(weights @ self.covariance * weights.conj(), axis=1).real
-        )
-        spectra = self._spectra(weights * self._correction)
+        count, size = waves.shape
+        weights = np.linalg.solve(waves.conj() @ waves.T + 1e-6 * np.eye(count), waves.conj())
+        heard = weights @ self.covariance
+        noise = (self.covariance.trace() - np.sum(heard * waves)).real / (size - count)
+        powers = np.sum(heard * weights.conj(), axis=1).real + 1e-300
+        noise_shares = noise * np.sum(np.abs(weights) ** 2, axis=1) / powers
+        spectra = self._recent.spectra(weights * self._correction, self._window.mean)
         # Noise draws each centroid towards the middle of the band, by its share of the beam.
         offsets_hz = centroids_hz(spectra, self.rate_hz, self._offset_hz)
         offsets_hz /= np.fmax(1 - noise_shares, 0.25)
@@ -98,7 +94,7 @@ class FrontEnd:
 
     def skew_s(self) -> Reals | None:
         """How late each channel still is (NaN if unknown), or None if none is clearly late."""
-        samples = self._recent.last(self._window.frames)
+        samples = self._recent.last(skew.FRAMES)
         if len(samples) < FEWEST_SNAPSHOTS:
             return None
         if self._tuner:  # interpolating between lags needs the band at 0
@@ -106,18 +102,6 @@ class FrontEnd:
             samples = (samples - self._window.mean) * np.exp(-2j * np.pi * turns)[:, None]
         frames = skew.measure_skew(samples)
         return None if frames is None else frames / self.rate_hz
-
-    def _colour(self) -> tuple[float, float]:
-        """Frames per snapshot in the quietest beams, which hold noise alone; and a weight of 1."""
-        covariance = self._window.covariance
-        scale = (np.abs(covariance.diagonal()) + 1e-300) ** -0.5
-        vectors = np.linalg.eigh(covariance * scale * scale[:, None])[1]
-        quietest = vectors[:, : min(max(len(vectors) // 2, 2), 4)]
-        return frames_per_snapshot(self._spectra(quietest.conj().T * scale)), 1.0
-
-    def _spectra(self, weights: Complexes) -> Reals:
-        samples = self._recent.last(min(self._window.frames, SPECTRUM_FRAMES))
-        return beam_spectra(samples, self._window.mean, weights)
 
 
 def _channel(
@@ -147,7 +131,7 @@ def _window_s(asked_s: float | None, width_hz: float, size: int, updates_per_s: 
     least_s = max(FEWEST_SNAPSHOTS, 4 * size) / width_hz
     if asked_s is not None and asked_s < least_s / 2:
         raise InputError(
-            f"a window of {asked_s:g} s holds only {asked_s * width_hz:.0f} snapshots of this band; "
+            f"a window of {asked_s:g} s holds {asked_s * width_hz:.0f} snapshots of this band; "
             f"make `window` at least {0.505 * least_s:.3g} s, or widen `band`"
         )
     window_s = asked_s or max(WINDOW_S, least_s)

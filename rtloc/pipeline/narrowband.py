@@ -7,24 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtloc.array.array import Array
-from rtloc.array.wavefront import all_paths_m, path_jacobian, paths_m, steering
+from rtloc.array.wavefront import steering
 from rtloc.count import rules
-from rtloc.count.auto import areg_counts
+from rtloc.count.auto import above_even_noise, areg_counts
 from rtloc.count.echoes import are_sources
-from rtloc.count.presence import ONE_IN_A_MILLION, is_even, is_present, unit_diagonal
+from rtloc.count.presence import ONE_IN_100, ONE_IN_A_MILLION, is_present, stands_out, unit_diagonal
 from rtloc.count.threshold import threshold
 from rtloc.errors import InputError
 from rtloc.frontend.narrowband import FrontEnd
 from rtloc.frontend.noise import with_even_noise
 from rtloc.jit import Complexes, Reals
+from rtloc.locator.dispersion import blur, rescale
 from rtloc.locator.fix import Fix
 from rtloc.locator.narrowband import NarrowbandLocator
 from rtloc.messages import Insight
 from rtloc.pipeline.settings import Settings
 from rtloc.pipeline.skew import SkewWatch
 
-ONE_FREQUENCY = 1e-3  # in a band narrower than this share of its centre, every source is central
-MOST_TRIALS = 2  # of counts beyond AREG's first gap
+ONE_FREQUENCY = 0.01  # in a band narrower than this share of its centre, sources count as central
+MOST_TRIALS = 3  # of counts beyond AREG's first gap
+RETRY_S = 0.19  # fitting sources to echoes is slow, so counts that failed wait this long
 
 
 class NarrowbandChain:
@@ -57,6 +59,7 @@ class NarrowbandChain:
         )
         self.frequency_hz = front.centre_hz if carrier_hz else None
         self._settings = settings
+        self._width = front.width_hz / front.centre_hz
         self._elements_m = array.geometry.elements_m
         self._wavelength_m = array.wave_speed_m_s(iq=bool(carrier_hz)) / front.centre_hz
         self._locator = NarrowbandLocator(array, self._wavelength_m, settings.locator, background)
@@ -82,6 +85,8 @@ class NarrowbandChain:
     def reset(self) -> None:
         self._front.reset()
         self._count = 0
+        self._refuted: list[int] = []
+        self._refuted_s = 0.0
         if self._skew:
             self._skew.reset()
 
@@ -94,9 +99,7 @@ class NarrowbandChain:
             self._skew.update(len(samples), counts[-1] if counts else 0)
         fixes = self._locate(counts) if counts and not self.fault else []
         self._count = len(fixes)
-        if fixes and front.width_hz > ONE_FREQUENCY * front.centre_hz:
-            ratios = front.frequencies_hz(self._waves(fixes)) / front.centre_hz
-            fixes = [self._at_frequency(*pair) for pair in zip(fixes, ratios, strict=True)]
+        self._allow_for_frequency(fixes)
         age_s = front.held_s / 2 + front.latency_s
         return [fix._replace(age_s=age_s, fresh=front.fresh) for fix in fixes]
 
@@ -123,7 +126,8 @@ class NarrowbandChain:
         if self._settings.sources:
             return [self._settings.sources]
         if self.counter == "auto":
-            return areg_counts(coherence, snapshots, ONE_IN_A_MILLION)
+            counts = areg_counts(coherence, snapshots, ONE_IN_A_MILLION)
+            return counts + above_even_noise(covariance, counts[-1], snapshots, ONE_IN_A_MILLION)
         # The threshold was trained for a full window of white noise, and NN gaps go as 1 / √L.
         gap = (self._threshold or 0.0) * math.sqrt(self._front.full_snapshots / snapshots)
         count = rules.by_name(self.counter, np.linalg.eigvalsh(covariance), snapshots, gap)
@@ -131,46 +135,44 @@ class NarrowbandChain:
 
     def _locate(self, counts: list[int]) -> list[Fix]:
         """The fixes of the greatest count that they bear out."""
-        sure, *possible = counts
-        for count in reversed(possible[:MOST_TRIALS]):
-            fixes, (values, vectors) = self._fit(count)
-            if len(fixes) == count and are_sources(
-                self._waves(fixes), values, vectors, self._blur(fixes)
-            ):
-                return fixes
+        sure, *possible = counts[: 1 + MOST_TRIALS]
+        if possible != self._refuted or self._refuted_s >= RETRY_S:
+            for count in reversed(possible):
+                fixes, eigen = self._fit(count)
+                if len(fixes) == count and self._bear_out(fixes, eigen):
+                    self._refuted = []
+                    return fixes
+            self._refuted, self._refuted_s = possible, 0.0
+        self._refuted_s += 1 / self._settings.updates_per_s
         return self._fit(sure)[0]
 
     def _fit(self, count: int) -> tuple[list[Fix], tuple[Reals, Complexes]]:
         covariance, snapshots = self._front.covariance, self._front.snapshots
         eigen = np.linalg.eigh(covariance)
-        if not is_even(eigen[0][:-count], snapshots):
+        if stands_out(eigen[0][:-count], snapshots, ONE_IN_100):
             covariance = with_even_noise(covariance, count)
             eigen = np.linalg.eigh(covariance)
         return self._locator.locate(covariance, count, snapshots, eigen), eigen
 
+    def _bear_out(self, fixes: list[Fix], eigen: tuple[Reals, Complexes]) -> bool:
+        places = np.array([fix.place for fix in fixes])
+        spread = blur(self._elements_m, places, self._wavelength_m, self._width)
+        coordinates = min(places.shape[1], 3)
+        return are_sources(self._waves(fixes), coordinates, eigen, self._front.snapshots, spread)
+
+    def _allow_for_frequency(self, fixes: list[Fix]) -> None:
+        """A source need not be at the band's centre. Move each fix, or else widen its bias."""
+        if self._width <= ONE_FREQUENCY:
+            for fix in fixes:
+                np.hypot(fix.bias, fix.place * (self._width / math.sqrt(12)), out=fix.bias)
+        elif fixes:
+            ratios = self._front.frequencies_hz(self._waves(fixes)) / self._front.centre_hz
+            for fix, ratio in zip(fixes, ratios, strict=True):
+                rescale(self._elements_m, fix.place, ratio)
+
     def _waves(self, fixes: list[Fix]) -> Complexes:
         places = np.array([fix.place for fix in fixes])
         return steering(self._elements_m, places, self._wavelength_m)
-
-    def _blur(self, fixes: list[Fix]) -> float:
-        """The variance of a wave's phase over the elements and over the band, in rad²."""
-        paths = all_paths_m(self._elements_m, np.array([fix.place for fix in fixes]))
-        spread = self._front.width_hz / self._front.centre_hz / math.sqrt(12)
-        return float(paths.var(axis=1).max()) * (2 * math.pi * spread / self._wavelength_m) ** 2
-
-    def _at_frequency(self, fix: Fix, ratio: float) -> Fix:
-        """The fix whose phases, at `ratio` times the band's centre, are those that `fix` has."""
-        place = fix.place.copy()
-        wanted = paths_m(self._elements_m, place) / ratio
-        for _ in range(2):
-            paths = paths_m(self._elements_m, place)
-            slopes = path_jacobian(self._elements_m, place, paths)
-            place += np.linalg.lstsq(slopes - slopes.mean(axis=0), wanted - paths, rcond=1e-4)[0]
-        # Cosines that were at their limit of 1 were held there by the locator, and so stay.
-        length, before = np.linalg.norm(place[:-1]), np.linalg.norm(fix.place[:-1])
-        if length > 1 or before > 1 - 1e-6:
-            place[:-1] /= length
-        return fix._replace(place=place)
 
     def _ask_for_threshold(self, background: bool) -> None:
         if self.counter != self._settings.counter and not self._settings.sources:
@@ -186,5 +188,7 @@ class NarrowbandChain:
         if self._settings.counter != "auto":
             rules.by_name(self._settings.counter, np.ones(size), 1.0, 0.0)
         place = np.full(2, 0.5)
-        self._blur([self._at_frequency(Fix(place, place, place, 0.0), 1.0)])
+        if self._width > ONE_FREQUENCY:
+            rescale(self._elements_m, place, 1.0)
+        steering(self._elements_m, place[None], 1.0)
         self.reset()

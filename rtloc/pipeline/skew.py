@@ -8,8 +8,9 @@ from rtloc.array.array import Array
 from rtloc.frontend.narrowband import FrontEnd
 from rtloc.jit import Reals
 
-PERIOD_S = 0.5
-LINGER_S = 2.0  # a fault outlasts its evidence by this much, beyond the window
+PERIOD_S = 2.0
+ALERT_S = 0.2  # of looking at every update: an emitter may have only just begun
+LINGER_S = 2.5  # a fault outlasts its evidence by this much, beyond the window
 
 
 class SkewWatch:
@@ -31,7 +32,7 @@ class SkewWatch:
         """Follow the front end, which took `frames` more and now shows this many sources."""
         self._time_s += frames / self._rate_hz
         if count > max(self._count, 1):
-            self._alert_s = self._time_s + min(self._front.window_s, PERIOD_S)
+            self._alert_s = self._time_s + min(self._front.window_s, ALERT_S)
         self._count = count
         if self._time_s >= self._due_s or (self._time_s <= self._alert_s and not self.fault):
             self._due_s = self._time_s + min(self._time_s, PERIOD_S)
