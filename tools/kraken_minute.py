@@ -76,10 +76,11 @@ def main() -> None:
             finally:
                 daemon.terminate()
 
-    dropped = int(np.sum(np.diff(served[first:]) - 1))
+    gaps = np.diff(served) - 1
+    early, dropped = int(gaps[:first].sum()), int(gaps[first:].sum())
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     bearings = sorted(round(source["theta_deg"] % 360, 2) for source in estimates[-1]["sources"])
-    print(f"frames served {len(served) - first}, dropped {dropped}")
+    print(f"frames served {len(served)}, dropped {early} while starting and {dropped} after")
     print(f"frames_lost in status {statuses[-1]['frames_lost']}, estimates {len(estimates)}")
     print(f"bearings {bearings}, true {sorted(-angle % 360 for angle in ANGLES_DEG)}")
     print(f"CPU {usage.ru_utime + usage.ru_stime:.1f} s with start-up, {usage.ru_maxrss >> 10} MB")

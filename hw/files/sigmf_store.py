@@ -4,6 +4,7 @@ The `sigmf` package holds a compressed archive in memory, and of a collection's 
 member's metadata with another's data. So members are found here, and read as streams.
 """
 
+import json
 import lzma
 import posixpath
 import tarfile
@@ -78,16 +79,16 @@ class Store:
                 with zipfile.ZipFile(self.path) as zipped, zipped.open(name) as member:
                     yield member
 
-    def json(self, name: str) -> Any:
+    def document(self, name: str) -> Any:
         name, size = self.find(name)
         if size > MAX_METADATA_BYTES:
             raise InputError(f"{name} is over 64 MB, too large to be SigMF metadata; check it")
         with self.open(name) as file:
             content = file.read()
         try:
-            return msgspec.json.decode(content.decode("utf-8-sig"))
+            return json.loads(content)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{name} is not valid JSON in UTF-8 ({error}); correct it") from None
+            raise InputError(f"{name} is not valid JSON ({error}); correct it") from None
 
     @staticmethod
     @contextmanager
@@ -128,7 +129,7 @@ def load(path: Path) -> tuple[list[Stored], Collection]:
     if not entry.lower().endswith(COLLECTION):
         return [_recording(store, entry)], Collection()
 
-    collection = _convert(store.json(entry), CollectionFile, entry).collection
+    collection = _convert(store.document(entry), CollectionFile, entry).collection
     check_channels(len(collection.streams), entry)
     recordings = [_recording(store, name) for name in _members(store, entry, collection)]
     # A stable sort: the collection's order stands where the channels have no numbers.
@@ -141,7 +142,7 @@ def without_members(files: list[Path]) -> list[Path]:
     for path in (path for path in files if ends(path, COLLECTION)):
         try:
             store = Store(path)
-            collection = _convert(store.json(path.name), CollectionFile, path.name).collection
+            collection = _convert(store.document(path.name), CollectionFile, path.name).collection
         except InputError:
             continue  # reported when its turn comes
         listed.update(name.lower() for name in _members(store, path.name, collection))
@@ -158,7 +159,7 @@ def _members(store: Store, entry: str, collection: Collection) -> Iterator[str]:
 
 def _recording(store: Store, name: str) -> Stored:
     label = f"{store.path} ({name})" if store.archived else str(store.path.parent / name)
-    document = store.json(name)
+    document = store.document(name)
     metadata = _convert(document, Metadata, label)
     data_name = posixpath.splitext(name)[0] + DATA
     if metadata.whole.dataset:
