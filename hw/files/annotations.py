@@ -90,9 +90,22 @@ class Annotator:
             self._write()
 
     def _write(self) -> None:
+        with staged(self._meta.parent) as folder:
+            document = self._document(linked=self._make_link(folder / self._link.name))
+            (folder / self._meta.name).write_text(SigMFFile(document).dumps(), encoding="utf-8")
+
+    def _make_link(self, link: Path) -> bool:
+        if self._stored.store.archived or self._stored.metadata.whole.dataset:
+            return False
+        try:
+            link.symlink_to(os.path.relpath(self._data.resolve(), self._meta.parent.resolve()))
+        except OSError:  # a memory stick has no links
+            return False
+        return True
+
+    def _document(self, linked: bool) -> dict[str, Any]:
         document = dict(self._stored.document)
         whole = document["global"] = dict(document["global"])
-        linked = not self._stored.store.archived and "core:dataset" not in whole
         for key in ("core:dataset", "core:collection"):
             whole.pop(key, None)
         if not linked:
@@ -104,11 +117,7 @@ class Annotator:
         whole.setdefault("spatial:channel_index", 0)
         notes = [*document.get("annotations", []), *map(self._annotation, self._spans)]
         document["annotations"] = sorted(notes, key=lambda n: int(n.get("core:sample_start", 0)))
-        with staged(self._meta.parent) as folder:
-            (folder / self._meta.name).write_text(SigMFFile(document).dumps(), encoding="utf-8")
-            if linked:
-                target = os.path.relpath(self._data.resolve(), self._meta.parent.resolve())
-                (folder / self._link.name).symlink_to(target)
+        return document
 
     def _annotation(self, span: _Span) -> dict[str, Any]:
         source, start = span.last, self._sample(span.start_s)

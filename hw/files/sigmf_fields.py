@@ -26,6 +26,7 @@ class Global(Struct):
     sample_rate_hz: float | None = field(default=None, name="core:sample_rate")
     channel_count: int = field(default=1, name="core:num_channels")
     offset: Index = field(default=0, name="core:offset")
+    sha512: str | None = field(default=None, name="core:sha512")
     dataset: str | None = field(default=None, name="core:dataset")
     trailing_bytes: Index = field(default=0, name="core:trailing_bytes")
     channel_index: Index = field(default=0, name="spatial:channel_index")

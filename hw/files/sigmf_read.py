@@ -1,5 +1,6 @@
 """SigMF recordings, collections and archives as sources."""
 
+import hashlib
 import math
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from rtloc.hw.files.sigmf_store import Stored, load
 from rtloc.hw.hints import Hints, check_channels, check_rate
 from rtloc.hw.source import BLOCK_SAMPLES, Block, SampleSource
 
+MAX_HASHED_BYTES = 1 << 26  # hashing takes several times as long as locating
 CLOCK_SLACK_S = 0.002  # captures whose dates agree this well follow on without a break
 
 
@@ -132,6 +134,7 @@ class SigmfRecording(SampleSource):
                     lost, skipped, restart = 0, 0, False
                     unix_s = None if unix_s is None else unix_s + count / rate_hz
         self._check_whole()
+        _check_hash(self._recording)
 
     def _decode(self, data: bytes, capture: Capture) -> np.ndarray:
         samples = self._layout.decode(data)
@@ -156,6 +159,19 @@ class SigmfRecording(SampleSource):
                 f"{self.total_frames / self.sample_rate_hz:.3f} s, inside a frame or before what "
                 "its metadata describes. That much was read; check `core:datatype` and "
                 "`core:num_channels`, or copy it again"
+            )
+
+
+def _check_hash(recording: Stored) -> None:
+    """The only sign of data that was cut between two frames."""
+    stated = recording.metadata.whole.sha512
+    if stated and recording.data_bytes <= MAX_HASHED_BYTES:
+        with recording.store.open(recording.data_name) as file:
+            actual = hashlib.sha512(file.read()).hexdigest()
+        if actual != stated.lower():
+            raise InputError(
+                f"{recording.name}'s data does not match its checksum, so it was truncated or "
+                "changed. It was read as it is; copy it again, or remove `core:sha512`"
             )
 
 

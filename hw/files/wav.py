@@ -82,7 +82,9 @@ class Wav(SampleSource):
         ahead = yield from self._stream.peek(12 + pad)
         if pad and (len(ahead) == 1 or ahead.startswith(b"\0")):
             ahead = ahead[1:]
-        return not ahead or bool(MAGIC.match(ahead) or (header.finished and _TRAILER.match(ahead)))
+        if not ahead or MAGIC.match(ahead):
+            return True
+        return bool(_TRAILER.match(ahead)) and (header.finished or ahead.startswith(b"LIST"))
 
     def _read_header(self) -> Waiting[Header]:
         stream = self._stream

@@ -139,6 +139,7 @@ def test_a_dataset_with_headers_and_an_offset(tmp_path):
         ({"core__num_channels": 10**12}, "channels"),
         ({"core__num_channels": 7}, "cut off"),
         ({"core__dataset": "gone.dat"}, "missing"),
+        ({"core__sha512": "0" * 128}, "checksum"),
         ({"captures": []}, "--carrier"),
         ({"captures": [CAPTURE, {"core:sample_start": 10**15}]}, "cut off"),
         ({"annotations": [{"core:sample_start": 0, "core:sample_count": 4000}]}, "cut off"),

@@ -146,6 +146,7 @@ def test_a_truncated_file_is_never_silently_short(tmp_path, format, kept):
         (b"", "empty"),
         (b"not sound at all", "not a sound file"),
         (wav_header(0), "no samples"),
+        (wav_header(0) + b"LIST\4\0\0\0INFO", "no samples"),
         (wav_header(0)[:30], "cut off"),
         (wav_header(600, rate_hz=0) + PCM, "sample rate"),
         (wav_header(600, channels=0) + PCM, "0 channels"),
