@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike
 
 from rtloc.count import rules
 from rtloc.count.presence import ONE_IN_100, is_present, noise_edge, stands_out, unit_diagonal
+from rtloc.count.rules import areg
 from rtloc.count.threshold import PAPER_SNR_DB, half_wave_line, threshold
 from rtloc.errors import InputError
-from rtloc.jit import Complexes, Reals
+from rtloc.jit import Complexes, Integers, Reals, kernel
 
 FAINT = 0.05  # an eigenvalue below this share of the largest may be only an echo of it
 PRECISION = 1e-6  # the least noise that is believed, as a share of a channel's power
@@ -34,13 +35,13 @@ def count_sources(
     A named method is as published, with no presence test. T-GANE's threshold is the one for a
     half-wavelength line and for sources within `snr_db`; one that is new takes seconds to train.
     """
-    matrix = _checked(covariance, snapshots)
+    matrix = checked_covariance(covariance, snapshots)
     if method not in get_args(rules.Counter):
         known = ", ".join(get_args(rules.Counter))
         raise InputError(f"there is no counter {method!r}; choose from {known}")
     if method == "auto":
         # A real sample carries half of what a complex one does.
-        return auto(matrix, snapshots if matrix.imag.any() else snapshots / 2)
+        return auto(matrix, float(snapshots) if matrix.imag.any() else snapshots / 2)
     rules.check_size(method, len(matrix))
     learnt = (
         threshold(half_wave_line(len(matrix)), snapshots, snr_db) if method == "tgane" else None
@@ -77,52 +78,70 @@ def auto(covariance: Complexes, snapshots: float) -> int:
 
 def areg_counts(coherence: Complexes, snapshots: float, quantile: float) -> list[int]:
     """The rising counts at which AREG finds its gaps, given that some source is present."""
-    rest = equalised_spectrum(coherence, snapshots)
+    spectrum = np.linalg.eigvalsh(equalised(coherence, snapshots))
+    return _peel(spectrum, snapshots, quantile).tolist()
+
+
+@kernel
+def _peel(rest: Reals, snapshots: float, quantile: float) -> Integers:
     size = len(rest)
     spare = max(snapshots - size + 1, size)  # predicting a channel uses up M − 1 snapshots
-    counts = []
-    while True:
+    counts = np.empty(size, np.int64)
+    for gap in range(size):
         # AREG's δ is the gap that means nothing: sampling's, that which strong sources leave by
         # making the scaling uneven, and one that lets a faint gap lose to the gap above it.
-        least, most = float(rest[0]), float(rest[-1])
-        floor = 0.1 * least * ((size / snapshots) ** 0.5 + max(1 - least, 0))
-        noise = len(rest) - rules.areg(rest, floor + FAINT**2 * most / size)
+        floor = 0.1 * rest[0] * (np.sqrt(size / snapshots) + max(1 - rest[0], 0))
+        noise = len(rest) - areg(rest, floor + FAINT**2 * rest[-1] / size)
         # A gap can win by chance, or below one noisy channel; the value above it must pass for a
         # source, if only by milder tests than that of presence.
         while noise < len(rest) - 1 and (
             rest[noise] < 1 or not stands_out(rest[: noise + 1], snapshots, quantile - 1)
         ):
             noise += 1
-        rest = rest[:noise]
-        counts.append(size - len(rest))
-        if len(rest) < 2 or rest[-1] * spare < snapshots * noise_edge(len(rest), spare, quantile):
-            return counts
+        rest, counts[gap] = rest[:noise], size - noise
+        if noise < 2 or rest[-1] * spare < snapshots * noise_edge(noise, spare, quantile):
+            break
+    return counts[: gap + 1]
 
 
-def above_even_noise(
-    covariance: Complexes, count: int, snapshots: float, quantile: float
-) -> list[int]:
-    """[count + 1] if one more eigenvalue stands above even noise, or else [].
+@kernel
+def equalised(coherence: Complexes, snapshots: float) -> Complexes:
+    """D C D, where D² is the diagonal of C⁻¹. With under 2M snapshots, C is shrunk towards I."""
+    size = len(coherence)
+    loaded = coherence.copy()
+    for i in range(size):
+        loaded[i, i] += max(PRECISION, 2 - snapshots / size)
+    inverse = loaded.copy()
+    for k in range(size):  # Gauss-Jordan elimination
+        scale = 1 / max(inverse[k, k].real, PRECISION)
+        inverse[k, k] = 1
+        for j in range(size):
+            inverse[k, j] *= scale
+        for i in range(size):
+            if i != k:
+                factor, inverse[i, k] = inverse[i, k], 0
+                for j in range(size):
+                    inverse[i, j] -= factor * inverse[k, j]
+    for i in range(size):
+        for j in range(size):
+            loaded[i, j] *= np.sqrt(inverse[i, i].real * inverse[j, j].real)
+    return loaded
+
+
+def above_even_noise(spectrum: Reals, count: int, snapshots: float, quantile: float) -> list[int]:
+    """[count + 1] if one more of a covariance's rising eigenvalues stands above even noise, or else [].
 
     Guttman's bound misses a weak source beside several strong ones. This test does not, but it
     cannot tell that source from one noisy channel.
     """
-    rest = np.linalg.eigvalsh(covariance)[:-count] + PRECISION * covariance[0, 0].real
+    rest = spectrum[:-count] + PRECISION * spectrum[-1] / len(spectrum)
     found = len(rest) > 2 and stands_out(rest, snapshots, quantile)
     return [count + 1] if found and not stands_out(rest[:-1], snapshots, quantile) else []
 
 
-def equalised_spectrum(coherence: Complexes, snapshots: float) -> Reals:
-    """The rising eigenvalues of D C D, where D² is the diagonal of C⁻¹."""
-    loaded = coherence.copy()
-    loaded.flat[:: len(loaded) + 1] += max(PRECISION, 2 - snapshots / len(loaded))
-    scale = np.sqrt(np.linalg.inv(loaded).diagonal().real)
-    return np.linalg.eigvalsh(loaded * scale * scale[:, None])
-
-
-def _checked(covariance: ArrayLike, snapshots: float) -> Complexes:
+def checked_covariance(covariance: ArrayLike, snapshots: float) -> Complexes:
     """`covariance`, scaled to a trace of 1 unless it is 0."""
-    matrix = np.asarray(covariance, dtype=complex)
+    matrix = np.asarray(covariance, dtype=complex, order="C")
     if matrix.ndim != 2 or not 2 <= len(matrix) == matrix.shape[1]:
         raise InputError(
             f"a covariance has shape (M, M) with M ≥ 2, not {matrix.shape}; "

@@ -76,7 +76,7 @@ class FrontEnd:
         frames = self._window.frames
         self.held_s, self.fresh = frames / self.rate_hz, len(tuned) / max(frames, 1)
         colour = self._colour.update(self._window, self._recent)
-        self.snapshots = frames / (colour * self._window.unsteadiness)
+        self.snapshots = float(frames / (colour * self._window.unsteadiness))
 
     def frequencies_hz(self, waves: Complexes) -> Reals:
         """The mean frequency, shape (K,), of each source whose steering vector is in `waves`."""

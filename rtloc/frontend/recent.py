@@ -34,7 +34,7 @@ class Recent:
         return self._buffer[max(self._end - min(frames, self._capacity), 0) : self._end]
 
     def spectra(self, weights: Complexes, mean: Complexes) -> Reals:
-        """Power spectra, shape (K, F), of weights (K, M) @ (x − mean), each with a sum of 1 or 0."""
+        """Power spectra, shape (K, F), of weights (K, M) @ (x − mean); each sums to 1 or 0."""
         samples = self.last(SPECTRUM_FRAMES)
         weights = (weights / np.abs(weights).max()).astype(np.complex64)
         beams = weights @ samples.T - (weights @ mean.astype(np.complex64))[:, None]

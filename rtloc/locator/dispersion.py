@@ -2,8 +2,12 @@
 
 import numpy as np
 
-from rtloc.array.wavefront import all_paths_m, path_jacobian, paths_m
-from rtloc.jit import Reals, kernel
+from rtloc.array.wavefront import all_paths_m
+from rtloc.jit import Complexes, Reals
+from rtloc.locator.refine import response
+
+STEPS = 4
+SAME = 0.95  # the overlap of two waves that are taken for one source at two frequencies
 
 
 def blur(elements_m: Reals, places: Reals, wavelength_m: float, relative_width: float) -> float:
@@ -15,36 +19,37 @@ def blur(elements_m: Reals, places: Reals, wavelength_m: float, relative_width: 
     return float(variance_m2) * (2 * np.pi * relative_width / wavelength_m) ** 2 / 12
 
 
-@kernel
-def rescale(elements_m: Reals, place: Reals, ratio: float) -> None:
-    """Move `place` so that its phases stay the same at `ratio` times the frequency.
+def refit(elements_m: Reals, signal: Complexes, places: Reals, wavelengths_m: Reals) -> Reals:
+    """`places` (K, P) after Gauss-Newton steps on |S − B A|², each source at its own wavelength.
 
-    That divides each path by `ratio`, give or take a constant. The coordinates are nearly
-    independent, so a few sweeps of least squares, one coordinate at a time, get there.
+    `signal` is S, as `refine` takes it. A source that starts at infinity stays there.
     """
-    size, dims = len(elements_m), len(place) - 1
-    found = paths_m(elements_m, place)
-    before = _length(place)
-    for step in range(3 * len(place)):
-        d = step % len(place)
-        paths = paths_m(elements_m, place)
-        slopes = path_jacobian(elements_m, place, paths)
-        mean = squares = pull = 0.0
-        for m in range(size):
-            mean += slopes[m, d] / size
-        for m in range(size):
-            squares += (slopes[m, d] - mean) ** 2 + 1e-6 * mean**2
-            pull += (slopes[m, d] - mean) * (found[m] / ratio - paths[m])
-        place[d] += pull / (squares + 1e-300)
-    after = _length(place)
-    if after > 1 or before > 1 - 1e-6:  # cosines that the locator held at their limit stay there
-        for d in range(dims):
-            place[d] /= after
+    count, width = places.shape
+    free = np.ones(places.shape)
+    free[:, -1] = places[:, -1] != 0
+    units = np.ones(places.shape)  # `response` counts lengths in wavelengths
+    units[:, -1] = wavelengths_m
+    trial = places * units
+    best, least = trial, np.inf
+    for _ in range(STEPS):
+        each = [response(elements_m / wavelengths_m[k], trial[k : k + 1]) for k in range(count)]
+        waves, slopes = map(np.concatenate, zip(*each, strict=True))
+        inverse = np.linalg.pinv(waves)
+        mixing, outside = signal @ inverse, np.eye(len(elements_m)) - inverse @ waves
+        residual = (signal @ outside).ravel()
+        if not (misfit := np.vdot(residual, residual).real) < least:
+            break
+        best, least = trial, misfit
+        shares = np.repeat(mixing, width, axis=1) * free.ravel()
+        jacobian = (shares.T[:, :, None] * (slopes @ outside)[:, None]).reshape(places.size, -1)
+        step = np.linalg.lstsq(
+            np.ascontiguousarray(jacobian).view(float).T, residual.view(float), rcond=1e-4
+        )[0]
+        trial = trial + step.reshape(places.shape)
+    return best / units
 
 
-@kernel
-def _length(place: Reals) -> float:
-    squares = 0.0
-    for d in range(len(place) - 1):
-        squares += place[d] ** 2
-    return np.sqrt(squares)
+def count_distinct(waves: Complexes) -> int:
+    """How many of these steering vectors (K, M) are not, near enough, an earlier one."""
+    waves = waves / np.linalg.norm(waves, axis=1, keepdims=True)
+    return int(np.sum(np.abs(np.tril(waves @ waves.conj().T, -1)).max(axis=1) < SAME))

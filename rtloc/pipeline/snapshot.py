@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtloc.array.array import Array
-from rtloc.count.auto import _checked as checked_covariance
+from rtloc.count.auto import checked_covariance
 from rtloc.errors import InputError
 from rtloc.jit import Complexes
 from rtloc.locator.narrowband import NarrowbandLocator
@@ -57,7 +57,11 @@ def locate(
     return sources
 
 
-def is_radio(array: Array, frequency_hz: float) -> bool:
+def wavelength_m(array: Array, frequency_hz: float) -> float:
+    return array.wave_speed_m_s(_is_radio(array, frequency_hz)) / frequency_hz
+
+
+def _is_radio(array: Array, frequency_hz: float) -> bool:
     return bool(array.carrier_hz) or frequency_hz > HIGHEST_SOUND_HZ
 
 
@@ -66,8 +70,7 @@ def _prepared(
     array: Array, frequency_hz: float, method: Locator
 ) -> tuple[NarrowbandLocator, Complexes]:
     """The locator, and what multiplies a covariance to remove the array's measured errors."""
-    radio = is_radio(array, frequency_hz)
-    wavelength_m = array.wave_speed_m_s(radio) / frequency_hz
-    factors = array.correction(0.0 if radio else frequency_hz)
-    locator = NarrowbandLocator(array, wavelength_m, Settings(locator=method).locator)
+    factors = array.correction(0.0 if _is_radio(array, frequency_hz) else frequency_hz)
+    method = Settings(locator=method).locator
+    locator = NarrowbandLocator(array, wavelength_m(array, frequency_hz), method)
     return locator, np.outer(factors, factors.conj())

@@ -44,7 +44,7 @@ def fit_mixture(values: Reals, max_components: int) -> tuple[Mixture, Reals]:
     scale = float(np.std(values)) or 1.0
     counts, moments = _groups(np.sort(values) / scale)
     sizes = np.arange(2, max_components + 1)
-    fits = [_maximise(counts, moments, size) for size in sizes]
+    fits = [_maximise(counts, moments, size) for size in sizes.tolist()]
     likelihoods = np.array([likelihood for _, likelihood in fits]) - len(values) * np.log(scale)
     bic = (3 * sizes - 1) * np.log(len(values)) - 2 * likelihoods
     weights, means, variances = fits[bic.argmin()][0]

@@ -59,7 +59,8 @@ def train_threshold(
         covariances, counts = draw_situations(rng, elements, snapshots, snr_db, trials)
         if len(elements) == 2:  # a source leaves no NN gap, so half the situations have none
             counts[::2] = 0
-            covariances[::2] = draw_wishart(rng, np.tile(np.eye(2), (trials, 1, 1))[::2], snapshots)
+            white = np.broadcast_to(np.eye(2, dtype=complex), covariances[::2].shape)
+            covariances[::2] = draw_wishart(rng, white, snapshots)
         batches.append(gap_sets(np.linalg.eigvalsh(covariances), counts))
     nn_gaps, ns_gaps = (np.concatenate(gaps) for gaps in zip(*batches, strict=True))
     return fit_threshold(nn_gaps, ns_gaps, max_components)
