@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from rtloc.array.array import Array
+from rtloc.array.eigen import eigenpairs
 from rtloc.jit import Complexes, Reals, kernel
 from rtloc.locator.fix import Fix
 from rtloc.locator.model import Guesser, guess, guessers
@@ -51,13 +52,13 @@ class NarrowbandLocator:
         snapshots: float,
         eigen: tuple[Reals, Complexes] | None = None,
     ) -> list[Fix]:
-        """Up to `max_count` fixes. `eigen` saves work if `np.linalg.eigh` has been called already.
+        """Up to `max_count` fixes. `eigen` saves work if `eigenpairs` has been called already.
 
         `covariance` is the complex128 mean of x xᴴ over this many independent `snapshots`, with
         the array's measured errors removed. `level_db` is a source's mean power at an element.
         """
-        values, vectors = eigen or np.linalg.eigh(covariance)
         count, snapshots = min(count, self.max_count), float(snapshots)
+        values, vectors = eigen or eigenpairs(np.ascontiguousarray(covariance), count)
         if count == 0 or not values[-1] > 0:
             return []
         if self.method == "search":
@@ -103,7 +104,7 @@ class NarrowbandLocator:
     def _rehearse(self) -> None:
         """Run every kernel on noise, so that none is compiled while samples wait."""
         region, size = self._region, len(self._array)
-        eigen = np.arange(1.0, size + 1), np.eye(size, dtype=complex)
+        eigen = eigenpairs(np.diag(np.arange(1, size + 1, dtype=complex)), 1)
         subspace = weigh(*eigen, 1, 1000.0)
         row, square = np.ones(4, np.float32), np.ones((4, 4), np.float32)
         stand_in = Guesser(Regressor(row[:2], square, square, square, row), np.arange(1), 0.0)

@@ -22,12 +22,14 @@ class Solver:
         self.grid, self._far_grid = whole_grid(region), far_grid(region)
 
     def solve(self, subspace: Subspace, guess: Reals | None) -> Solution:
-        """The first that convinces, or the most plausible of those that fit about best."""
+        """Stop at one that convinces, and give the most plausible of those that fit about best."""
         region, tried = self._region, []
         for solution in self._attempts(subspace, guess):
-            if convinces(region, subspace, solution):
-                return solution
             tried.append(solution)
+            if convinces(region, subspace, solution):
+                break
+        if len(tried) == 1:
+            return tried[0]
         limit = tolerated(region, subspace, min(solution.misfit for solution in tried))
         return min(
             (solution for solution in tried if solution.misfit <= limit),

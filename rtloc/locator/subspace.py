@@ -35,7 +35,7 @@ class Subspace(NamedTuple):
 
 @kernel
 def weigh(values: Reals, vectors: Complexes, count: int, snapshots: float) -> Subspace:
-    """From the results of `np.linalg.eigh`. With σ² the mean of the other eigenvalues,
+    """From the results of `eigenpairs`. With σ² the mean of the other eigenvalues,
 
         weight = 2 N (λ − σ²)² / (λ σ²)
 
@@ -58,5 +58,5 @@ def weigh(values: Reals, vectors: Complexes, count: int, snapshots: float) -> Su
         powers[k] = excess * floor
         rank += excess > 3 * np.sqrt(size / snapshots)
         for m in range(size):
-            signal[k, m] = np.sqrt(weights[k]) * vectors[m, size - 1 - k]
+            signal[k, m] = np.sqrt(weights[k]) * vectors[m, -1 - k]
     return Subspace(signal, weights, noise, powers, max(rank, 1))

@@ -23,6 +23,7 @@ from rtloc.locator.uncertainty import (
 
 CLEARLY = 3.5  # standard deviations
 ROUGHNESS = 0.02  # the most of a wave's energy that a real array is expected to leave unfitted
+MOST_LEFT = 0.15  # of an eigenvector's energy, however noisy it is
 FLUKE = 1e-6  # how rarely a wrong place may fit as well as is asked
 
 
@@ -43,6 +44,8 @@ def convinces(region: Region, subspace: Subspace, solution: Solution) -> bool:
     flags = hidden(region, solution.places)
     for k in range(count):
         allowed = limit * subspace.noise[k] + share * subspace.weights[k]
+        if k < subspace.rank:  # in deep noise, a sidelobe is within the noise too
+            allowed = min(allowed, MOST_LEFT * subspace.weights[k])
         if flags[k] or energy(solution.fit.residual[k : k + 1]) > allowed:
             return False
     return True
@@ -58,7 +61,8 @@ def tolerated(region: Region, subspace: Subspace, misfit: float) -> float:
         noise, weight = noise + subspace.noise[k] / count, weight + subspace.weights[k] / count
     unit = max(misfit / max(spare, 1) * caution(max(spare, 1.0)), noise)
     unit += unseen_variance(spare, size) * weight
-    return misfit + unit * (np.sqrt(count * min(region.dims, 2) - 1) + CLEARLY) ** 2
+    extra = unit * (np.sqrt(count * min(region.dims, 2) - 1) + CLEARLY) ** 2
+    return misfit + min(extra, 2 * MOST_LEFT * count * weight)
 
 
 @kernel

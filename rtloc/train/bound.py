@@ -12,10 +12,12 @@ def cramer_rao(waves: Complexes, slopes: Complexes, powers: Complexes, snapshots
     `powers` is the sources' covariance S, (K, K), over the noise power. With R = A S Aᴴ + I:
 
         bound⁻¹ = 2 N Re(Dᴴ P⊥ D ∘ (S Aᴴ R⁻¹ A S)ᵀ)     (Stoica and Nehorai)
+
+    A coordinate whose slope is zero is taken as known.
     """
     size, count = waves.shape
     covariance = waves @ powers @ waves.conj().T + np.eye(size)
     coupling = powers @ waves.conj().T @ np.linalg.solve(covariance, waves @ powers)
     across = slopes - waves @ np.linalg.lstsq(waves, slopes)[0]
     shared = np.kron(coupling.T, np.ones((slopes.shape[1] // count,) * 2))
-    return np.linalg.inv(2 * snapshots * (across.conj().T @ across * shared).real)
+    return np.linalg.pinv(2 * snapshots * (across.conj().T @ across * shared).real, 1e-12)

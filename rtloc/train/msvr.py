@@ -12,7 +12,7 @@ def fit(
     features: Reals,
     targets: Reals,
     *,
-    variance: float = 0.9999,
+    variance: float | None = 0.9999,
     components: int | None = None,
     gamma: float = 1.0,
     penalty: float = 100.0,
@@ -22,17 +22,20 @@ def fit(
 ) -> Regressor:
     """A regressor from `features` (N, F) to `targets` (N, K).
 
-    PCA keeps the share `variance`, in at most `components`. The kernel is exp(−γ |Δ|² / v), with v
-    the variance kept, so `gamma` does not depend on the features' scale. `epsilon` is the radius
+    PCA keeps the share `variance`, in at most `components`; None leaves PCA out. The kernel is
+    exp(−γ |Δ|² / v), with v the variance kept, so `gamma` has no scale. `epsilon` is the radius
     of the tube, in the targets' units, inside which an error costs nothing; `penalty` is the
     paper's C. Every sample shapes the fit, but only the first `supports` may be support vectors,
     which bounds the cost of a prediction: shuffle the samples.
     """
     mean = features.mean(axis=0)
-    variances, axes = principal_components(features - mean)
-    kept = int(np.searchsorted(np.cumsum(variances), variance * variances.sum())) + 1
-    kept = min(kept, components or kept)
-    basis = axes[:kept] * np.sqrt(gamma / variances[:kept].sum())
+    if variance is None:
+        variances, axes = features.var(axis=0), np.eye(len(mean))
+    else:
+        variances, axes = principal_components(features - mean)
+        needed = int(np.searchsorted(np.cumsum(variances), variance * variances.sum())) + 1
+        variances = variances[: min(needed, components or needed)]
+    basis = axes[: len(variances)] * np.sqrt(gamma / variances.sum())
     points = (features - mean) @ basis.T
     centres = points[:supports]
 
