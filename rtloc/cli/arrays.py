@@ -1,0 +1,97 @@
+"""`rtloc arrays`: list the presets, or draw one array."""
+
+import textwrap
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rtloc.cli import flags
+from rtloc.cli.text import printable
+
+if TYPE_CHECKING:
+    from rtloc.array.array import Array
+
+
+def arrays(
+    name: Annotated[
+        str | None, typer.Argument(help="A preset, a shape or a file.", show_default=False)
+    ] = None,
+    carrier: flags.Carrier = None,
+) -> None:
+    """List the presets, or draw an array and say how far it can range."""
+    if name is None:
+        _list()
+        return
+    from dataclasses import replace
+
+    from rtloc.array.array import Array
+    from rtloc.view.sketch import sketch
+
+    array = Array.load(name)
+    if carrier is not None:
+        array = replace(array, carrier_hz=carrier)
+    print(printable(name), "", sketch(array), "", sep="\n")
+    for label, text in _facts(name.lower(), array):
+        indents = {"initial_indent": label.ljust(12), "subsequent_indent": " " * 12}
+        print(textwrap.fill(text, 96, **indents))  # type: ignore[arg-type]
+
+
+def _list() -> None:
+    from rtloc.array.file import SHAPES
+    from rtloc.array.presets import presets
+
+    print(f"{'preset':20}{'board':32}mics  channels  rate Hz")
+    for name, preset in presets().items():
+        print(
+            f"{name:20}{preset.title:32}{len(preset.channels):4}{preset.input_channels:10}"
+            f"{preset.sample_rate_hz:9.0f}{'  partly unverified' * bool(preset.unverified)}"
+        )
+    print("\nShapes:", *SHAPES.values(), sep="\n  ")
+    print(
+        "\n--array also takes a TOML file or Acoular's XML. `rtloc arrays NAME` draws any of them."
+    )
+
+
+def _facts(name: str, array: "Array") -> list[tuple[str, str]]:
+    from rtloc.array.presets import presets
+    from rtloc.array.scale import doubt_about_scale
+
+    geometry, preset = array.geometry, presets().get(name)
+    shape, senses = {
+        1: ("in a line", "bearing on one side only; it cannot tell front from back"),
+        2: ("in a plane", "bearing and elevation, on the side that it faces"),
+        3: ("in three dimensions", "bearing and elevation all round"),
+    }[geometry.dims]
+    is_radio = bool(array.carrier_hz) or name.startswith("kraken")
+    wiring = ", ".join(map(str, array.channels or range(len(array))))
+    wiring += f" of {array.input_channels}" * bool(array.input_channels)
+    wiring += f", at {array.sample_rate_hz:.0f} Hz" if array.sample_rate_hz else ""
+    zero = "along +y" + f", turned by a heading of {array.heading_deg:g}°" * bool(array.heading_deg)
+    facts = [
+        ("Board", preset and preset.title),
+        ("Elements", f"{len(array)} {shape}, {geometry.aperture_m:.3g} m across"),
+        ("Channels", wiring),
+        ("0°", f"{preset.zero if preset else zero}; bearings grow clockwise, seen from above"),
+        ("Senses", senses),
+        ("Range", _reach(array, is_radio)),
+        ("Source", preset and preset.source),
+        ("Unverified", preset and "; ".join(preset.unverified)),
+        ("Note", preset and preset.advice),
+        (
+            "Doubt",
+            bool(array.carrier_hz) == is_radio and doubt_about_scale(array, array.carrier_hz),
+        ),
+    ]
+    return [(label, text) for label, text in facts if text]
+
+
+def _reach(array: "Array", is_radio: bool) -> str:
+    from rtloc.track.reach import reach_m
+
+    if is_radio and not array.carrier_hz:
+        return "depends on the frequency; add --carrier HZ to see how far"
+    far_m = reach_m(array, array.carrier_hz)
+    wave = f"at {array.carrier_hz / 1e6:g} MHz" if array.carrier_hz else "for sound"
+    if far_m < array.geometry.aperture_m:
+        return f"none {wave}: the wavefront's curve is too slight across it, so bearings only"
+    return f"out to about {float(f'{far_m:.2g}'):g} m {wave}; a farther source has a bearing only"

@@ -1,0 +1,93 @@
+"""A few seconds of an input, held in memory."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft
+
+from rtloc.array.array import Array
+from rtloc.diagnose.lags import aligned, long_lags
+from rtloc.diagnose.spectra import AUDIO_FRAME_S, Cells, Samples
+from rtloc.errors import InputError
+from rtloc.hw.source import Block, SampleSource
+from rtloc.jit import Integers
+
+MOST_VALUES = 1 << 23  # frames × channels
+PATIENCE_S = 5.0
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """`samples` has shape (frames, input channels). `band_hz` is in radio frequency for IQ."""
+
+    samples: Samples
+    rate_hz: float
+    carrier_hz: float | None = None
+    band_hz: tuple[float, float] | None = None
+
+    @classmethod
+    def of(
+        cls, source: SampleSource, seconds: float, band_hz: tuple[float, float] | None = None
+    ) -> "Excerpt":
+        """The first `seconds` of a live source, or the loudest stretch that long of a recording."""
+        best, most_energy = None, -1.0
+        for stretch in _stretches(source, seconds):
+            finite = np.nan_to_num(stretch.samples, posinf=0, neginf=0)
+            energy = float(np.median(finite.var(axis=0))) * len(finite)
+            if energy > most_energy:
+                best, most_energy = stretch, energy
+            if source.live:
+                break
+        if best is None:
+            raise InputError("the input holds no samples; record a few seconds of a source")
+        return replace(best, band_hz=band_hz)
+
+    def corrected(self, array: Array) -> Samples:
+        """The elements' samples, less their offsets and the errors that `array` knows of."""
+        samples = self.samples[:, list(array.channels or range(len(array)))]
+        iq = np.iscomplexobj(samples)
+        samples = samples.astype(np.complex64 if iq else np.float32)
+        samples -= samples.mean(axis=0, dtype=complex if iq else float)
+        samples /= np.abs(samples).max() or 1  # so that no power overflows or vanishes
+        if not (array.gain_db or array.phase_deg or array.delay_s):
+            return samples
+        size = fft.next_fast_len(len(samples))
+        spectra = (fft.fft if iq else fft.rfft)(samples, size, axis=0)
+        spectra *= array.correction((fft.fftfreq if iq else fft.rfftfreq)(size, 1 / self.rate_hz))
+        return (fft.ifft if iq else fft.irfft)(spectra, size, axis=0)[: len(samples)]
+
+    def cells(self, array: Array) -> tuple[Cells, Integers]:
+        """The corrected elements' cells, and the long lags, in samples, taken out to get them."""
+        samples, band_hz = self.corrected(array), self.band_hz
+        slack_s = 1.1 * array.geometry.aperture_m / array.wave_speed_m_s(bool(self.carrier_hz))
+        if self.carrier_hz is None:
+            slack_s = max(slack_s, AUDIO_FRAME_S / 8)
+        elif band_hz:
+            band_hz = band_hz[0] - self.carrier_hz, band_hz[1] - self.carrier_hz
+        lags = long_lags(samples, round(slack_s * self.rate_hz))
+        return Cells.of(aligned(samples, lags), self.rate_hz, band_hz), lags
+
+
+def _stretches(source: SampleSource, seconds: float) -> Iterator[Excerpt]:
+    """The input in consecutive pieces, none of which spans a retune."""
+    pieces: list[np.ndarray] = []
+    tuning: tuple[float, float | None] = (0.0, None)
+    room, heard_s = 0, time.monotonic()
+    for block in source:
+        if not isinstance(block, Block):
+            if time.monotonic() - heard_s > PATIENCE_S:
+                raise InputError(f"no samples arrive: {block.reason}")
+            continue
+        samples, heard_s = block.samples, time.monotonic()
+        while len(samples):
+            if not room or tuning != (block.sample_rate_hz, block.carrier_hz):
+                if pieces:
+                    yield Excerpt(np.concatenate(pieces), *tuning)
+                pieces, tuning = [], (block.sample_rate_hz, block.carrier_hz)
+                room = max(min(round(seconds * tuning[0]), MOST_VALUES // samples.shape[1]), 1)
+            pieces.append(samples[:room].copy())
+            samples, room = samples[room:], room - len(pieces[-1])
+    if pieces:
+        yield Excerpt(np.concatenate(pieces), *tuning)

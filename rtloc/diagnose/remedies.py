@@ -1,0 +1,164 @@
+"""The changes, to the wiring or the geometry, that might explain what was heard."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations, permutations
+from typing import Literal
+
+import numpy as np
+
+from rtloc.array.geometry import Geometry
+from rtloc.diagnose.evidence import Evidence, Wirings
+from rtloc.jit import Integers, Reals
+
+Kind = Literal["none", "order", "polarity", "lag", "scale"]
+
+# What a remedy must gain to be preferred: the more freedom it has, the more it fits by chance.
+PRICE = {"none": 0.0, "polarity": 0.04, "lag": 0.1, "scale": 0.13, "heading": 0.16}
+PRICE_A_MOVE, DEAREST_ORDER = 0.025, 0.15
+FEW = 6  # channels, of which every order is tried
+MOST_SWAPS = 600
+GOOD_SLOPE = 0.3  # an order that fits this well needs no further search
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """One row of `Wirings`, and how it fares. `misfit` runs from 0, a perfect fit, to 1."""
+
+    kind: Kind
+    order: Integers
+    lag_m: Reals
+    sign: Reals
+    scale: float
+    geometry: Geometry
+    misfit: float
+    places: Reals  # of the sightings that fit, strongest first
+
+    @property
+    def moved(self) -> Integers:
+        return np.flatnonzero(self.order != np.arange(len(self.order)))
+
+    @property
+    def price(self) -> float:
+        if self.kind == "order":
+            return min(PRICE_A_MOVE * len(self.moved), DEAREST_ORDER) + 1e-4 * len(self.moved)
+        more = max(int(np.sum((self.lag_m != 0) | (self.sign < 0))) - 1, 0)
+        # Converters are late more often than early, and any array that is large enough fits.
+        unlikely = 0.01 * (self.lag_m.sum() < 0) + 0.004 * abs(np.log(self.scale))
+        return PRICE[self.kind] + 0.02 * more**0.5 + unlikely
+
+
+class Search:
+    """Tries remedies on the evidence from elements at `positions_m`, shape (M, 3)."""
+
+    def __init__(self, evidence: Evidence, positions_m: Reals) -> None:
+        self.evidence, self._positions_m = evidence, positions_m
+        self._geometry, self._in_order = Geometry.of(positions_m), np.arange(len(positions_m))
+        self._pairs = sorted(combinations(range(len(positions_m)), 2), key=lambda p: p[1] - p[0])
+        self.as_wired = self._judged("none", Wirings.of(self._in_order))[0]
+
+    def swaps(self, remedy: Remedy) -> list[Remedy]:
+        """`remedy`, and then each single swap."""
+        orders = self._swapped(remedy.order)
+        return self._judged("order", Wirings.of(orders, remedy.lag_m, remedy.sign))
+
+    def orders(self) -> list[Remedy]:
+        """Every single swap, and the best orders of any kind, each also turned and mirrored."""
+        found, turns = [self._in_order, self._descend(self._in_order)], self._turns()
+        if len(self._in_order) <= FEW:
+            found += map(np.array, permutations(self._in_order))
+        elif self._slope(Wirings.of(found[1]))[0] > GOOD_SLOPE:
+            shifts = [np.roll(self._in_order, shift) for shift in self._in_order]
+            starts = np.unique(shifts + self.evidence.starts(self._geometry), axis=0)
+            ranked = starts[np.argsort(self._slope(Wirings.of(starts)))]
+            found += map(self._descend, ranked[: self.evidence.descents])
+        turned = [order[turn] for order in found for turn in turns]
+        orders = np.unique([*turned, *self._swapped(self._in_order)], axis=0)[1:]
+        return self._judged("order", Wirings.of(orders))
+
+    def polarities(self) -> list[Remedy]:
+        return self._judged("polarity", Wirings.of(self._in_order, sign=1 - 2 * self._groups()))
+
+    def lags(self, known_m: Reals) -> list[Remedy]:
+        """The best lag of each group of channels or, if some are `known_m` roughly, of those."""
+        if not known_m.any():
+            lag_m = self._zoom(self._groups(), known_m)
+            return self._judged("lag", Wirings.of(self._in_order, lag_m))
+        for channel in np.tile(np.flatnonzero(known_m), 2):
+            known_m = self._zoom(np.eye(len(known_m))[[channel]], known_m)[0]
+        return self._judged("lag", Wirings.of(self._in_order, known_m))
+
+    def scales(self) -> Iterator[Remedy]:
+        """The array as 1.12 to 1,000 times larger, or smaller, than it is described."""
+        for scale in 10 ** (np.outer(np.arange(2, 122), [1, -1]).ravel() / 40):
+            if self.evidence.admits(geometry := Geometry.of(scale * self._positions_m)):
+                yield from self._judged("scale", Wirings.of(self._in_order), geometry, scale)
+
+    def _judged(
+        self, kind: Kind, wirings: Wirings, geometry: Geometry | None = None, scale: float = 1.0
+    ) -> list[Remedy]:
+        geometry, weight = geometry or self._geometry, self.evidence.weight
+        ranked, remedies = np.argsort(-weight, kind="stable"), []
+        fits = self.evidence.fit(geometry, wirings)
+        for order, lag_m, sign, errors, places in zip(*wirings, *fits, strict=True):
+            misfit = errors / (1 + errors) @ weight  # bounded, since some sightings are accidents
+            fitting = places[ranked[errors[ranked] <= max(1, errors.min())]]
+            remedies.append(Remedy(kind, order, lag_m, sign, scale, geometry, misfit, fitting))
+        return remedies
+
+    def _slope(self, wirings: Wirings) -> Reals:
+        """A cost that, unlike the misfit, still falls when the truth is far away."""
+        return np.log1p(self.evidence.fit(self._geometry, wirings)[0]) @ self.evidence.weight
+
+    def _descend(self, order: Integers) -> Integers:
+        """Make the best swap until none helps much."""
+        for _ in range(min(len(order), 12)):
+            orders = np.r_[[order], self._swapped(order)]
+            slope = self._slope(Wirings.of(orders))
+            if slope.min() > slope[0] - 0.02:
+                break
+            order = orders[slope.argmin()]
+        return order
+
+    def _swapped(self, order: Integers) -> Integers:
+        """`order` with each pair swapped; on a large array, each pair of neighbours or suspects."""
+        chosen = self._pairs[:MOST_SWAPS]
+        if len(chosen) < len(self._pairs):
+            suspects = sorted(self.evidence.suspects(self._geometry, order))
+            chosen = sorted({*chosen, *combinations(suspects, 2)})
+        pairs, orders = np.array(chosen), np.tile(order, (len(chosen), 1))
+        np.put_along_axis(orders, pairs, order[pairs[:, ::-1]], axis=1)
+        return orders
+
+    def _turns(self) -> list[Integers]:
+        """The orders that turn the layout about the vertical, or mirror it, onto itself."""
+        offsets_m = self._positions_m - self._geometry.centre_m
+        flat, rise_m = offsets_m @ [1, 1j, 0], offsets_m[:, 2, None] - offsets_m[:, 2]
+        outer, turns = np.abs(flat).argmax(), []
+        for image in (flat, flat.conj()):
+            for angle in np.angle(flat / image[outer]):
+                apart_m = np.hypot(np.abs(image[:, None] * np.exp(1j * angle) - flat), rise_m)
+                order = apart_m.argmin(axis=1)
+                is_close = apart_m.min(axis=1).max() < 0.02 * self._geometry.aperture_m
+                if is_close and len(set(order)) == len(order):
+                    turns.append(order)
+        return turns
+
+    def _groups(self) -> Reals:
+        """Rows that mark channels which could share a fault: one, a stereo pair, odd, or half."""
+        channel, count = self._in_order, len(self._in_order)
+        groups = [channel == one for one in channel]
+        if count >= 6:
+            groups += [channel // 2 == pair for pair in range(count // 2)]
+            groups += [channel % 2 == 1, channel >= count // 2]
+        return np.array(groups, float)
+
+    def _zoom(self, groups: Reals, start_m: Reals) -> Reals:
+        """For each group (G, M), `start_m` plus the lag of that group that fits best."""
+        lag_m, steps = start_m + 0 * groups, np.linspace(-1, 1, 13)
+        for reach_m in self.evidence.longest_lag_m / 6.0 ** np.arange(5):
+            tried_m = lag_m[:, None] + reach_m * steps[:, None] * groups[:, None]
+            slope = self._slope(Wirings.of(self._in_order, tried_m.reshape(-1, len(start_m))))
+            slope = slope.reshape(len(groups), -1) + 1e-6 * np.abs(steps)
+            lag_m = tried_m[range(len(groups)), slope.argmin(axis=1)]
+        return lag_m

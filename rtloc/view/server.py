@@ -1,0 +1,125 @@
+"""The page's web server: static files, and the relay's messages as server-sent events."""
+
+import asyncio
+import errno
+import ipaddress
+import socket
+import threading
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, StreamingResponse
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rtloc.errors import InputError
+from rtloc.view.relay import Relay
+
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8556
+FRAME_S = 0.05
+HEADERS = [
+    (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-cache"),
+]
+
+
+@contextmanager
+def serve_in_background(zmq_address: str, http: str | None = None) -> Iterator[str]:
+    """Show the daemon at `zmq_address` on `http`, a HOST:PORT. Yields the page's URL."""
+    host, listener = _listen(http or "")
+    with listener, Relay(zmq_address) as relay:
+        bound, port = listener.getsockname()[:2]
+        names = {host, "localhost", "127.0.0.1", "::1"}
+        if not ipaddress.ip_address(bound).is_loopback:
+            machine = socket.gethostname().lower()
+            names |= {machine, f"{machine}.local", socket.getfqdn().lower()}
+            host = machine if ipaddress.ip_address(bound).is_unspecified else host
+        config = uvicorn.Config(
+            _guarded(_app(relay), names),
+            log_config=None,
+            log_level="critical",
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            timeout_graceful_shutdown=0,
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        try:
+            yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _listen(http: str) -> tuple[str, socket.socket]:
+    try:
+        parts = urlsplit("//" + ":" * http.isdigit() + http.removeprefix("http://"))
+        host, port = (
+            parts.hostname or DEFAULT_HOST,
+            DEFAULT_PORT if parts.port is None else parts.port,
+        )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return host, socket.create_server((host, port), family=family)
+    except (ValueError, OSError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise InputError(
+                f"the address {host}:{port} is already in use, perhaps by another view; "
+                "stop that one, or choose another with --http HOST:PORT"
+            ) from None
+        raise InputError(
+            f"cannot serve the page at {http}: {error}; give --http an address of this machine, "
+            f"such as {DEFAULT_HOST}:{DEFAULT_PORT}, or 0.0.0.0:{DEFAULT_PORT} for any"
+        ) from None
+
+
+def _app(relay: Relay) -> Starlette:
+    async def news() -> AsyncIterator[bytes]:
+        relay.viewers += 1
+        try:
+            yield b"retry: 1000\n\n"
+            serial = 0
+            while True:
+                serial, text = relay.since(serial)
+                yield b"data: " + text + b"\n\n"
+                await asyncio.sleep(FRAME_S)
+        finally:
+            relay.viewers -= 1
+
+    async def events(_: Request) -> StreamingResponse:
+        return StreamingResponse(news(), media_type="text/event-stream")
+
+    files = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
+    return Starlette(routes=[Route("/events", events), Mount("/", files)])
+
+
+def _guarded(app: ASGIApp, names: set[str]) -> ASGIApp:
+    """Refuse other sites' pages, and other names that were pointed at this machine."""
+
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *HEADERS]
+            await send(message)
+
+        headers = Request(scope).headers
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        name = host.rpartition(":")[0] if host.rpartition(":")[2].isdigit() else host
+        is_ours = name.strip("[]") in (*names, scope["server"][0])
+        answer = app
+        if not is_ours or (origin is not None and origin.lower() != f"http://{host}"):
+            refusal = (
+                "rtloc view answers only to this machine's own name or address, and its own page"
+            )
+            answer = PlainTextResponse(refusal, 403)
+        await answer(scope, receive, send_with_headers)
+
+    return guard

@@ -1,0 +1,124 @@
+// What every canvas shares: the theme's colours, crisp pixels, text and axes.
+
+export const SOURCE_COLOURS = 6;
+
+export const radians = (degrees) => (degrees * Math.PI) / 180;
+export const signed = (text) => String(text).replace("-", "−");
+export const sourceColour = (slot) => `--source-${slot}`;
+
+/** The smallest of 1, 2 and 5 times a power of ten that is at least `least`. */
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * [1, 2, 5, 10].find((factor) => factor * power >= least);
+}
+
+export function multiples(step, from, to) {
+  const first = Math.ceil(from / step - 1e-9);
+  const length = Math.max(Math.floor(to / step + 1e-9) - first + 1, 0);
+  return Array.from({ length }, (_, i) => +((first + i) * step).toPrecision(6));
+}
+
+/** A cleared canvas in CSS pixels. Colours are the names of CSS variables. */
+export class Sheet {
+  constructor(id) {
+    const canvas = document.getElementById(id);
+    [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
+    canvas.width = Math.round(this.width * devicePixelRatio);
+    canvas.height = Math.round(this.height * devicePixelRatio);
+    this.style = getComputedStyle(canvas);
+    this.pen = canvas.getContext("2d");
+    this.pen.scale(devicePixelRatio, devicePixelRatio);
+    this.pen.lineJoin = this.pen.lineCap = "round";
+  }
+
+  /** Fill or stroke a Path2D. */
+  draw(path, { fill, stroke, width = 1, alpha = 1, dash = [] }) {
+    const { pen, style } = this;
+    pen.globalAlpha = alpha;
+    if (fill) {
+      pen.fillStyle = style.getPropertyValue(fill);
+      pen.fill(path);
+    }
+    if (stroke) {
+      pen.strokeStyle = style.getPropertyValue(stroke);
+      pen.lineWidth = width;
+      pen.setLineDash(dash);
+      pen.stroke(path);
+    }
+  }
+
+  line(points, look) {
+    const path = new Path2D();
+    for (const [x, y] of points) path.lineTo(x, y);
+    this.draw(path, look);
+  }
+
+  dot([x, y], radius, look) {
+    const path = new Path2D();
+    path.arc(x, y, radius, 0, 2 * Math.PI);
+    this.draw(path, look);
+  }
+
+  box(x, y, width, height, look) {
+    const path = new Path2D();
+    path.rect(x, y, width, height);
+    this.draw(path, look);
+  }
+
+  text(text, [x, y], { colour = "--soft", align = "center", size = 10.5, bold = false, halo } = {}) {
+    const { pen, style } = this;
+    pen.font = `${bold ? 700 : 400} ${size}px ${style.getPropertyValue("--mono")}`;
+    Object.assign(pen, { globalAlpha: 1, textAlign: align, textBaseline: "middle", lineWidth: 4 });
+    if (halo) {
+      pen.strokeStyle = style.getPropertyValue(halo);
+      pen.setLineDash([]);
+      pen.strokeText(text, x, y);
+    }
+    pen.fillStyle = style.getPropertyValue(colour);
+    pen.fillText(text, x, y);
+  }
+
+  clipped(path, paint) {
+    this.pen.save();
+    this.pen.clip(path);
+    paint();
+    this.pen.restore();
+  }
+}
+
+/** A rectangle of a sheet with linear axes. `x` and `y` map values to pixels. */
+export class Chart {
+  constructor(sheet, [x0, x1], [y0, y1], top = 8, bottom = sheet.height - 18) {
+    const [left, right] = [42, sheet.width - 14];
+    Object.assign(this, { sheet, left, right, top, bottom });
+    this.x = (value) => left + ((value - x0) / (x1 - x0)) * (right - left);
+    this.y = (value) => bottom - ((value - y0) / (y1 - y0)) * (bottom - top);
+    this.area = new Path2D();
+    this.area.rect(left, top, right - left, bottom - top);
+    sheet.draw(this.area, { fill: "--well" });
+  }
+
+  rows(values, label) {
+    for (const value of values) {
+      const y = Math.round(this.y(value)) + 0.5;
+      this.sheet.line([[this.left, y], [this.right, y]], { stroke: "--grid" });
+      this.sheet.text(signed(label(value)), [this.left - 5, y], { align: "right" });
+    }
+  }
+
+  columns(values, label) {
+    for (const value of values) {
+      const x = Math.round(this.x(value)) + 0.5;
+      this.sheet.line([[x, this.top], [x, this.bottom]], { stroke: "--grid" });
+      if (label) this.sheet.text(signed(label(value)), [x, this.bottom + 11]);
+    }
+  }
+
+  caption(text) {
+    this.sheet.text(text, [this.left + 6, this.top + 9], { align: "left", halo: "--well" });
+  }
+
+  inside(paint) {
+    this.sheet.clipped(this.area, paint);
+  }
+}
