@@ -11,7 +11,7 @@ from pathlib import Path
 import msgpack
 import zmq
 
-RTLOC = [sys.executable, "-c", "from rtloc.cli import main; main()"]
+RTLOC = [sys.executable, "-m", "rtloc"]
 PATIENCE_S = 180  # a first run compiles every kernel, perhaps on a busy machine
 
 

@@ -1,5 +1,6 @@
 """The `rtloc` command. Each subcommand imports what it needs only when it runs."""
 
+import gc
 import os
 import sys
 
@@ -14,6 +15,8 @@ def main() -> None:
     # Idle BLAS threads spin a whole core, and our matrices are too small to gain from them.
     for library in ("OPENBLAS_NUM", "OMP_NUM", "MKL_NUM", "VECLIB_MAXIMUM"):
         os.environ[f"{library}_THREADS"] = "1"
+    # Loading numba makes a great many objects that last, and searching them slows the start.
+    gc.set_threshold(100_000)
     with interruptible(exit_status=0 if set(sys.argv[1:2]) & set(ENDLESS) else INTERRUPTED):
         from rtloc.cli.app import dispatch
 

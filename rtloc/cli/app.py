@@ -31,10 +31,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _name in COMMANDS:
-    try:
-        app.command()(getattr(import_module(f"rtloc.cli.{_name}"), _name))
-    except ModuleNotFoundError:  # TEMPORARY
-        pass
+    app.command()(getattr(import_module(f"rtloc.cli.{_name}"), _name))
 
 
 def _show_version(asked: bool) -> None:

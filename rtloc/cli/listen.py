@@ -20,7 +20,11 @@ def listen(
     context: typer.Context,
     addresses: Annotated[
         list[str] | None,
-        typer.Argument(help="Daemons to hear (tcp://127.0.0.1:5556).", show_default=False),
+        typer.Argument(
+            metavar="[ADDRESS...]",
+            help="Daemons to hear (tcp://127.0.0.1:5556).",
+            show_default=False,
+        ),
     ] = None,
     config: flags.Config = None,
     jsonl: flags.Jsonl = False,
@@ -31,7 +35,7 @@ def listen(
     ] = None,
     force: Annotated[bool, option("--force", None, "Start the file afresh.")] = False,
 ) -> None:
-    """Subscribe to one or more daemons, and print or log their estimates."""
+    """Subscribe to daemons, and print or log their estimates."""
     import sys
     from contextlib import ExitStack, closing
 

@@ -13,8 +13,6 @@ from rtloc.service.log import ESTIMATE_COLUMNS, Form, Log
 from rtloc.service.options import Options
 from rtloc.service.publisher import Publisher
 
-DEFAULT_HTTP = "127.0.0.1:8556"
-
 _log = logging.getLogger(__name__)
 
 
@@ -33,7 +31,7 @@ class Outputs:
         if options.publish:
             self._publishers.append(held.enter_context(Publisher(options.publish, not live)))
         if options.view:
-            self._serve_page(options.http or DEFAULT_HTTP, held)
+            self._serve_page(options.http, held)
 
     def await_subscriber(self) -> None:
         _log.info("waiting for a subscriber at %s", self._publishers[0].address)
@@ -62,7 +60,7 @@ class Outputs:
         if self.table:
             self.table.close()
 
-    def _serve_page(self, http: str, held: ExitStack) -> None:
+    def _serve_page(self, http: str | None, held: ExitStack) -> None:
         from rtloc.view.server import serve_in_background
 
         # The page has a socket of its own, so that it is not the subscriber that a replay awaits.

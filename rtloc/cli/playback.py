@@ -81,6 +81,10 @@ def _check_destinations(recordings: list[Recording], options: Options) -> None:
         if Path(name).resolve() in taken:
             raise InputError(f"{name} is already an input or output of this replay; choose another")
         taken.add(new_file(name, options.force).resolve())
+    if options.plot:
+        from rtloc.view.plot import check_ending
+
+        check_ending(Path(options.plot))
     if len(recordings) > 1 and (options.plot or options.annotate):
         raise InputError(
             f"--plot and --annotate describe one recording, and there are {len(recordings)}; "

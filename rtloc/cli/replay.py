@@ -11,7 +11,8 @@ from rtloc.cli.flags import option
 def replay(
     context: typer.Context,
     files: Annotated[
-        list[str], typer.Argument(help="Recordings, folders of them, or - for a pipe.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="Recordings, folders of them, or - for a pipe."),
     ],
     array: flags.ArrayName = None,
     config: flags.Config = None,
@@ -48,7 +49,7 @@ def replay(
     view: flags.View = False,
     http: flags.Http = None,
 ) -> None:
-    """Locate the sources in recordings, as fast as possible or in real time."""
+    """Locate the sources in recordings."""
     from rtloc.cli.playback import play_back
     from rtloc.service.options import Options
 

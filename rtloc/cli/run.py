@@ -13,7 +13,9 @@ SOURCES = "sim, sim:SCENE.toml, mic, mic:NAME, kraken://HOST, gnuradio://HOST:PO
 
 def run(
     context: typer.Context,
-    source: Annotated[str | None, typer.Argument(help=f"{SOURCES}.", show_default=False)] = None,
+    source: Annotated[
+        str | None, typer.Argument(metavar="SOURCE", help=f"{SOURCES}.", show_default=False)
+    ] = None,
     array: flags.ArrayName = None,
     config: flags.Config = None,
     rate: flags.Rate = None,

@@ -51,13 +51,18 @@ class _Tally:
         self.heading += cmath.rect(1, math.radians(source.theta_deg))
         for name in _MEANS:
             if (value := getattr(source, name)) is not None:
-                pair = self.sums[name]
+                # "At least this far" is not the low end of an interval, so it is summed apart.
+                pair = self.sums[
+                    "beyond_m" if name == "range_low_m" and not source.range_m else name
+                ]
                 pair[0] += value * step_s
                 pair[1] += step_s
 
     def mean(self, name: str) -> float | None:
         total, known_s = self.sums[name]
-        return total / known_s if known_s > self.active_s / 2 else None
+        if known_s > self.active_s / 2:
+            return total / known_s
+        return self.mean("beyond_m") if name == "range_low_m" else None
 
 
 class Summary:
