@@ -60,10 +60,12 @@ def spoil(
         case "lag":
             samples[:, m] = np.roll(samples[:, m], int(amount))
         case "swap" | "shuffle":
-            while is_congruent(array, order):  # a mirror image is no fault without --at
+            for _ in range(100):
                 order = np.arange(len(array)) if kind == "swap" else rng.permutation(len(array))
                 pair = rng.choice(len(array), 2, replace=False)
                 order[pair] = order[pair[::-1]]
+                if not is_congruent(array, order):  # a mirror image shows only with --at
+                    break
             return replace(excerpt, samples=samples[:, order]), array, order
         case "scale":
             return excerpt, replace(array, positions_m=float(amount) * array.positions_m), truth[:0]

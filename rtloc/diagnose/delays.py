@@ -13,6 +13,7 @@ from rtloc.jit import Integers, Reals
 
 TOLERANCE_WAVELENGTHS = 1 / 14  # of the root sum square over 8 channels: 6 mm for speech
 AMBIGUOUS = 0.7  # a correlation with a trough this deep does not show which cycle is its peak
+SPEECH_EVENNESS = 0.6
 LEAST_BINS = 16
 SLOWEST = 1.03  # direction cosines may pass 1 by this much, since cold air slows sound
 CLOSEST_M = 0.15  # nearer than this, curvature would excuse a small board's faults
@@ -30,7 +31,7 @@ class Delays:
     weight: Reals
     tolerance_m: float
     longest_lag_m: float
-    hopeless: float = 0.8
+    hopeless: float = 0.88
     descents: int = 3
 
     @classmethod
@@ -47,7 +48,7 @@ class Delays:
         if not arrivals or not (frequency_hz := _sharpness_hz(cells, arrivals)):
             return None
         strength = np.array([arrival.strength for arrival in arrivals])
-        spread = np.sqrt(max(len(sign), 8) / 8)
+        spread = np.sqrt(max(len(sign), 8) / 8) / min(_evenness(cells) / SPEECH_EVENNESS, 1)
         return cls(
             paths_m=speed_m_s * np.array([arrival.delay_s for arrival in arrivals]),
             sign=sign,
@@ -98,17 +99,24 @@ def _nearest_waves(geometry: Geometry, heard_m: Reals) -> tuple[Reals, Reals]:
     beyond_plane = np.eye(count) - 1 / count + to_cosines @ spanned_m.T
     shortest = 1 / SLOWEST if geometry.dims == 3 else 0
     error_m = heard_m
-    for _ in range(3):
+    for _ in range(4):
         paths_m = heard_m - error_m.mean(axis=1, keepdims=True)
         bend = ((elements_m**2).sum(axis=1) - paths_m**2) / 2
         curve = bend @ beyond_plane
         rho = (curve * paths_m).sum(axis=1) / ((curve**2).sum(axis=1) + 1e-18)
-        rho = np.clip(rho, 0, 1 / max(geometry.nearest_m, CLOSEST_M))[:, None]
+        rho = np.clip(rho, 0, 1 / max(geometry.aperture_m / 5, CLOSEST_M))[:, None]
         cosines = (paths_m - rho * bend) @ to_cosines
         length = np.linalg.norm(cosines, axis=1, keepdims=True) + 1e-12
         places = np.c_[cosines * np.clip(length, shortest, SLOWEST) / length, rho]
         error_m = heard_m - all_paths_m(elements_m, places)
     return places, error_m
+
+
+def _evenness(cells: Cells) -> float:
+    """1 for a smooth spectrum, and less for a held note, whose few lines average few echoes."""
+    power = (np.abs(cells.values) ** 2).mean(axis=(1, 2))
+    relative = power / (np.convolve(power, np.hanning(LEAST_BINS), "same") + 1e-30)
+    return float(relative.mean() ** 2 / (relative**2).mean())
 
 
 def _sharpness_hz(cells: Cells, arrivals: list[Arrival]) -> float | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rtloc.array.geometry import Geometry
 from rtloc.array.wavefront import steering
+from rtloc.count.rules import areg
 from rtloc.diagnose.evidence import Wirings
 from rtloc.diagnose.spectra import Cells, covariances
 from rtloc.jit import Complexes, Integers, Reals
@@ -25,7 +26,7 @@ class Phases:
 
     subspaces: list[tuple[float, Complexes]]
     levelled: bool
-    hopeless: float = 0.6
+    hopeless: float = 0.7
 
     def __post_init__(self) -> None:
         count = len(self.subspaces[0][1])
@@ -40,9 +41,9 @@ class Phases:
         covariance = covariances(cells.values)[shared.max(axis=1) > 0].sum(axis=0)
         level = np.sqrt(np.diag(covariance).real)
         values, vectors = np.linalg.eigh(covariance / np.outer(level, level))
-        floor = values[: (len(values) + 1) // 2].mean()
-        least = max(3 * floor, values[-1] * 10 ** (-WEAKEST_DB / 10))
-        count = np.clip(np.sum(values > least), 1, len(values) // 2)
+        values = values.astype(float)
+        strong = np.sum(values > values[-1] * 10 ** (-WEAKEST_DB / 10))
+        count = min(areg(values, values[0] / 4), strong)
         return cls([(wavelength_m, vectors[:, -count:])], levelled=True)
 
     @classmethod

@@ -101,7 +101,8 @@ class Search:
         ranked, remedies = np.argsort(-weight, kind="stable"), []
         fits = self.evidence.fit(geometry, wirings)
         for order, lag_m, sign, errors, places in zip(*wirings, *fits, strict=True):
-            misfit = errors / (1 + errors) @ weight  # bounded, since some sightings are accidents
+            # Slight errors count for nothing and gross ones for 1, since some are accidents.
+            misfit = errors**2 / (1 + errors**2) @ weight
             fitting = places[ranked[errors[ranked] <= max(1, errors.min())]]
             remedies.append(Remedy(kind, order, lag_m, sign, scale, geometry, misfit, fitting))
         return remedies

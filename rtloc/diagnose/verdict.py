@@ -61,18 +61,22 @@ class Judge:
 
     def _believable(self, is_astray: bool) -> list[Remedy]:
         """Remedies that fit far better than the wiring or, if the source is astray, as well."""
-        search, wording, misfit = self.search, self.wording, self.search.as_wired.misfit
+        search, misfit = self.search, self.search.as_wired.misfit
         limit = min(misfit - LEAST_GAIN, MOST_LEFT * misfit, MOST_LEFT * search.evidence.hopeless)
         limit = min(limit, LEAST_GAIN) if self.is_tonal else limit
-        least_m = LEAST_LAG_SAMPLES * wording.speed_m_s / wording.rate_hz
-        if wording.wavelength_m:
-            least_m = wording.wavelength_m * LEAST_PHASE_DEG / 360
-        lags = [r for r in search.lags(self.known_lag_m) if np.abs(r.lag_m).max() > least_m]
+        lags = list(filter(self._is_lag, search.lags(self.known_lag_m)))
         if self.known_lag_m.any():  # these are certain, whatever else is wrong
             return lags + [r for r in search.scales() if r.misfit < limit]
         remedies = [r for r in (*search.polarities(), *lags) if r.misfit < limit]
         limit = misfit + RIVAL / 2 if is_astray else limit
         return remedies + [r for r in (*search.orders(), *search.scales()) if r.misfit < limit]
+
+    def _is_lag(self, remedy: Remedy) -> bool:
+        """Not if it is slight or, for a carrier, so near half a cycle that it is a reversal."""
+        lag_m, wording = np.abs(remedy.lag_m).max(), self.wording
+        if wording.wavelength_m:
+            return LEAST_PHASE_DEG < 360 * lag_m / wording.wavelength_m < 180 - LEAST_PHASE_DEG
+        return lag_m > LEAST_LAG_SAMPLES * wording.speed_m_s / wording.rate_hz
 
     def _score(self, remedy: Remedy) -> float:
         astray = min(0.15 * (self._turn_deg(remedy) / SLACK_DEG) ** 2, 0.6)
