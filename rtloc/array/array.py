@@ -25,7 +25,8 @@ class Array:
 
     `gain_db`, `phase_deg` and `delay_s` are each element's measured error: it delivers the wave
     times 10^(gain/20) exp(j phase), `delay_s` late. `theta_deg` limits bearings as they are
-    reported, that is with `heading_deg` added.
+    reported, that is with `heading_deg` added. `large` vouches for a size that looks like
+    centimetres taken for metres.
     """
 
     positions_m: Reals
@@ -40,6 +41,7 @@ class Array:
     delay_s: tuple[float, ...] | None = None
     range_m: tuple[float, float] | None = None
     theta_deg: tuple[float, float] | None = None
+    large: bool = False
     geometry: Geometry = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

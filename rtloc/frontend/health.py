@@ -17,7 +17,7 @@ FULL_SCALE = (0.99, 1.0001)  # a peak beyond 1 is a float recording with headroo
 MAX_POWER = 1e20  # far above any real level, and far below overflow in single precision
 DROP_AFTER_S = 0.2
 RESTORE_AFTER_S = 1.0
-_LANES = 8  # frames taken side by side, so that the scan vectorises for any channel count
+_LANES = 32  # frames taken side by side, so that the scan vectorises for any channel count
 
 
 class HealthMonitor:
@@ -55,13 +55,19 @@ def _scan(values: Reals, columns: int) -> tuple[Reals, Reals, Reals]:
     least = np.full(width, np.inf, np.float32)
     most = np.full(width, -np.inf, np.float32)
     energy = np.zeros(width, np.float32)
-    for start in range(0, len(values), width):
+    whole = len(values) - len(values) % (4 * width)
+    for start in range(0, whole, 4 * width):  # four at a time, to spare loads and stores
+        rows = values[start : start + 4 * width].reshape(4, width)
+        for i in range(width):
+            a, b, c, d = rows[0, i], rows[1, i], rows[2, i], rows[3, i]
+            least[i] = min(least[i], min(a, b), min(c, d))
+            most[i] = max(most[i], max(a, b), max(c, d))
+            energy[i] += a * a + b * b + c * c + d * d
+    for start in range(whole, len(values), width):
         row = values[start : start + width]
         for i in range(len(row)):
-            value = row[i]
-            least[i] = value if value < least[i] else least[i]
-            most[i] = value if value > most[i] else most[i]
-            energy[i] += value * value
+            least[i], most[i] = min(least[i], row[i]), max(most[i], row[i])
+            energy[i] += row[i] * row[i]
     for i in range(columns, width):
         least[i % columns] = min(least[i % columns], least[i])
         most[i % columns] = max(most[i % columns], most[i])

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rtloc.array.array import Array
+from rtloc.array.scale import doubt_about_scale
 from rtloc.errors import InputError
 from rtloc.frontend.health import DEAD, INVALID, HealthMonitor
 from rtloc.messages import Channel, Estimate, Insight
@@ -48,6 +49,8 @@ class Pipeline:
         self.run = run
         self._live = live
         self._carrier_hz = carrier_hz or array.carrier_hz
+        if doubt := doubt_about_scale(array, self._carrier_hz):
+            raise InputError(doubt)
         self._dtype = np.complex64 if self._carrier_hz else np.float32
         self._hops = Hops(sample_rate_hz, updates, len(array), self._dtype)
         self._kept = list(range(len(array)))

@@ -1,6 +1,6 @@
 """Sources that keep their ids: matching fixes to tracks, and starting and ending tracks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -16,6 +16,7 @@ LEEWAY = 0.04  # in cosines (2.3°): how far a source may be from its track beyo
 GATE = 3.0**2  # the greatest `mismatch` of a fix and its own track
 PROBATION_S = 0.25  # how long an unproven track waits for more evidence
 ACTIVE_S = 0.25  # a source heard this lately is not yet in a pause
+TRAIL_S = 0.04  # fixes further apart in age than this were not heard together
 MEMORY_S = 0.5  # of a track's level and systematic error
 
 
@@ -28,7 +29,6 @@ class Track:
     heard_s: float  # when the evidence for that fix arrived
     certainty: float
     id: int | None = None  # given when it is first reported
-    distinct_from: set[int] = field(default_factory=set)  # ids that it was heard together with
 
 
 class Tracker:
@@ -55,7 +55,7 @@ class Tracker:
         for index, fix in enumerate(fixes):
             if index in owners:
                 self._correct(owners[index], fix, step_s)
-            elif fix.certainty > 0:
+            elif fix.certainty > 0 and not self._is_trail(fix, fixes, owners):
                 state, heard_s = motion.start(fix.place, fix.std), time_s - fix.age_s
                 self._tracks.append(
                     Track(state, fix.bias.copy(), fix.level_db, time_s, heard_s, fix.certainty)
@@ -82,6 +82,15 @@ class Tracker:
             if f not in owners and self._tracks[t] not in owners.values():
                 owners[f] = self._tracks[t]
         return owners
+
+    @staticmethod
+    def _is_trail(fix: Fix, fixes: list[Fix], owners: dict[int, Track]) -> bool:
+        """Whether `fix` is a known source at another moment: a walker smears over a window."""
+        return any(
+            abs(fixes[f].age_s - fix.age_s) > TRAIL_S
+            and mismatch(track.state, fix.place, fix.std, fix.bias, fix.age_s) < GATE
+            for f, track in owners.items()
+        )
 
     def _correct(self, track: Track, fix: Fix, step_s: float) -> None:
         if fix.fresh > 0:
