@@ -27,9 +27,8 @@ ANGLES_DEG = (30.0, 100.0, 250.0)
 ARRAY = f"kraken-circle:{0.35 * 299_792_458 / 433e6:.6f}"
 
 
-def paced(served: list[int]) -> Iterator[tuple[bytes, bytes]]:
+def paced(payload: bytes, served: list[int]) -> Iterator[tuple[bytes, bytes]]:
     """The newest whole frame at each request, or else the next. Counters go into `served`."""
-    payload = circle_samples(ANGLES_DEG, FRAMES, seed=0).T.tobytes()
     began_s, counter = time.time(), 0
     while True:
         counter = max(counter + 1, int((time.time() - began_s) / FRAME_S))
@@ -57,9 +56,10 @@ def main() -> None:
     parser.add_argument("options", nargs="*")
     flags = parser.parse_args()
 
+    payload = circle_samples(ANGLES_DEG, FRAMES, seed=0).T.tobytes()
     served: list[int] = []
     estimates, statuses, first = [], [], 0
-    with Server(paced(served)) as server, tempfile.TemporaryDirectory() as folder:
+    with Server(paced(payload, served)) as server, tempfile.TemporaryDirectory() as folder:
         address = f"ipc://{folder}/rtloc"
         command = [sys.executable, "-c", "from rtloc.cli import main; main()", "run", server.url]
         command += ["--array", ARRAY, "--publish", address, *flags.options]
@@ -68,10 +68,7 @@ def main() -> None:
                 for topic, message in listen(address, daemon):
                     (estimates if topic == b"estimate" else statuses).append(message)
                     first = first if estimates else len(served)
-                    if (
-                        estimates
-                        and estimates[-1]["time_s"] > estimates[0]["time_s"] + flags.seconds
-                    ):
+                    if (len(served) - first) * FRAME_S > flags.seconds:
                         break
             finally:
                 daemon.terminate()

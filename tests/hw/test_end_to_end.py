@@ -47,7 +47,7 @@ def test_a_kraken_circle_gives_three_far_emitters_within_a_degree():
 
 
 def test_the_example_flowgraph_is_located():
-    options = {"rate": 250e3, "carrier": 433.92e6}
+    options = {"rate": 250e3, "carrier": 433.92e6, "locator": "music"}  # it needs no training
     with flowgraph(EXAMPLE) as url:
         estimate = next(e for e in rtloc.stream(url, "line:4x0.34", **options) if e.time_s > 0.3)
     assert [source.theta_deg for source in estimate.sources] == pytest.approx([25], abs=0.5)
@@ -62,7 +62,7 @@ def test_sigmf_azimuths_come_back_as_they_went_in(tmp_path):
     samples = (white[:, :4] + 3 * white[:, 4:] * steering).astype("c8")
     capture = CAPTURE | {"spatial:element_geometry": [{"point": p} for p in points.tolist()]}
     meta = write(tmp_path / "a", samples, [capture], core__sample_rate=40_000)
-    result = command("replay", meta, "--jsonl", "--annotate", tmp_path / "b.sigmf-meta")
+    result = command("replay", meta, "--jsonl", "--locator=music", "--annotate", tmp_path / "b")
     assert result.returncode == 0, result.stderr
     assert bearings(json.loads(result.stdout.splitlines()[-1])) == pytest.approx([320], abs=0.5)
     notes = json.loads((tmp_path / "b.sigmf-meta").read_text())["annotations"]
