@@ -72,13 +72,13 @@ def train(
 
 
 def _print_marks(marks: "list[Mark]") -> None:
-    names = {"msvr": "msvr (the model)", "auto": "auto (refined)", "bound": "Cramér-Rao bound"}
+    names = {"msvr": "msvr", "auto": "auto", "bound": "Cramér-Rao bound"}
     print(f"{'sources':9}{'method':20}{'angle':>9}{'range':>9}")
     for mark in marks:
         share = mark.range_share
         shown = f"{share:.2%}" if share is not None and math.isfinite(share) else "-"
         print(f"{mark.sources:<9}{names[mark.method]:20}{mark.angle_deg:8.3f}°{shown:>9}")
-    print()
+    print("\nmsvr is the model alone, wherever its answer fits the data; auto refines it.")
 
 
 def _print_threshold(array: "Array", frequency_hz: float) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rtloc.array.directions import cover
 from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
 from rtloc.locator.region import Region, hidden
@@ -46,7 +47,7 @@ def whole_grid(region: Region) -> Grid:
             rings = int(LARGE / size)
             break
         change_rad *= 1.1
-    cosines = _directions(region.dims, steps)
+    cosines = cover(region.dims, steps)
     rho = np.repeat(steps[-1] * np.arange(rings), len(cosines))
     return Grid.of(region, np.c_[np.tile(cosines, (rings, 1)), rho], steps)
 
@@ -59,7 +60,7 @@ def far_grid(region: Region) -> Grid:
         cosines = np.c_[np.cos(turn), np.sin(turn)]
     else:
         steps = np.maximum(steps, 0.01 * (region.dims == 3))
-        cosines = _directions(region.dims, steps)
+        cosines = cover(region.dims, steps)
     return Grid.of(region, np.c_[cosines, np.zeros(len(cosines))], steps)
 
 
@@ -73,17 +74,3 @@ def _steps(region: Region, change_rad: float) -> Reals:
     bend = max(np.std(elements[:, 0] ** 2), np.std(np.sum(elements**2, axis=1)))
     cosine_steps = np.minimum(1 / (2 * np.pi * spreads), 0.1 / FINE_RAD)
     return change_rad * np.append(cosine_steps, 1 / np.hypot(np.pi * bend, spreads[0]))
-
-
-def _directions(dims: int, steps: Reals) -> Reals:
-    """Cosines that cover a line, a disc or, by a Fibonacci spiral, a sphere."""
-    if dims == 3:
-        index = np.arange(round(4 * np.pi / steps[0] ** 2))
-        height, turn = 1 - (2 * index + 1) / len(index), np.pi * (3 - np.sqrt(5)) * index
-        level = np.sqrt(1 - height**2)
-        return np.c_[level * np.cos(turn), level * np.sin(turn), height]
-    # Cells' centres, since at half a wavelength's spacing −1 and 1 are the same wave.
-    ticks = [np.linspace(-1, 1, 2 * int(2 / step) + 3)[1::2] for step in steps[:dims]]
-    cosines = np.stack(np.meshgrid(*ticks), axis=-1).reshape(-1, dims)
-    lengths = np.linalg.norm(cosines, axis=1, keepdims=True)
-    return (cosines / np.maximum(lengths, 1))[lengths[:, 0] <= 1 + steps[:dims].max() / 2]

@@ -17,7 +17,7 @@ from rtloc.locator.msvr import Regressor, predict
 from rtloc.locator.region import Region
 from rtloc.models.store import Model, obtain
 
-RECIPE = 1  # raise this whenever `features` or rtloc.train.narrowband changes what is learnt
+RECIPE = 2  # raise this whenever `features` or rtloc.train.narrowband changes what is learnt
 BAND = 0.08  # the width of one model's band, in the logarithm of frequency
 MAX_COUNT = 3
 

@@ -12,18 +12,19 @@ from rtloc.locator.model import Guesser, guess, guessers
 from rtloc.locator.msvr import Regressor
 from rtloc.locator.music import music
 from rtloc.locator.refine import energy, linearise, refine
-from rtloc.locator.region import Region, rho_limits
+from rtloc.locator.region import Region, hidden, rho_limits
 from rtloc.locator.solver import SCARCE, Solver
 from rtloc.locator.spectrum import Spectrum
 from rtloc.locator.subspace import Subspace, weigh
 from rtloc.locator.uncertainty import BIAS, PLACE, STD, assess, spare_equations
 from rtloc.locator.verdict import conclude, convinces, free_pins
 
-MODEL_MISFIT = 0.002  # the share of the signal that the model's answer may miss and still stand
+LEARNT = ("auto", "msvr")
+MODEL_MISFIT = 0.001  # the share of the signal that the model's answer may miss and still stand
 
 
 class NarrowbandLocator:
-    """`auto` refines PCA-MSVR's answer; `msvr` reports it as it is; `music` needs no model.
+    """`auto` refines PCA-MSVR's answer, and `msvr` does not; `search` and `music` use no model.
 
     The first two search where the model has no answer that fits. Making a locator compiles its
     kernels and gets its model; with `background` it searches until the model is trained. No call
@@ -37,13 +38,13 @@ class NarrowbandLocator:
         self._array, self._method = array, method
         self._region = Region.of(array, wavelength_m)
         self._solver = Solver(self._region)
-        self._guessers = {} if method == "music" else guessers(array, self._region, background)
+        self._guessers = guessers(array, self._region, background) if method in LEARNT else {}
         self._rehearse()
 
     @property
     def method(self) -> str:
         """The method in use just now: "search" while the model trains."""
-        return self._method if self._guessers or self._method == "music" else "search"
+        return "search" if self._waiting() else self._method
 
     def locate(
         self,
@@ -61,7 +62,7 @@ class NarrowbandLocator:
         values, vectors = eigen or eigenpairs(np.ascontiguousarray(covariance), count)
         if count == 0 or not values[-1] > 0:
             return []
-        if self.method == "search":
+        if self._waiting():
             self._guessers = guessers(self._array, self._region, background=True)
         guesser, levels_db = self._guessers.get(count), None
         if guesser and self._method == "auto":
@@ -78,6 +79,9 @@ class NarrowbandLocator:
         heights = self._spectrum.heights(covariance, min(count, self.max_count))
         return self._spectrum.theta_deg.tolist(), heights.tolist()
 
+    def _waiting(self) -> bool:
+        return not self._guessers and self._method in LEARNT
+
     @cached_property
     def _spectrum(self) -> Spectrum:
         return Spectrum(self._array.geometry, self._region)
@@ -89,11 +93,12 @@ class NarrowbandLocator:
             return self._as_they_are(subspace.leading(len(places)), places)
         start = guess(region, guesser, subspace.signal) if guesser else None
         solution = self._solver.solve(subspace, start)
-        if self._method == "msvr" and start is not None:
+        table, powers = conclude(region, subspace, solution)
+        if self._method == "msvr" and start is not None and _within_limits(region, table):
             allowed = solution.misfit + 4 * start.size + MODEL_MISFIT * subspace.weights.sum()
             if energy(linearise(region.elements, subspace.signal, start).residual) <= allowed:
                 return self._as_they_are(subspace, start)
-        return _published(region, *conclude(region, subspace, solution))
+        return _published(region, table, powers)
 
     def _as_they_are(self, subspace: Subspace, places: Reals) -> tuple[Reals, Reals]:
         region = self._region
@@ -113,8 +118,16 @@ class NarrowbandLocator:
             self._solver.rehearse(subspace)
         if self._method == "auto":
             _usual(region, stand_in, *eigen, 1, 1000.0)
-        else:
-            self._as_they_are(subspace, self._solver.grid.places[:1])
+        if self._method == "msvr":
+            _within_limits(region, self._as_they_are(subspace, self._solver.grid.places[:1])[0])
+
+
+def _within_limits(region: Region, table: Reals) -> bool:
+    """Whether every source is where the array file allows, and so where the model was trained."""
+    places = table[:, PLACE].copy()
+    least, most = np.transpose([rho_limits(region, place) for place in places])
+    ranged = (0.95 * least <= places[:, -1]) & (places[:, -1] <= 1.05 * most)
+    return bool(ranged.all() and not hidden(region, places).any())
 
 
 @kernel

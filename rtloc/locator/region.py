@@ -6,8 +6,10 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
+from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, kernel
 
+APERTURES = (0.001, 300.0)  # in wavelengths
 MARGIN_DEG = 2.0  # how far outside the sector a source inside it may be placed
 
 
@@ -29,6 +31,13 @@ class Region(NamedTuple):
     @classmethod
     def of(cls, array: Array, wavelength_m: float) -> "Region":
         geometry, wavelength_m = array.geometry, float(wavelength_m)
+        aperture = geometry.aperture_m / wavelength_m
+        if not APERTURES[0] <= aperture <= APERTURES[1]:
+            raise InputError(
+                f"the array is {aperture:.3g} wavelengths across at this frequency, and must be "
+                f"{APERTURES[0]:g} to {APERTURES[1]:g}; check the frequency, the wave's speed, "
+                "and that positions are in metres"
+            )
         near_m, far_m = array.range_m or (0.0, np.inf)
         first_deg, last_deg = array.theta_deg or (array.heading_deg,) * 2
         nearest_m = geometry.nearest_m
@@ -41,7 +50,7 @@ class Region(NamedTuple):
             geometry.axes,
             geometry.centre_m / wavelength_m,
             geometry.dims,
-            geometry.aperture_m / wavelength_m,
+            aperture,
             wavelength_m / nearest_m,
             near_m / wavelength_m,
             far_m / wavelength_m,

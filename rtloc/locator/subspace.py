@@ -56,7 +56,7 @@ def weigh(values: Reals, vectors: Complexes, count: int, snapshots: float) -> Su
         weights[k] = 2 * snapshots * min(weight, MAX_WEIGHT)
         noise[k] = min(MAX_WEIGHT / weight, 1.0)
         powers[k] = excess * floor
-        rank += excess > 3 * np.sqrt(size / snapshots)
+        rank += excess > 3 * (np.sqrt(size / snapshots) + size / snapshots)
         for m in range(size):
             signal[k, m] = np.sqrt(weights[k]) * vectors[m, -1 - k]
     return Subspace(signal, weights, noise, powers, max(rank, 1))

@@ -75,7 +75,7 @@ def _pin(region: Region, table: Reals, places: Reals, pins: Integers) -> bool:
         plain = min(max(rho, least), most)
         if rho < CLEARLY * sigma and least < sigma and most > 2 * least:
             plain = 0.0
-        if plain != rho:
+        if plain != rho and not pins[k] & RANGE:
             places[k, -1], changed = plain, True
             pins[k] |= RANGE
         if region.dims == 2 and not pins[k] & RIM:
@@ -93,17 +93,18 @@ def conclude(region: Region, subspace: Subspace, solution: Solution) -> tuple[Re
     """What `assess` says of the plainest form of `solution`."""
     free = free_pins(region, len(solution.places))
     table, powers = assess(region, subspace, solution.places, solution.fit, free)
+    limit = tolerated(region, subspace, solution.misfit)
     start, pins = solution.places.copy(), solution.pins.copy()
-    if _pin(region, table, start, pins):
-        plainer = refine(region, subspace.signal, start, pins)
-        if plainer.misfit <= tolerated(region, subspace, solution.misfit):
-            solution = plainer
-            table, powers = assess(region, subspace, solution.places, solution.fit, free)
-        else:  # some other pin is wrong, but a doubtful range is still not to be published
+    while _pin(region, table, start, pins):  # holding one source moves the others
+        plainer = refine(region, subspace.signal, start, pins.copy())
+        if plainer.misfit > limit:  # some pin is wrong, but a doubtful range is still no range
             for k in range(len(table)):
                 if start[k, -1] == 0:
                     table[k, BIAS, -1] = np.hypot(table[k, BIAS, -1], table[k, PLACE, -1])
                     table[k, PLACE, -1] = 0.0
+            break
+        solution, start = plainer, plainer.places.copy()
+        table, powers = assess(region, subspace, solution.places, solution.fit, free)
     if spare_equations(region, subspace, free) <= 0:
         # Free places could be anywhere, so the directions' errors are those of the pinned ones.
         pinned, _ = assess(region, subspace, solution.places, solution.fit, solution.pins)

@@ -5,6 +5,7 @@ import numpy as np
 from rtloc.jit import Reals
 from rtloc.locator.msvr import Regressor
 
+STEP_SHARES = 0.5 ** np.arange(24)
 JITTER = 1e-6  # keeps the kernel matrix positive definite, and the weights within float32's reach
 
 
@@ -74,30 +75,28 @@ def irwls(
     """W (S, K) and b (K,) that minimise `objective` of the errors `targets` − `mapped` W − b.
 
     Iteratively reweighted least squares: the weighted problem's solution gives a direction of
-    descent, and a line search halves the step along it until the objective falls.
+    descent, and a line search takes the best of STEP_SHARES of the way there.
     """
     weights, offset = np.zeros((mapped.shape[1], targets.shape[1])), targets.mean(axis=0)
     errors = targets - offset
     cost = objective(weights, errors, penalty, epsilon)
     for _ in range(iterations):
         sizes = np.linalg.norm(errors, axis=1)
-        outside = sizes > epsilon
-        if not outside.any():
-            break
-        emphasis = 2 * penalty * (1 - epsilon / sizes[outside])
-        goal_weights, goal_offset = _weighted_ridge(mapped[outside], targets[outside], emphasis)
-        weights_step, offset_step = goal_weights - weights, goal_offset - offset
-        errors_step = -(mapped @ weights_step + offset_step)
-        for share in 0.5 ** np.arange(30):
-            trial = weights + share * weights_step, errors + share * errors_step
-            if (trial_cost := objective(*trial, penalty, epsilon)) < cost:
-                break
+        if (outside := sizes > epsilon).any():
+            emphasis = 2 * penalty * (1 - epsilon / sizes[outside])
+            goal = _weighted_ridge(mapped[outside], targets[outside], emphasis)
         else:
+            goal = 0 * weights, offset
+        weights_step, offset_step = goal[0] - weights, goal[1] - offset
+        errors_step = -(mapped @ weights_step + offset_step)
+        lowest, share = min(
+            (objective(weights + s * weights_step, errors + s * errors_step, penalty, epsilon), s)
+            for s in STEP_SHARES
+        )
+        if lowest >= (1 - 1e-9) * cost:
             break
-        (weights, errors), offset = trial, offset + share * offset_step
-        cost, fall = trial_cost, cost - trial_cost
-        if fall < 1e-7 * cost:
-            break
+        weights, offset = weights + share * weights_step, offset + share * offset_step
+        errors, cost = errors + share * errors_step, lowest
     return weights, offset
 
 

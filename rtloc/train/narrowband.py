@@ -16,7 +16,7 @@ from rtloc.train.situations import draw_wishart
 SIZES = {1: (3000, 256), 2: (12000, 896), 3: (12000, 896)}  # count: scenes, support vectors
 MAX_SEEN = 12  # a larger array has more beams than a model can learn, so it sees only the middle
 SNAPSHOTS = 1024
-SNR_DB = (8.0, 25.0)
+SNR_DB = (6.0, 20.0)
 
 
 def train(array: Array, wavelength_m: float) -> Model:
@@ -34,9 +34,9 @@ def train(array: Array, wavelength_m: float) -> Model:
             inputs,
             places.reshape(scenes, -1),
             components=64,
-            gamma=0.3,
-            penalty=1000.0,
-            epsilon=0.002,
+            gamma=0.5,
+            penalty=3000.0,
+            epsilon=0.001,
             supports=supports,
             iterations=3,
         )

@@ -1,0 +1,78 @@
+"""Rebuild everything in models/, from fixed seeds: `python -m tools.build_models`.
+
+It asks for each model as a user's first run would, with nothing shipped and an empty cache, and
+then ships what was trained.
+"""
+
+import math
+import os
+import shutil
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from rtloc import Array, Pipeline
+from rtloc.array.presets import presets
+from rtloc.count import strengths
+from rtloc.count.threshold import PAPER_LOW_SNR_DB, PAPER_SNR_DB, half_wave_line, threshold
+from rtloc.hw.sim.scene import BUILT_IN
+from rtloc.locator.model import BAND, guessers
+from rtloc.locator.region import Region
+from rtloc.models import store
+from tools.papers.near_field_scenes import array_file
+
+FOLDER = Path(__file__).parents[1] / "models"
+MAX_BYTES = 10_000_000
+BUILT_IN_RATE_HZ = 16_000
+# The sizes in wavelengths over which KrakenSDR's arrays work well: a radius, and a spacing.
+KRAKEN_SIZES = {"kraken-circle:1": (0.15, 0.45), "kraken-line:1": (0.25, 0.5)}
+
+
+def audio_arrays():
+    """(array, rate) for the built-in scene and every preset."""
+    yield Array.load(tomllib.loads(BUILT_IN.read_text())["array"]), BUILT_IN_RATE_HZ
+    for name, preset in presets().items():
+        yield Array.load(name), preset.sample_rate_hz
+
+
+def narrowband_arrays():
+    """(array, wavelength in metres) for the paper's array, and for each band of a Kraken."""
+    yield array_file(), 1.0
+    for name, sizes in KRAKEN_SIZES.items():
+        array = Array.load(name)
+        aperture_m = array.geometry.aperture_m
+        first, last = (round(math.log(size * aperture_m) / BAND) for size in sizes)
+        for band in range(first, last + 1):
+            yield array, aperture_m / math.exp(BAND * band)
+
+
+def ask_for_everything():
+    strengths.threshold()
+    for array, rate_hz in audio_arrays():
+        Pipeline(array, rate_hz)
+    for array, wavelength_m in narrowband_arrays():
+        guessers(array, Region.of(array, wavelength_m))
+    for snr_db in (PAPER_SNR_DB, PAPER_LOW_SNR_DB):
+        threshold(half_wave_line(7), 1000, snr_db)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        store.SHIPPED, os.environ["RTLOC_CACHE_DIR"] = Path(folder), folder
+        ask_for_everything()
+        built = sorted(Path(folder).glob("*.npz"))
+        size = sum(path.stat().st_size for path in built)
+        if size > MAX_BYTES:
+            sys.exit(f"the models take {size / 1e6:.1f} MB, over the limit; nothing was replaced")
+        for path in FOLDER.glob("*.npz"):
+            path.unlink()
+        for path in built:
+            shutil.copyfile(path, FOLDER / path.name)
+    print(f"{len(built)} models, {size / 1e6:.1f} MB, in {FOLDER}")
+
+
+if __name__ == "__main__":
+    main()

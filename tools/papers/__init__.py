@@ -1,0 +1,1 @@
+"""Both papers' figures and tables, regenerated: `python -m tools.papers`."""
