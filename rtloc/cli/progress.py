@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rtloc.service.batch import Opened
     from rtloc.service.options import Options
 
-LINE_EVERY_S = 10.0
+LINE_EVERY_S = 5.0
 
 _log = logging.getLogger(__name__)
 

@@ -52,15 +52,18 @@ def run(
     from pathlib import Path
 
     from rtloc.cli.outputs import Outputs
-    from rtloc.hw.open import open_live
+    from rtloc.hw.open import is_live, open_live
     from rtloc.service.loop import Loop, live_array, new_run
     from rtloc.service.options import Options
     from rtloc.service.recorder import Recorder
     from rtloc.service.wire import DEFAULT_ADDRESS, stream_name
 
     options = Options.from_flags(context.params).over(Options(publish=DEFAULT_ADDRESS))
-    if not options.source:
-        raise InputError(f"say what to listen to: `rtloc run SOURCE`, where SOURCE is {SOURCES}")
+    if not options.source or not is_live(options.source):
+        raise InputError(
+            f"`rtloc run SOURCE` needs a live input: SOURCE is {SOURCES}. "
+            "For a file, use `rtloc replay`"
+        )
     elements = live_array(options.source, options.array)
     with ExitStack() as held:
         outputs = Outputs(options, held, live=True)

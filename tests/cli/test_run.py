@@ -56,7 +56,9 @@ def test_sigterm_does_not_wait_for_the_compiler(tmp_path):
     with Daemon("run", "-", *RAW, env=cold, stdin=subprocess.PIPE) as daemon:
         daemon.state("starting")
         daemon.state("starting")
+        compiled = len(list(tmp_path.rglob("*.nbi")))
         assert daemon.stop() == 0
+        assert len(list(tmp_path.rglob("*.nbi"))) < compiled + 10  # of some dozens
         assert "Traceback" not in daemon.stderr
 
 
