@@ -12,6 +12,7 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtloc.array.eigen import eigenpairs
 from rtloc.count import rules
 from rtloc.count.presence import ONE_IN_100, is_present, noise_edge, stands_out, unit_diagonal
 from rtloc.count.rules import areg
@@ -49,41 +50,51 @@ def count_sources(
     return rules.by_name(method, np.linalg.eigvalsh(matrix), snapshots, learnt.gap if learnt else 0)
 
 
+@kernel
 def auto(covariance: Complexes, snapshots: float) -> int:
     """The count from eigenvalues alone, where nothing is known of the array.
 
-    Real receivers add faint eigenvalues of their own, and never leave the noise below them even.
-    So a faint gap after the first counts only above a floor of even noise.
+    Real receivers add faint eigenvalues of their own, and their channels never quite match. So a
+    faint value after AREG's first gap counts only if both power and noise are even.
     """
     coherence = unit_diagonal(covariance)
     if not is_present(coherence, snapshots, ONE_IN_100):
         return 0
-    count, *further = areg_counts(coherence, snapshots, ONE_IN_100)
-    size = len(covariance)
-    if not further and count != size - 2:
-        return count
-    spectrum = np.linalg.eigvalsh(covariance)
-    for more in further:
-        noise = spectrum[:-more]
-        even = len(noise) >= max(size // 3, 2) and not stands_out(noise, snapshots, ONE_IN_100)
-        if even or spectrum[-more] > FAINT * spectrum[-1]:
+    counts = areg_counts(coherence, snapshots, ONE_IN_100)
+    size, spectrum = len(covariance), eigenpairs(covariance, 0)[0]
+    least, most, total = np.inf, 0.0, 0.0
+    for m in range(size):
+        power = covariance[m, m].real
+        least, most, total = min(least, power), max(most, power), total + power
+    # Sampling parts the channels' powers only by way of what they do not all share.
+    matched = (most - least) * size / total < 10 * np.sqrt((1 - spectrum[-1] / total) / snapshots)
+    count = counts[0]
+    for more in range(count + 1, max(counts[-1], _clear_of(spectrum, most - least, snapshots)) + 1):
+        even = more < size - 1 and not stands_out(spectrum[:-more], snapshots, ONE_IN_100)
+        if (matched and even) or spectrum[-more] > FAINT * spectrum[-1]:
             count = more
-    # Guttman's bound is weakest with one dimension of noise. But the last two eigenvalues of many
-    # each average over many channels, and uneven noise does not part them by a factor of 2.
-    spread = noise_edge(2, snapshots, ONE_IN_100) ** 2
-    if count == size - 2 >= 4 and spectrum[1] > spectrum[0] * max(2, spread):
-        return size - 1
     return count
 
 
-def areg_counts(coherence: Complexes, snapshots: float, quantile: float) -> list[int]:
-    """The rising counts at which AREG finds its gaps, given that some source is present."""
-    spectrum = np.linalg.eigvalsh(equalised(coherence, snapshots))
-    return _peel(spectrum, snapshots, quantile).tolist()
+@kernel
+def _clear_of(spectrum: Reals, unevenness: float, snapshots: float) -> int:
+    """How many eigenvalues are beyond noise whose channels differ by at most `unevenness`.
+
+    Guttman's bound allows for any noise, and so misses weak sources that nearly fill the array.
+    """
+    total = spectrum[0]
+    for noise in range(1, len(spectrum)):
+        edge = total / noise * noise_edge(noise + 1, snapshots, ONE_IN_100)
+        if spectrum[noise] > edge + unevenness:
+            return len(spectrum) - noise
+        total += spectrum[noise]
+    return 0
 
 
 @kernel
-def _peel(rest: Reals, snapshots: float, quantile: float) -> Integers:
+def areg_counts(coherence: Complexes, snapshots: float, quantile: float) -> Integers:
+    """The rising counts at which AREG finds its gaps, given that some source is present."""
+    rest = eigenpairs(equalised(coherence, snapshots), 0)[0]
     size = len(rest)
     spare = max(snapshots - size + 1, size)  # predicting a channel uses up M − 1 snapshots
     counts = np.empty(size, np.int64)
@@ -129,7 +140,7 @@ def equalised(coherence: Complexes, snapshots: float) -> Complexes:
 
 
 def above_even_noise(spectrum: Reals, count: int, snapshots: float, quantile: float) -> list[int]:
-    """[count + 1] if one more of a covariance's rising eigenvalues stands above even noise, or else [].
+    """[count + 1] if one more of these rising eigenvalues stands above even noise; else [].
 
     Guttman's bound misses a weak source beside several strong ones. This test does not, but it
     cannot tell that source from one noisy channel.

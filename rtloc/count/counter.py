@@ -47,7 +47,7 @@ class EigenvalueCounter:
         if self._known:
             return [self._known]
         if self.method == "auto":
-            counts = areg_counts(coherence, snapshots, QUANTILE)
+            counts = areg_counts(coherence, snapshots, QUANTILE).tolist()
             return counts + above_even_noise(spectrum, counts[-1], snapshots, QUANTILE)
         # The window may be part full or its noise coloured, and NN gaps go as 1 / √L.
         gap = self._threshold * math.sqrt(self._full_snapshots / snapshots)

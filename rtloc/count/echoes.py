@@ -36,6 +36,8 @@ def are_sources(
     # Two halves of one smeared source overlap by 1 − 2 λ₂ / λ₁.
     if closest > 1 - max(FAINT, 2 * blur):
         return False
+    if closest > 0.5 and values[-count] < 3 * blur * values[-1]:  # its curvature is smeared too
+        return False
     projections = waves.conj() @ vectors[:, -count:]
     amplitudes = np.linalg.lstsq(overlaps, projections)[0]
     signals = amplitudes * (values[-count:] - noise) @ amplitudes.conj().T

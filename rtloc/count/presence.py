@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rtloc.array.eigen import eigenpairs
 from rtloc.jit import Complexes, Reals, kernel
 
 # Quantiles of the Tracy-Widom law, which the largest noise eigenvalue exceeds this seldom.
@@ -31,14 +32,17 @@ def unit_diagonal(covariance: Complexes) -> Complexes:
     return coherence
 
 
+@kernel
 def is_present(coherence: Complexes, snapshots: float, quantile: float) -> bool:
     """Whether the channels share more than chance gives to independent noise."""
     size = len(coherence)
     edge = noise_edge(size - 1, snapshots, quantile)  # a fixed diagonal takes about a dimension
     # Σλ² / Σλ is at most the largest λ, which spares most sources the decomposition.
-    return bool(
-        np.vdot(coherence, coherence).real > size * edge or np.linalg.eigvalsh(coherence)[-1] > edge
-    )
+    squares = 0.0
+    for i in range(size):
+        for j in range(size):
+            squares += coherence[i, j].real ** 2 + coherence[i, j].imag ** 2
+    return squares > size * edge or eigenpairs(coherence, 0)[0][-1] > edge
 
 
 @kernel

@@ -8,7 +8,7 @@ from rtloc.errors import InputError
 from rtloc.jit import Reals
 from rtloc.models.store import Model, obtain
 
-RECIPE = 1
+RECIPE = 2
 PAPER_SNR_DB = (-20.0, 10.0)
 PAPER_LOW_SNR_DB = (-14.0, -11.0)
 

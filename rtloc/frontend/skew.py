@@ -6,7 +6,8 @@ from rtloc.jit import Complexes, Reals
 
 FRAMES = 16384  # how many to correlate; delays of up to a quarter of this are found
 SIGNIFICANT = 6.5  # times the median magnitude: noise reaches it at one lag in 10^13
-CLEAR = 2.5  # times whatever else could explain the peak
+CLEAR = 2.5  # times the highest that beats could have raised a peak
+CLEAR_NEARBY = 5.0  # the same within a peak's width of 0, where adjoining emitters mimic a delay
 
 
 def measure_skew(samples: Complexes) -> Reals | None:
@@ -26,21 +27,20 @@ def measure_skew(samples: Complexes) -> Reals | None:
     lags = np.arange(-frames // 4, frames // 4)
     searched = heights[:, lags]
     peaks = lags[searched.argmax(axis=1)]
-    chance = SIGNIFICANT * np.median(searched[:, ::4], axis=1)
-    if not any(
-        _is_delayed(heights[m], heights[0], peaks[m], chance[m]) for m in np.flatnonzero(peaks)
-    ):
+    heard = searched.max(axis=1) > SIGNIFICANT * np.median(searched[:, ::4], axis=1)
+    moved = np.flatnonzero(heard & (peaks != 0))
+    if not any(_is_delayed(heights[m], heights[0], peaks[m]) for m in moved):
         return None
     delays = np.array([_interpolate(*pair) for pair in zip(correlations, peaks, strict=True)])
-    return np.where(searched.max(axis=1) > chance, delays, np.nan)
+    return np.where(heard, delays, np.nan)
 
 
-def _is_delayed(cross: Reals, own: Reals, peak: int, chance: float) -> bool:
+def _is_delayed(cross: Reals, own: Reals, peak: int) -> bool:
     reach = min(4 * abs(peak), len(own) // 2)
     beyond_zero = cross[-np.sign(peak) * np.arange(reach + 1)].max()
-    return bool(
-        cross[peak] > max(chance, CLEAR * beyond_zero, CLEAR * own[abs(peak) : reach].max())
-    )
+    beats = max(beyond_zero, own[abs(peak) : reach].max())
+    half_width = np.argmax(own < cross[peak] / 2)
+    return bool(cross[peak] > (CLEAR if abs(peak) > 2 * half_width else CLEAR_NEARBY) * beats)
 
 
 def _interpolate(correlation: Complexes, peak: int) -> float:

@@ -39,12 +39,15 @@ class Mixture(NamedTuple):
         return (ndtr((x[:, None] - self.means) / std) - ndtr(-self.means / std)) @ self.weights
 
 
-def fit_mixture(values: Reals, max_components: int) -> tuple[Mixture, Reals]:
-    """The mixture of least BIC, and the BIC of every size from 2 to `max_components`."""
+def fit_mixture(values: Reals, max_components: int, blur: float) -> tuple[Mixture, Reals]:
+    """The mixture of least BIC, and the BIC of every size from 2 to `max_components`.
+
+    `blur`² is added to every variance, so that no component collapses onto a few values.
+    """
     scale = float(np.std(values)) or 1.0
     counts, moments = _groups(np.sort(values) / scale)
     sizes = np.arange(2, max_components + 1)
-    fits = [_maximise(counts, moments, size) for size in sizes.tolist()]
+    fits = [_maximise(counts, moments, size, blur / scale) for size in sizes.tolist()]
     likelihoods = np.array([likelihood for _, likelihood in fits]) - len(values) * np.log(scale)
     bic = (3 * sizes - 1) * np.log(len(values)) - 2 * likelihoods
     weights, means, variances = fits[bic.argmin()][0]
@@ -60,7 +63,7 @@ def _groups(rising: Reals) -> tuple[Reals, Reals]:
     return sums[:, 0], sums / sums[:, :1]
 
 
-def _maximise(counts: Reals, moments: Reals, size: int) -> tuple[Mixture, float]:
+def _maximise(counts: Reals, moments: Reals, size: int, blur: float) -> tuple[Mixture, float]:
     """EM from `size` slices of equal mass, on values of unit spread; also the log-likelihood."""
     slices = ((np.cumsum(counts) - counts / 2) / counts.sum() * size).astype(int)
     shares = np.eye(size)[slices]
@@ -68,7 +71,7 @@ def _maximise(counts: Reals, moments: Reals, size: int) -> tuple[Mixture, float]
     for _ in range(MAX_STEPS):
         mass, first, second = (moments.T * counts) @ shares + [[1e-9], [0], [0]]
         means = first / mass
-        variances = np.maximum(second / mass - means**2, 1e-8)
+        variances = np.maximum(second / mass - means**2, 1e-8) + blur**2
         mixture = Mixture(mass / mass.sum(), means, variances)
 
         height = np.log(mixture.weights / np.sqrt(2 * np.pi * variances))

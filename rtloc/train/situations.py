@@ -6,7 +6,7 @@ from rtloc.jit import Complexes, Integers, Reals
 
 SPAN_DEG = 60.0  # either side of a line's broadside
 APART_DEG = 15.0
-MOST_SOURCES = 8  # that fit within the span
+MOST_SOURCES = 6
 
 
 def draw_bearings(rng: np.random.Generator, counts: Integers, span_deg: float) -> Reals:

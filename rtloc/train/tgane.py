@@ -13,6 +13,8 @@ from rtloc.train.mixture import Mixture, fit_mixture
 from rtloc.train.situations import draw_situations, draw_wishart
 
 CANDIDATES = np.geomspace(1e-7, 1, 8000)  # thresholds, 0.2% apart
+# EM's customary 10⁻⁶ on each variance is this share of the NN gaps' spread in the paper's setting.
+BLUR = 1 / 3
 SITUATIONS = 100_000  # the paper's, for its 7 elements; larger arrays give more gaps from fewer
 BATCHES = 20
 
@@ -40,8 +42,9 @@ def gap_sets(spectra: Reals, counts: Integers) -> tuple[Reals, Reals]:
 
 def fit_threshold(nn_gaps: Reals, ns_gaps: Reals, max_components: int = 12) -> Training:
     """The γ that minimises P(NS gap ≤ γ) + P(NN gap > γ), under mixtures truncated to [0, 1]."""
-    nn, nn_bic = fit_mixture(nn_gaps, max_components)
-    ns, ns_bic = fit_mixture(ns_gaps, max_components)
+    blur = BLUR * float(np.std(nn_gaps))
+    nn, nn_bic = fit_mixture(nn_gaps, max_components, blur)
+    ns, ns_bic = fit_mixture(ns_gaps, max_components, blur)
     errors = ns.below(CANDIDATES) + 1 - nn.below(CANDIDATES)
     # Where the sets do not overlap the least error is a plateau, whose middle is the safest.
     threshold = np.median(CANDIDATES[errors <= errors.min() + 1e-9])
