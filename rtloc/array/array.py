@@ -78,6 +78,14 @@ class Array:
         lag = 2 * np.pi * np.asarray(frequency_hz)[..., None] * delay_s
         return 10 ** (-gain_db / 20) * np.exp(1j * (lag - np.radians(phase_deg)))
 
+    def beyond_deg(self, theta_deg: float) -> float:
+        """How far a bearing, before the heading is added, is outside `theta_deg`; < 0 inside."""
+        if self.theta_deg is None:
+            return -180.0
+        first_deg, last_deg = self.theta_deg
+        half = ((last_deg - first_deg) % 360 or 360) / 2
+        return abs((theta_deg + self.heading_deg - first_deg - half + 180) % 360 - 180) - half
+
     def subset(self, elements: list[int]) -> "Array":
         """The array of only these elements."""
         kept: dict[str, Any] = {

@@ -9,7 +9,7 @@ from rtloc.models.store import Model, obtain
 
 # Presence, in standard deviations of the votes that noise would cast.
 PRESENT = 2.0  # enough to go on following a source
-PLAUSIBLE, PROVEN = 3.0, 8.0  # to start one: slowly, and at once
+PLAUSIBLE, PROVEN = 2.0, 8.0  # to start one: slowly, and at once
 FEW_VOTES = 0.5  # added to that deviation, since a few chance votes have a longer tail than many
 MARGIN = 0.3  # how far chance may have been underestimated
 RIVAL = 0.5  # a peak under this share of the strongest may be its echo, and needs more proof
@@ -32,7 +32,7 @@ class StrengthCounter:
         """How many of the leading rows of `peaks` are sources."""
         count = self._sources or min(self._by_rule(peaks), self._most)
         for k, peak in enumerate(peaks[:count].tolist()):
-            if peak[STRENGTH] < PRESENT * (peak[SPREAD] + FEW_VOTES):
+            if significance(peak) < PRESENT:
                 return k
         return min(count, len(peaks))
 
@@ -53,10 +53,16 @@ def rising(peaks: Reals) -> Reals:
     return spectrum
 
 
-def certainty(peak: list[float], strongest: float) -> float:
-    """How far one update's peak goes towards proving a new source, from 0 to 1."""
-    score = (peak[STRENGTH] - MARGIN * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
-    score *= min(peak[STRENGTH] / strongest / RIVAL, 1) ** 0.5 * (1 - _ramp(peak[ECHO], *ECHOING))
+def significance(peak: list[float]) -> float:
+    """The peak's strength in standard deviations of chance."""
+    return peak[STRENGTH] / (peak[SPREAD] + FEW_VOTES)
+
+
+def certainty(peak: list[float], share: float, strongest: float) -> float:
+    """How far this `share` of a peak goes towards proving a new source, from 0 to 1."""
+    strength = share * peak[STRENGTH]
+    score = (strength - MARGIN * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
+    score *= min(strength / strongest / RIVAL, 1) ** 0.5 * (1 - _ramp(peak[ECHO], *ECHOING))
     return _ramp(score, PLAUSIBLE, PROVEN)
 
 
@@ -66,7 +72,6 @@ def _ramp(value: float, low: float, high: float) -> float:
 
 def threshold() -> float:
     """T-GANE's threshold. Strengths are alike on every array, so one serves them all."""
-    return 0.04
 
     def train() -> Model:
         from rtloc.train.strengths import train_strength_threshold

@@ -27,11 +27,14 @@ class Ballot(NamedTuple):
 
     directions: Reals  # (G, D) cosines
     rings: Reals  # (R,) in 1/m
+    outside: Integers  # (G,) true beyond the array file's sector
     voters: Integers  # (V,)
+    spreads_m: Reals  # (3,) their standard deviation along each axis
     table: Reals  # (T, V, 2, R G): the cosine and sine of wavenumber × path
     rows_per_bin: float  # the row for a frequency of b bins is (b − first_bin) × this, rounded
     bands_per_bin: float  # likewise, rounded down
     first_bin: int
+    rad_m_per_bin: float  # the wavenumber of bin 1
     floors: Reals  # (BANDS,) the match from which a vote rises, to 1 for a perfect match
     chance: Reals  # (BANDS, G) the mean vote of a cell of noise
     chance_square: Reals  # (BANDS, G) its mean square
@@ -64,7 +67,10 @@ def make_ballot(array: Array, bins: range, rad_m_per_bin: float) -> tuple[Ballot
     bins = range(bins[0], top + 1)
     middles = rad_m_per_bin * (bins[0] + len(bins) * (np.arange(BANDS) + 0.5) / BANDS)
     noise = _noise_votes(elements_m, paths_m[:, : len(directions)], middles, len(rings))
-    return Ballot(directions, rings, voters, table, rows_per_bin, BANDS / len(bins), bins[0], *noise), bins
+    far = np.c_[directions, np.zeros(len(directions))]
+    outside = np.array([array.beyond_deg(array.geometry.point(place)[0]) > 5 for place in far])
+    layout = directions, rings, outside, voters, elements_m.std(axis=0), table
+    return Ballot(*layout, rows_per_bin, BANDS / len(bins), bins[0], rad_m_per_bin, *noise), bins
 
 
 def _spread_out(elements_m: Reals) -> Integers:

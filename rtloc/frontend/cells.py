@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtloc.frontend.mains import Mains, mask_hum
 from rtloc.jit import Complexes, Integers, Reals, kernel
 
 MARGIN = 4  # bins that are needed on each side of the band
@@ -54,6 +55,7 @@ def pick(
     first_bin: int,
     resolution: Reals,
     memory: Reals,
+    mains: Mains,
     cells: Cells,
     head: int,
 ) -> tuple[int, float]:
@@ -65,7 +67,8 @@ def pick(
         resolution × (1 − RISE × recent peak / power)
     """
     powers = _powers(spectrum, first_bin + len(resolution) + MARGIN)
-    leakage = _leakage(powers)
+    floors = _leakage(powers)
+    mask_hum(mains, spectrum, powers, frame, floors)
     band = powers[first_bin:]
     rises = np.empty(len(resolution), np.float32)
     total = np.float32(0)
@@ -87,7 +90,7 @@ def pick(
         tonal = memory[STEADY_FRAMES, b] >= TONE_FRAMES and _is_prominent(powers, k)
         if tonal:
             weight = TONE_WEIGHT * max(resolution[b], 0.3)
-        if weight >= LEAST_WEIGHT and powers[k] > leakage[k]:
+        if weight >= LEAST_WEIGHT and powers[k] > floors[k]:
             slot = head & (len(cells.weight) - 1)
             _denoise(spectrum, powers, k, cells.phasors[slot])
             cells.position[slot] = _centroid(powers, k, 1 + tonal)

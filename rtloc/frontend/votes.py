@@ -13,6 +13,7 @@ from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.frontend.ballot import BANDS, Ballot, make_ballot
 from rtloc.frontend.cells import MARGIN, Cells, pick
+from rtloc.frontend.mains import Mains
 from rtloc.frontend.stft import Stft
 from rtloc.jit import Complexes, Integers, Reals, kernel
 
@@ -24,6 +25,7 @@ TONE_FLOOR = 0.7  # a tone gets no second opinion from other cells, so it must m
 FULL_VOTE, FULL_WEIGHT = 63, 32
 UNIT = FULL_VOTE * FULL_WEIGHT  # in the histogram, one cell of weight 1 that matches perfectly
 MAX_BYTES = 1e9
+ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}
 
 
 class Votes(NamedTuple):
@@ -57,47 +59,70 @@ class VoteWindow:
         # A frame must outlast the wave's way across the array, and resolve the band.
         frame_s = max(FRAME_S, 5 * aperture_m / speed_m_s, 32 / (high_hz - low_hz))
         self.stft = stft = Stft(array, sample_rate_hz, frame_s)
-        self.rad_m_per_bin = 2 * np.pi * stft.bin_hz / speed_m_s
+        rad_m_per_bin = 2 * np.pi * stft.bin_hz / speed_m_s
         last_bin = min(int(high_hz / stft.bin_hz), stft.size // 2 - MARGIN)
         bins = range(max(math.ceil(low_hz / stft.bin_hz), MARGIN), last_bin + 1)
-        self.ballot, bins = make_ballot(array, bins, self.rad_m_per_bin)
+        self.ballot, bins = make_ballot(array, bins, rad_m_per_bin)
         wavelengths = np.minimum(aperture_m * stft.bin_hz * np.array(bins) / speed_m_s, FINEST)
         self._resolution = (wavelengths / wavelengths[-1]).astype(np.float32)
+        self._mains = Mains.of(stft.bin_hz, stft.hop_s, bins[-1] + 2)
         self._memory = np.zeros((3, len(bins)), np.float32)
 
         window_s = max(window_s or WINDOW_FRAMES * stft.hop_s, update_s)
-        self.powers = np.zeros(max(round(window_s / stft.hop_s), 1))  # a ring: each frame's
-        capacity, directions = len(self.powers) * len(bins), len(self.ballot.directions)
+        self._powers = np.zeros(max(round(window_s / stft.hop_s), 1))  # a ring: each frame's
+        capacity, directions = len(self._powers) * len(bins), len(self.ballot.directions)
         if capacity * (4 * directions + 16 * len(array)) > MAX_BYTES:
             raise InputError(f"a window of {window_s:g} s needs over 1 GB; give a shorter `window`")
         self.cells = Cells.empty(capacity, len(array))
         cast, ring = np.zeros((2, len(self.cells.weight), directions), np.uint8)
         self.votes = Votes(cast, ring, np.zeros(len(cast), np.uint8), np.zeros(directions, int))
+        self._geometry, self._nearest = array.geometry, None
         self.reset()
 
     def reset(self) -> None:
         self.stft.reset()
-        self.votes.histogram[:] = self.powers[:] = 0
+        self.votes.histogram[:] = self._powers[:] = 0
         self.first = self.head = 0
         self.frames = 0  # since the reset
 
-    def push(self, samples: Reals) -> Complexes:
-        """Slide on by these samples, and return their spectra."""
+    def push(self, samples: Reals) -> int:
+        """Slide on by these samples, and return how many frames they completed."""
         spectra = self.stft.push(samples)
         self.first, self.head = _slide(
             spectra,
             self.frames,
             self._resolution,
             self._memory,
+            self._mains,
             self.ballot,
             self.cells,
             self.votes,
-            self.powers,
+            self._powers,
             self.first,
             self.head,
         )
         self.frames += len(spectra)
-        return spectra
+        return len(spectra)
+
+    @property
+    def power(self) -> float:
+        """The mean square in the band, over the window and the elements."""
+        return float(self._powers.sum()) / max(min(self.frames, len(self._powers)), 1)
+
+    def by_bearing(self, step_deg: float) -> tuple[Reals, Reals]:
+        """The histogram to look at: bearings, and on each the most votes, as a share of the peak."""
+        geometry, directions = self._geometry, self.ballot.directions
+        theta_deg = np.arange(180, -180, -step_deg)[::-1]
+        if geometry.dims == 1:
+            ahead = np.c_[np.sin(np.radians(theta_deg)), np.cos(np.radians(theta_deg))]
+            theta_deg = theta_deg[ahead @ geometry.axes[1, :2] > -1e-9]
+        if self._nearest is None:
+            elevations_deg = np.reshape(ELEVATIONS_DEG[geometry.dims], (-1, 1))
+            cosines = geometry.place(theta_deg, np.inf, elevations_deg)[..., :-1]
+            scores = 2 * cosines @ directions.T - np.sum(directions**2, axis=1)
+            self._nearest = scores.argmax(axis=-1)
+        heights = self.votes.histogram[self._nearest].max(axis=0)
+        return theta_deg, heights / max(heights.max(), UNIT)
 
 
 @kernel
@@ -106,6 +131,7 @@ def _slide(
     frame: int,
     resolution: Reals,
     memory: Reals,
+    mains: Mains,
     ballot: Ballot,
     cells: Cells,
     votes: Votes,
@@ -121,7 +147,7 @@ def _slide(
             first += 1
         start = head
         head, powers[(frame + t) % len(powers)] = pick(
-            spectra[t], frame + t, ballot.first_bin, resolution, memory, cells, head
+            spectra[t], frame + t, ballot.first_bin, resolution, memory, mains, cells, head
         )
         for cell in range(start, head):
             slot = cell & mask

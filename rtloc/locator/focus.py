@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtloc.frontend.ballot import Ballot
 from rtloc.frontend.cells import Cells
 from rtloc.frontend.votes import Votes
 from rtloc.jit import Complexes, Integers, Reals, kernel
@@ -30,30 +31,15 @@ class Group(NamedTuple):
 
 
 @kernel
-def share_out(votes: Votes, first: int, head: int, directions: Integers) -> tuple[Integers, Integers]:
-    """Give each cell to the direction that it voted for most: slots (K, cells), and counts (K,)."""
-    slots = np.empty((len(directions), head - first), np.int64)
-    counts = np.zeros(len(directions), np.int64)
-    for cell in range(first, head):
-        slot, owner, best = cell & (len(votes.band) - 1), 0, 0
-        for k in range(len(directions)):
-            if votes.cast[slot, directions[k]] > best:
-                owner, best = k, votes.cast[slot, directions[k]]
-        slots[owner, counts[owner]] = slot
-        counts[owner] += best > 0
-    return slots, counts
-
-
-@kernel
-def gather(cells: Cells, votes: Votes, floors: Reals, slots: Integers, rad_m_per_bin: float) -> Group:
+def gather(ballot: Ballot, cells: Cells, votes: Votes, slots: Integers) -> Group:
     phasors = np.empty((2, cells.phasors.shape[1], len(slots)), np.float32)
     rows = np.empty((4, len(slots)), np.float32)
     for n, slot in enumerate(slots):
         for m in range(phasors.shape[1]):
             phasors[0, m, n] = cells.phasors[slot, m].real
             phasors[1, m, n] = cells.phasors[slot, m].imag
-        rows[0, n], rows[1, n] = rad_m_per_bin * cells.position[slot], cells.weight[slot]
-        rows[2, n] = floors[votes.band[slot]]
+        rows[0, n], rows[1, n] = ballot.rad_m_per_bin * cells.position[slot], cells.weight[slot]
+        rows[2, n] = ballot.floors[votes.band[slot]]
     return Group(phasors, rows[0], rows[1], rows[2], np.empty_like(phasors), rows[3])
 
 

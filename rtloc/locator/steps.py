@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import path_jacobian
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import invert
@@ -57,6 +58,19 @@ def predicted_errors_m(model: PhaseModel, group: Group, voters: Integers) -> Rea
     for k, phase in enumerate(predict(model.regressor, features(matrix))):
         for v in range(len(voters)):
             errors_m[v] += model.shapes[k, v] * phase / wavenumber
+    return errors_m
+
+
+@kernel
+def music_errors_m(group: Group, voters: Integers) -> Reals:
+    """By Newton's method on the MUSIC spectrum of the focused covariance, at `voters`."""
+    matrix, wavenumber = covariance(group, voters)
+    signal, total = eigenpairs(matrix, 1)[1][:, 0], 0j
+    for value in signal:
+        total += value
+    errors_m = np.empty(len(signal))
+    for v, value in enumerate(signal):
+        errors_m[v] = -(value / total).imag * len(signal) / wavenumber if total else 0.0
     return errors_m
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from rtloc.array.array import Array
+from rtloc.count.mirrors import mirrors
 from rtloc.count.peaks import DIRECTION, STRENGTH, explain_away
-from rtloc.count.strengths import PRESENT, StrengthCounter, certainty, rising
-from rtloc.frontend.votes import VoteWindow
+from rtloc.count.strengths import PRESENT, StrengthCounter, certainty, rising, significance
+from rtloc.frontend.votes import BAND_HZ, VoteWindow
 from rtloc.jit import Reals
 from rtloc.locator.fix import Fix
 from rtloc.locator.wideband import WidebandLocator
@@ -14,24 +15,33 @@ from rtloc.pipeline.settings import Settings
 
 PROOF_S = 0.1  # how long it takes to prove a source that is beyond doubt
 LIVELY = 0.1  # the fresh share at which a fix's evidence is wholly new, and not a fading memory
-SECTORS = 180  # of the spectrum in an `Insight`
+SECTOR_DEG = 1.0  # of the spectrum in an `Insight`
 
 
 class WidebandChain:
+    """For real samples in a wide band, where sources are parted first and counted after."""
+
     frequency_hz: float | None = None
     fault: str | None = None
-    hold_s = 1.05
+    hold_s = 1.1
 
     def __init__(
         self, array: Array, sample_rate_hz: float, settings: Settings, background: bool
     ) -> None:
-        self._array, self._update_s = array, 1 / settings.updates_per_s
+        self._geometry, self._update_s = array.geometry, 1 / settings.updates_per_s
         self._window = VoteWindow(
             array, sample_rate_hz, settings.band_hz, settings.window_s, self._update_s
         )
         self._counter = StrengthCounter(settings.counter, settings.sources, len(array))
         self._locator = WidebandLocator(array, self._window, settings.locator, background)
-        self.update(np.zeros((1, len(array)), np.float32))  # compile now, not while samples wait
+        self._tone = None
+        if 2 <= (settings.sources or 0) < len(array):
+            from rtloc.pipeline.tone import ToneWatch
+
+            self._tone = ToneWatch(array, sample_rate_hz, settings.band_hz or BAND_HZ, settings)
+        # Compile now, not while samples wait.
+        self.update(np.zeros((1, len(array)), np.float32))
+        mirrors(self._geometry.axes, np.ones(2), np.ones(2), 1.0)
         self.reset()
 
     @property
@@ -45,27 +55,44 @@ class WidebandChain:
     def reset(self) -> None:
         self._window.reset()
         self._peaks, self._count = np.empty((0, 5)), 0
+        if self._tone:
+            self._tone.reset()
 
     def update(self, samples: Reals) -> list[Fix]:
         window = self._window
-        new_frames = len(window.push(samples))
+        new_frames = window.push(samples)
         self._peaks = peaks = explain_away(
             window.ballot, window.cells, window.votes, window.first, window.head, PRESENT
         )
         self._count = count = self._counter.count(peaks) if len(peaks) else 0
+        if self._tone and (coherent := self._tone.update(samples)) is not None:
+            return coherent
         if not count:
             return []
-        fixes = self._locator.locate(peaks[:count, DIRECTION].astype(int), new_frames)
-        rows, pace = peaks.tolist(), self._update_s / PROOF_S
-        return [
-            fix._replace(
-                certainty=certainty(peak, rows[0][STRENGTH]) * min(pace, fix.fresh / LIVELY)
-            )
-            for fix, peak in zip(fixes, rows, strict=False)
-            if fix
-        ]
+        rows = peaks[:count].tolist()
+        located = self._locator.locate(
+            peaks[:count, DIRECTION].astype(int), np.array([*map(significance, rows)]), new_frames
+        )
+        fixes: list[Fix] = []
+        for fix, k, share in located:
+            proof = certainty(rows[k], share, rows[0][STRENGTH])
+            proof *= min(self._update_s / PROOF_S, fix.fresh / LIVELY)
+            fixes.append(fix._replace(certainty=0.0 if self._is_image(fix, fixes) else proof))
+        return fixes
 
     def insight(self) -> Insight:
-        geometry, ballot = self._array.geometry, self._window.ballot
+        theta_deg, heights = self._window.by_bearing(SECTOR_DEG)
         strengths = rising(self._peaks)[::-1]
-        return Insight(kind="votes", strengths=(strengths / (strengths.sum() or 1)).tolist(), count=self._count)
+        return Insight(
+            theta_deg=theta_deg.tolist(),
+            spectrum=heights.tolist(),
+            kind="votes",
+            strengths=(strengths / (strengths.sum() or 1)).tolist(),
+            count=self._count,
+        )
+
+    def _is_image(self, fix: Fix, stronger: list[Fix]) -> bool:
+        """A talker who stands where another's echo would be is proven by outdoing the other."""
+        rho_std = float(fix.std[-1] + fix.bias[-1])
+        axes = self._geometry.axes
+        return any(mirrors(axes, other.place, fix.place, rho_std) for other in stronger)

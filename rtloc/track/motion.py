@@ -18,6 +18,8 @@ SWITCHES_PER_S = 0.1  # how often a source starts or stops moving
 PACE = 0.35  # a typical rate of turn, in cosines a second (20°/s)
 WALK_M_S = 0.5  # a typical speed of approach
 SWERVE_S = 1.0  # how long a moving source takes to change its pace by that much
+TAILS = 4.0  # Student's degrees of freedom for a fix's error: a wild one must not steer a track
+PERSUASION = 8.0  # the most log-odds that one whole window can give either model
 SWAY = 0.01  # how much of that pace a still source drifts by
 
 
@@ -37,7 +39,7 @@ def start(place: Reals, std: Reals) -> Reals:
         for model in (STILL, MOVING):
             state[d, model, X], state[d, model, XX] = place[d], std[d] ** 2
         state[d, MOVING, VV] = _pace(state, d) ** 2
-        state[d, STILL, SHARE], state[d, MOVING, SHARE] = 0.7, 0.3
+        state[d, STILL, SHARE], state[d, MOVING, SHARE] = 0.9, 0.1
     return state
 
 
@@ -76,21 +78,25 @@ def correct(state: Reals, place: Reals, std: Reals, age_s: float, fresh: float) 
     Overlapping windows repeat their evidence, so its variance is divided by the `fresh` share.
     """
     for d in range(len(state)):
-        noise = std[d] ** 2 / fresh
-        log_odds = np.log(state[d, MOVING, SHARE] / state[d, STILL, SHARE])
+        noise, evidence = std[d] ** 2 / fresh, 0.0
         for model in (STILL, MOVING):
             s = state[d, model]
             x_gain, v_gain = s[XX] - age_s * s[XV], s[XV] - age_s * s[VV]
             variance = max(x_gain - age_s * v_gain, 0.0) + noise + 1e-18
             surprise = place[d] - (s[X] - age_s * s[V])
+            oddity = surprise**2 / variance / TAILS
+            log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + oddity))
+            evidence += log_likelihood if model == MOVING else -log_likelihood
+            variance *= max(oddity, 1.0)
             s[X] += x_gain * surprise / variance
             s[V] += v_gain * surprise / variance
             s[XX] = max(s[XX] - x_gain * x_gain / variance, 0.0)
             s[XV] -= x_gain * v_gain / variance
             s[VV] = max(s[VV] - v_gain * v_gain / variance, 0.0)
-            log_likelihood = -0.5 * (surprise**2 / variance + np.log(variance))
-            log_odds += log_likelihood if model == MOVING else -log_likelihood
-        state[d, MOVING, SHARE] = 1 / (1 + np.exp(-min(max(log_odds, -12.0), 12.0)))
+        most = PERSUASION * min(fresh, 0.25)
+        odds = state[d, MOVING, SHARE] / state[d, STILL, SHARE]
+        odds = min(max(odds * np.exp(min(max(evidence, -most), most)), 1e-5), 1e5)
+        state[d, MOVING, SHARE] = odds / (1 + odds)
         state[d, STILL, SHARE] = 1 - state[d, MOVING, SHARE]
 
 

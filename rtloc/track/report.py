@@ -22,14 +22,13 @@ def describe(
     inside, theta_deg, theta_std_deg, elevation_deg, range_m, low_m, high_m = _in_user_terms(
         geometry.axes, geometry.centre_m, place, std, float(near_m), float(far_m)
     )
-    theta_deg += array.heading_deg
-    if not inside or _beyond_deg(theta_deg, array.theta_deg) > Z_OUTSIDE * theta_std_deg:
+    if not inside or array.beyond_deg(theta_deg) > Z_OUTSIDE * theta_std_deg:
         return None
     ranged = math.isfinite(high_m)
     return Source(
         id=id,
         active=active,
-        theta_deg=180 - (180 - theta_deg) % 360,
+        theta_deg=180 - (180 - theta_deg - array.heading_deg) % 360,
         theta_std_deg=theta_std_deg,
         elevation_deg=elevation_deg if geometry.dims > 1 else None,
         range_m=range_m if ranged else None,
@@ -37,14 +36,6 @@ def describe(
         range_high_m=high_m if ranged else None,
         level_db=level_db if math.isfinite(level_db) else None,
     )
-
-
-def _beyond_deg(theta_deg: float, sector_deg: tuple[float, float] | None) -> float:
-    """How far a bearing lies outside a clockwise sector; negative inside."""
-    if sector_deg is None:
-        return -180.0
-    half = ((sector_deg[1] - sector_deg[0]) % 360 or 360) / 2
-    return abs((theta_deg - sector_deg[0] - half + 180) % 360 - 180) - half
 
 
 @kernel

@@ -13,7 +13,9 @@ from rtloc.track import motion
 from rtloc.track.report import describe
 
 LEEWAY = 0.04  # in cosines (2.3°): how far a source may be from its track beyond the known errors
-GATE = 3.0**2  # the greatest `mismatch` of a fix and its own track
+VAGUEST = 0.08
+RANGE_SAY = 4.0  # the most that range adds to a mismatch
+GATE = 11.0  # the greatest `mismatch` of a fix and its own track
 PROBATION_S = 0.25  # how long an unproven track waits for more evidence
 ACTIVE_S = 0.25  # a source heard this lately is not yet in a pause
 TRAIL_S = 0.04  # fixes further apart in age than this were not heard together
@@ -122,13 +124,19 @@ class Tracker:
 
 @kernel
 def mismatch(state: Reals, place: Reals, std: Reals, bias: Reals, age_s: float) -> float:
-    """The squared Mahalanobis distance from a track to a fix, with leeway for heavy tails."""
+    """The squared Mahalanobis distance from a track to a fix, with leeway for heavy tails.
+
+    A vague track is not allowed to reach far. Range helps to choose between tracks, but errs too
+    wildly to rule one out.
+    """
     expected, spread = motion.blend(state, bias, age_s)
     total = 0.0
-    for d in range(len(place)):
-        leeway = LEEWAY if d < len(place) - 1 else 0.3 * max(abs(expected[d]), abs(place[d]))
-        total += (place[d] - expected[d]) ** 2 / (spread[d] ** 2 + std[d] ** 2 + leeway**2)
-    return total
+    for d in range(len(place) - 1):
+        variance = min(spread[d], VAGUEST) ** 2 + std[d] ** 2 + LEEWAY**2
+        total += (place[d] - expected[d]) ** 2 / variance
+    variance = spread[-1] ** 2 + std[-1] ** 2 + (0.1 * expected[-1]) ** 2
+    apart = (place[-1] - expected[-1]) ** 2
+    return total + RANGE_SAY * apart / (apart + RANGE_SAY * variance)
 
 
 def warm_up(array: Array) -> None:
