@@ -1,5 +1,6 @@
 """The subcommands, and how their failures reach the user."""
 
+import io
 import logging
 import sys
 from importlib import import_module
@@ -64,6 +65,8 @@ class _StandardError(logging.Handler):
 
 def dispatch() -> None:
     """Run the subcommand that the arguments name. Bad input exits 2 with one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that lacks "°" is no reason to stop
     log = logging.getLogger("rtloc")
     log.addHandler(_StandardError())
     log.setLevel(logging.INFO)

@@ -20,7 +20,7 @@ class Outputs:
     """Opens what `options` ask for, to be closed by `held`."""
 
     def __init__(self, options: Options, held: ExitStack, live: bool) -> None:
-        self._live = live
+        self._awaited = bool(options.publish) and not live
         self._publishers: list[Publisher] = []
         every_estimate = live or not options.summary
         self._file = open_log(options, held) if every_estimate else None
@@ -33,14 +33,14 @@ class Outputs:
         if options.view:
             self._serve_page(options.http, held)
 
-    def await_subscriber(self) -> None:
-        _log.info("waiting for a subscriber at %s", self._publishers[0].address)
-        self._publishers[0].await_subscriber("estimate")
-
     def wanted(self) -> set[str]:
         return set().union(*(publisher.wanted() for publisher in self._publishers))
 
     def send(self, topic: str, message: Any) -> None:
+        if self._awaited:  # only now, so that a bad file is refused without a subscriber
+            _log.info("waiting for a subscriber at %s", self._publishers[0].address)
+            self._publishers[0].await_subscriber("estimate")
+            self._awaited = False
         for publisher in self._publishers:
             publisher.send(topic, message)
         if self._file and topic == "estimate":

@@ -34,8 +34,6 @@ def play_back(files: list[str], options: Options) -> int:
     with ExitStack() as held:
         outputs = Outputs(options, held, live=False)
         reports = _Reports(recordings[0], options, held)
-        if options.publish:
-            outputs.await_subscriber()
         progress = held.enter_context(closing(BatchProgress(len(recordings), options)))
         failures = 0
         for topic, message in _events(recordings, array, options, outputs):

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import rtloc as library
-from tests.daemon import Daemon, Process, rtloc
+from tests.daemon import Daemon, Process, free_address, rtloc
 from tests.takes import ARRAY, RATE_HZ, shows, take
 
 
@@ -65,6 +65,7 @@ def test_nothing_is_overwritten_unasked_or_for_nothing(takes, tmp_path):
         ((wav, "--out", out), "--force"),
         ((wav, "--out", wav, "--force"), "already an input"),
         ((tmp_path / "absent.wav", "--out", out, "--force"), "absent.wav"),
+        ((takes / "take2.wav", "--publish", free_address()), "4 channels"),
     ]:
         done = rtloc("replay", *arguments, "--array", ARRAY)
         assert (done.returncode, done.stderr.count("\n")) == (2, 1)
