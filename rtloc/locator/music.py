@@ -9,6 +9,7 @@ from rtloc.locator.region import Region, hidden
 from rtloc.locator.search import peaks
 
 STEPS = 12
+SHOULDERS = 12
 
 
 def closeness(waves: Complexes, basis: Complexes) -> Reals:
@@ -21,14 +22,15 @@ def closeness(waves: Complexes, basis: Complexes) -> Reals:
 
 def music(region: Region, grid: Grid, basis: Complexes) -> Reals:
     """The spectrum's K highest peaks, each climbed off the grid; fewer if it has fewer."""
-    places = peaks(grid, closeness(grid.waves, basis) * grid.favour, 2 * len(basis) + 2)
+    heights = closeness(grid.waves, basis) * grid.favour
+    # Two close peaks can make one on the grid, so climb from its shoulders as well.
+    shoulders = grid.places[np.argsort(-heights)[: SHOULDERS * (len(basis) - 1)]]
+    places = np.vstack([peaks(grid, heights, 2 * len(basis) + 2), shoulders])
     places, depths = _climb(region, places, grid.steps, basis)
-    kept: list[Reals] = []
     # Of peaks that are much alike, as grating lobes are, those in the sector come first.
-    for place in places[np.argsort(depths + (depths + 1e-3) * hidden(region, places))]:
-        if all(np.abs((place - other) / grid.steps).max() > 0.5 for other in kept):
-            kept.append(place)
-    return np.array(kept[: len(basis)])
+    places = places[np.argsort(depths + (depths + 1e-3) * hidden(region, places))]
+    alike = np.abs((places[:, None] - places) / grid.steps).max(axis=-1) < 0.5
+    return places[~np.tril(alike, -1).any(axis=1)][: len(basis)]
 
 
 def _climb(region: Region, places: Reals, steps: Reals, basis: Complexes) -> tuple[Reals, Reals]:

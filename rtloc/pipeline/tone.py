@@ -23,7 +23,7 @@ HANN_OVERLAP = 1.94  # neighbouring bins that are worth one independent snapshot
 
 
 class ToneWatch:
-    """Locates `settings.sources` sources whenever `band_hz` holds one tone and nothing but noise."""
+    """Locates `settings.sources` sources whenever `band_hz` holds only one tone and noise."""
 
     def __init__(
         self, array: Array, sample_rate_hz: float, band_hz: tuple[float, float], settings: Settings

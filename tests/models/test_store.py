@@ -1,4 +1,3 @@
-import os
 import pickle
 import subprocess
 import sys
@@ -87,7 +86,7 @@ assert obtain("test", {"elements": [0.1, 0.2]}, train)["w"].sum() == 14_000_000
         subprocess.Popen([sys.executable, "-c", script, tmp_path / "ready"]) for _ in range(2)
     ]
     assert [rival.wait(120) for rival in rivals] == [0, 0]
-    assert (len(os.listdir(cache)), restarted(0)) == (1, 7)
+    assert (len(list(cache.iterdir())), restarted(0)) == (1, 7)
 
 
 def test_background_training_does_not_block():

@@ -9,8 +9,9 @@ from doa_py.algorithm import music as far_field_music
 from doa_py.arrays import UniformLinearArray
 
 from rtloc import Array
+from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import steering
-from rtloc.count.auto import auto
+from rtloc.count.counter import EigenvalueCounter
 from rtloc.frontend.covariance import moments
 from rtloc.locator.narrowband import NarrowbandLocator
 
@@ -24,12 +25,16 @@ EQUAL = 1.1  # a grid is as accurate if its median errors are within this factor
 
 def rows():
     """(work, measured, target, met) for each figure."""
-    places, takes = _scenes()
+    (places, takes), snapshots = _scenes(), float(SNAPSHOTS)
     locator = NarrowbandLocator(ARRAY, 1.0)
+    counter = EigenvalueCounter("auto", ARRAY.geometry.elements_m[:, :2], SNAPSHOTS, False)
 
     def update(samples):
+        """The stages that the narrowband chain runs, without its window, checks and tracker."""
         covariance = moments(samples)[0][:-1, :-1] / SNAPSHOTS
-        return locator.locate(covariance, auto(covariance, SNAPSHOTS), SNAPSHOTS)
+        eigen = eigenpairs(covariance, len(covariance))
+        count = counter.counts(covariance, eigen[0], snapshots)[0]
+        return locator.locate(covariance, count, snapshots, eigen)
 
     errors = _errors([[fix.place for fix in update(take)] for take in takes], places)
     columns = [np.ascontiguousarray(take.T) for take in takes]

@@ -34,7 +34,7 @@ def against_bound(count, snr_db, trials, methods=METHODS, elements=UNIFORM):
 
     REGRESSOR is the model's own output: unlike `msvr`, never checked, and not held to the limits.
     """
-    rng = np.random.default_rng([count, snr_db + 100])
+    rng = np.random.default_rng(count)
     array, truth = scenes.array_file(elements), scenes.drawn(rng, trials, count)
     waves = np.array([scenes.waves(scene, elements) for scene in truth])
     expected = 10 ** (snr_db / 10) * waves @ waves.conj().mT + np.eye(len(elements))

@@ -32,8 +32,8 @@ class Trial:
 
 
 def trial(setting, tones, snr_db, seed, learners=tuple(LEARNERS)):
-    """Train and test at one SNR. rtloc expects waves that fade, so it sits out the paper's setting."""
-    rng = np.random.default_rng([seed, snr_db + 100])
+    """Train and test at one SNR. rtloc expects waves to fade, so it skips the paper's setting."""
+    rng = np.random.default_rng(seed)
     trained, tested = setting.scenes(rng)
     lessons, questions = (
         np.array([setting.samples(rng, scene, tones, snr_db) for scene in part])
