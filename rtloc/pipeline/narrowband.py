@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtloc.array.array import Array
+from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import steering
 from rtloc.count.counter import EigenvalueCounter
 from rtloc.count.echoes import are_sources
@@ -14,7 +15,6 @@ from rtloc.count.presence import ONE_IN_100, stands_out
 from rtloc.errors import InputError
 from rtloc.frontend.narrowband import FrontEnd
 from rtloc.frontend.noise import with_even_noise
-from rtloc.jit import Complexes, Reals
 from rtloc.locator.dispersion import blur, count_distinct, refit
 from rtloc.locator.fix import Fix
 from rtloc.locator.narrowband import NarrowbandLocator
@@ -92,7 +92,7 @@ class NarrowbandChain:
     def update(self, samples: NDArray[Any]) -> list[Fix]:
         front = self._front
         front.update(samples)
-        self._eigen: tuple[Reals, Complexes] = np.linalg.eigh(front.covariance)
+        self._eigen = eigenpairs(front.covariance, len(front.covariance))
         counts = self._counter.counts(front.covariance, self._eigen[0], front.snapshots)
         if self._skew:
             self._skew.update(len(samples), counts[-1] if counts else 0)
@@ -131,7 +131,7 @@ class NarrowbandChain:
         self._fitted = self._eigen
         if stands_out(self._eigen[0][:-count], snapshots, ONE_IN_100):
             covariance = with_even_noise(covariance, count)
-            self._fitted = np.linalg.eigh(covariance)
+            self._fitted = eigenpairs(covariance, len(covariance))
         return self._locator.locate(covariance, count, snapshots, self._fitted)
 
     def _bear_out(self, fixes: list[Fix]) -> bool:
@@ -166,6 +166,7 @@ class NarrowbandChain:
         """Run every kernel once, so that none is compiled while samples wait."""
         size = len(self._elements_m)
         self._front.update(np.zeros((1, size), dtype))
+        eigenpairs(self._front.covariance, size)
         steering(self._elements_m, np.zeros((1, 2)), 1.0)
         if self._width > ONE_FREQUENCY:
             refit(self._elements_m, np.ones((1, size), complex), np.zeros((1, 2)), np.ones(1))
