@@ -10,28 +10,31 @@ SPECTRUM_FRAMES = 2048
 
 
 class Recent:
-    """The last `capacity` frames."""
+    """The last `capacity` frames. Updates must be of about one length, between resets."""
 
     def __init__(self, capacity: int, elements: int) -> None:
         self._capacity = capacity
-        self._buffer = np.empty((2 * capacity, elements), np.complex64)
-        self._end = 0
+        self._buffer = np.empty((3 * capacity, elements), np.complex64)
+        self.reset()
 
     def reset(self) -> None:
         self._end = 0
+        self._held: Complexes = self._buffer[:0]
 
     def push(self, samples: Complexes) -> None:
-        if len(samples) >= self._capacity:
-            samples, self._end = samples[-self._capacity :], 0
-        elif self._end + len(samples) > len(self._buffer):
-            self._buffer[: self._capacity] = self.last(self._capacity)
+        if len(samples) > 2 * self._capacity:  # the next update will replace them all: no copy
+            self._held, self._end = samples, 0
+            return
+        if self._end + len(samples) > len(self._buffer):
+            self._buffer[: self._capacity] = self._buffer[self._end - self._capacity : self._end]
             self._end = self._capacity
         self._buffer[self._end : self._end + len(samples)] = samples
         self._end += len(samples)
+        self._held = self._buffer[: self._end]
 
     def last(self, frames: int) -> Complexes:
-        """A view of that many frames, or of all there are."""
-        return self._buffer[max(self._end - min(frames, self._capacity), 0) : self._end]
+        """A view of that many frames, or of all there are, valid during this update."""
+        return self._held[-min(frames, self._capacity) :]
 
     def spectra(self, weights: Complexes, mean: Complexes) -> Reals:
         """Power spectra, shape (K, F), of weights (K, M) @ (x − mean); each sums to 1 or 0."""

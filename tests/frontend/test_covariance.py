@@ -43,10 +43,11 @@ def test_an_offset_80_db_above_the_noise_is_removed():
     assert window.unsteadiness < 1.1
 
 
-def test_recent_holds_the_last_frames():
+@pytest.mark.parametrize("lengths", [(0, 70), (95, 105), (200, 210)])
+def test_recent_holds_the_last_frames(lengths):
     rng = np.random.default_rng(4)
-    samples, recent, end = noise(rng, 2000, 2), Recent(50, 2), 0
-    for length in rng.integers(0, 70, 28):
+    samples, recent, end = noise(rng, 6000, 2), Recent(50, 2), 0
+    for length in rng.integers(*lengths, 28):
         recent.push(samples[end : end + length])
         end += length
         assert np.array_equal(recent.last(99), samples[:end][-50:])
