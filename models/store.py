@@ -101,16 +101,17 @@ def _remember(name: str, model: Model) -> Model:
 def _keep(name: str, trained: Model) -> Model:
     """Cache a new model. The rename is atomic, so rivals and readers see only whole files."""
     model = {key: np.asarray(values, order="C") for key, values in trained.items()}
-    header: dict[str, Any] = {
+    contents: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "fingerprint": name,
         "checksum": _checksum(model),
+        **model,
     }
     folder = cache_folder()
     draft = folder / f".{uuid.uuid4().hex}.npz"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        np.savez(draft, **header, **model)
+        np.savez(draft, **contents)
         draft.replace(folder / f"{name}.npz")
     except OSError as error:
         _log.warning(

@@ -82,8 +82,9 @@ def linearise(elements: Reals, signal: Complexes, places: Reals) -> Linear:
 @kernel
 def energy(rows: Complexes) -> float:
     total = 0.0
-    for value in rows.flat:
-        total += value.real**2 + value.imag**2
+    for i in range(len(rows)):
+        for m in range(rows.shape[1]):
+            total += rows[i, m].real ** 2 + rows[i, m].imag ** 2
     return total
 
 

@@ -24,6 +24,7 @@ from rtloc.locator.uncertainty import (
 CLEARLY = 3.5  # standard deviations
 ROUGHNESS = 0.02  # the most of a wave's energy that a real array is expected to leave unfitted
 MOST_LEFT = 0.15  # of an eigenvector's energy, however noisy it is
+MERGED = 30.0  # waves this much stronger than their sum are one place and its derivative
 FLUKE = 1e-6  # how rarely a wrong place may fit as well as is asked
 
 
@@ -41,6 +42,8 @@ def convinces(region: Region, subspace: Subspace, solution: Solution) -> bool:
     if subspace.rank == count and spare > 0:
         share = min(FLUKE ** (2 * count / spare), ROUGHNESS)
     limit = (np.sqrt(2 * (size - count)) + 2) ** 2  # χ² passes this about once in 1,000
+    if energy(solution.fit.mixing) > MERGED * energy(subspace.signal):
+        return False
     flags = hidden(region, solution.places)
     for k in range(count):
         allowed = limit * subspace.noise[k] + share * subspace.weights[k]

@@ -125,7 +125,7 @@ def _at_bound(
     array: Array, places: Reals, bounds: list[Reals], reach_m: float, rng: np.random.Generator
 ) -> Mark:
     """The mark of a locator whose errors are Gaussian and as small as the bound allows."""
-    errors = []
+    errors: list[tuple[float, float, float]] = []
     for scene, bound in zip(places, bounds, strict=True):
         for answer in rng.multivariate_normal(scene.ravel(), bound, 10, check_valid="ignore"):
             said = [array.geometry.point(place)[:2] for place in answer.reshape(scene.shape)]

@@ -30,6 +30,7 @@ def fit(
     which bounds the cost of a prediction: shuffle the samples.
     """
     mean = features.mean(axis=0)
+    axes: Reals
     if variance is None:
         variances, axes = features.var(axis=0), np.eye(len(mean))
     else:
