@@ -18,11 +18,17 @@ SAME_COSINE = 0.03
 def mirrors(axes: Reals, source: Reals, image: Reals, rho_std: float) -> bool:
     """Whether the place `image`, whose ρ is known to `rho_std`, could be an echo of `source`."""
     if len(source) == 2:
-        if source[1] <= 0 or source[1] - image[1] < rho_std:
+        if source[1] <= 0 or source[1] - image[1] < rho_std / 2:
             return False
         nearer = max(image[1], 0.0) / source[1]
         leeway = SAME_COSINE + abs(source[0]) * rho_std / source[1]
         return abs(image[0] - nearer * source[0]) < leeway
-    x, y, z = direction(axes, source)
-    a, b, c = direction(axes, image)
-    return abs(c) > abs(z) and x * a + y * b > SAME_BEARING * np.hypot(x, y) * np.hypot(a, b)
+    steeper = abs(direction(axes, image)[2]) > abs(direction(axes, source)[2])
+    return steeper and same_bearing(axes, source, image)
+
+
+@kernel
+def same_bearing(axes: Reals, first: Reals, second: Reals) -> bool:
+    x, y, _ = direction(axes, first)
+    a, b, _ = direction(axes, second)
+    return x * a + y * b > SAME_BEARING * np.hypot(x, y) * np.hypot(a, b)

@@ -61,7 +61,7 @@ def significance(peak: list[float]) -> float:
 def certainty(peak: list[float], share: float, strongest: float) -> float:
     """How far this `share` of a peak goes towards proving a new source, from 0 to 1."""
     strength = share * peak[STRENGTH]
-    score = (strength - MARGIN * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
+    score = (strength - (1 - share + MARGIN) * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
     score *= min(strength / strongest / RIVAL, 1) ** 0.5 * (1 - _ramp(peak[ECHO], *ECHOING))
     return _ramp(score, PLAUSIBLE, PROVEN)
 

@@ -19,6 +19,7 @@ MAX_TABLE_BYTES = 512e6
 BANDS = 24  # of frequency, for floors and chance
 FLOOR = 1.2  # the least match that earns a vote is this over √M,
 HIGHEST_FLOOR = 0.8
+RING_RAD = 3.0  # over √M: the RMS phase at which two rings match noise independently
 LOUD = 1.7  # rising cells favour a diffuse field's strong modes: its mismatch shrinks by this power
 
 
@@ -66,7 +67,7 @@ def make_ballot(array: Array, bins: range, rad_m_per_bin: float) -> tuple[Ballot
 
     bins = range(bins[0], top + 1)
     middles = rad_m_per_bin * (bins[0] + len(bins) * (np.arange(BANDS) + 0.5) / BANDS)
-    noise = _noise_votes(elements_m, paths_m[:, : len(directions)], middles, len(rings))
+    noise = _noise_votes(elements_m, paths_m.reshape(len(voters), len(rings), -1), middles)
     far = np.c_[directions, np.zeros(len(directions))]
     outside = np.array([array.beyond_deg(array.geometry.point(place)[0]) > 5 for place in far])
     layout = directions, rings, outside, voters, elements_m.std(axis=0), table
@@ -101,19 +102,18 @@ def _lattice(array: Array, elements_m: Reals, wavenumber: float) -> tuple[Reals,
     return directions, rings if count > 1 else rings / 4
 
 
-def _noise_votes(
-    elements_m: Reals, paths_m: Reals, wavenumbers: Reals, rings: int
-) -> tuple[Reals, Reals, Reals]:
+def _noise_votes(elements_m: Reals, paths_m: Reals, wavenumbers: Reals) -> tuple[Reals, Reals, Reals]:
     """Each band's floor, and the mean and mean square of the votes that noise would cast.
 
     A diffuse field has the coherence Γ = sinc(k d), so its mean match with a wave a is aᴴ Γ a / M²;
     sensor noise has 1 / M. The greater is taken as the mean of a beta distribution, whose variance
     is exact for sensor noise. Where all waves look alike, at low frequencies, the floor is raised.
+    `paths_m` has shape (M, R, G).
     """
     size = len(elements_m)
     apart_m = np.linalg.norm(elements_m[:, None] - elements_m, axis=2)
     coherence = np.sinc(wavenumbers[:, None, None] * apart_m / np.pi)
-    waves = np.exp(1j * wavenumbers[:, None, None] * paths_m)
+    waves = np.exp(1j * wavenumbers[:, None, None] * paths_m[:, 0])
     mismatch = 1 - np.sum((coherence @ waves) * waves.conj(), axis=1).real / size**2
     mismatch = np.clip(mismatch / (1 - 1 / size), 0.01, 1) ** LOUD
     distinct = np.clip((1 - np.mean(coherence**2, axis=(1, 2))) / (1 - 1 / size), 1e-3, 1)
@@ -136,6 +136,8 @@ def _noise_votes(
         [np.interp(row, levels, mass @ vote**power) for row, vote in zip(mismatch, votes, strict=True)]
         for power in (1, 2)
     ]
-    # The best of several rings gives noise more chances, though they are not independent.
-    chance, chance_square = np.minimum(np.sqrt(rings) * np.array(moments), 1).astype(np.float32)
+    # Noise gets another chance for each independent ring between the first and the last.
+    bend_m = (paths_m[:, -1] - paths_m[:, 0]).std(axis=0)
+    tries = 1 + np.outer(wavenumbers, bend_m) * np.sqrt(size) / RING_RAD
+    chance, chance_square = np.minimum(tries * np.array(moments), 1).astype(np.float32)
     return floors, chance, chance_square

@@ -20,7 +20,7 @@ FORGET = 1000.0  # no memory stays more than this far above the present, however
 LEAST_WEIGHT = 0.1
 NEIGHBOURLY = 0.5  # how much the bins on each side help to denoise a cell
 
-TONE_FRAMES = 8  # how long a tone must have held its power within a factor of 2
+TONE_FRAMES = 7  # how long a tone must have held its power within a factor of 2
 TONE_PROMINENCE = 8.0  # over the bins just outside its main lobe
 TONE_WEIGHT = 4.0
 
@@ -89,7 +89,7 @@ def pick(
         k, weight = first_bin + b, rises[b] * resolution[b]
         tonal = memory[STEADY_FRAMES, b] >= TONE_FRAMES and _is_prominent(powers, k)
         if tonal:
-            weight = TONE_WEIGHT * max(resolution[b], 0.3)
+            weight = TONE_WEIGHT * max(resolution[b], 0.6)
         if weight >= LEAST_WEIGHT and powers[k] > floors[k]:
             slot = head & (len(cells.weight) - 1)
             _denoise(spectrum, powers, k, cells.phasors[slot])

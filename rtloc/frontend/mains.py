@@ -13,25 +13,27 @@ from rtloc.jit import Complexes, Integers, Reals, kernel
 
 MAINS_HZ = (50.0, 60.0)
 HARMONICS = 60
-MEMORY = 0.9  # from frame to frame: short enough to follow the grid's drift
-LOCKED = 0.25  # the share of its bin's power that a harmonic must hold
-HEADROOM = 6.0  # two harmonics beat in one bin, to four times the power of each
+MEMORY = 0.92  # from frame to frame
+STRAY_HZ = 0.2  # how far the grid's frequency is followed
+LOCKED = 0.15  # the share of its bin's power that a harmonic must hold
+HEADROOM = 3.0  # over its bin's mean power, since neighbouring harmonics beat
 
 
 class Mains(NamedTuple):
-    """Each field has shape (2, HARMONICS): a row for 50 Hz and a row for 60."""
+    """Each array has a row for 50 Hz and a row for 60."""
 
-    bins: Integers  # the nearest to each harmonic
-    turns: Complexes  # the harmonic's turn of phase from frame to frame
-    waves: Complexes  # the running mean over frames and elements, turned along with it
+    hop_s: float
+    fundamentals_hz: Reals  # (2,) as measured
+    bins: Integers  # (2, HARMONICS) the nearest to each harmonic
+    waves: Complexes  # its running mean over frames and elements, turned along with it
     powers: Reals  # the running mean power of its bin
 
     @classmethod
     def of(cls, bin_hz: float, hop_s: float, last_bin: int) -> "Mains":
         frequencies_hz = np.outer(MAINS_HZ, np.arange(1, HARMONICS + 1))
         bins = np.minimum(np.round(frequencies_hz / bin_hz).astype(int), last_bin)
-        turns = np.exp(2j * np.pi * frequencies_hz * hop_s)
-        return cls(bins, turns, np.zeros_like(turns), np.zeros_like(frequencies_hz))
+        waves, powers = np.zeros(bins.shape, complex), np.zeros(bins.shape)
+        return cls(hop_s, np.array(MAINS_HZ), bins, waves, powers)
 
 
 @kernel
@@ -42,18 +44,26 @@ def mask_hum(mains: Mains, spectrum: Complexes, powers: Reals, frame: int, floor
         for k in range(len(common)):
             common[k] += spectrum[m, k]
     keep = min(MEMORY, frame / (frame + 1))
-    locked = np.zeros(HARMONICS + 4)  # each harmonic's power if it is locked, with two to spare
-    for row in range(len(MAINS_HZ)):
+    locked = np.zeros(HARMONICS + 4)  # the power of each harmonic that is, with two spare each end
+    for row, nominal_hz in enumerate(MAINS_HZ):
+        hz = mains.fundamentals_hz[row] if frame else nominal_hz
+        step, turn = np.exp(2j * np.pi * hz * mains.hop_s), 1 + 0j
+        lead = leverage = 0.0
         for n in range(HARMONICS):
-            k = mains.bins[row, n]
-            wave = keep * mains.turns[row, n] * mains.waves[row, n]
-            wave += (1 - keep) / len(spectrum) * common[k]
-            power = keep * mains.powers[row, n] + (1 - keep) * powers[k]
+            k, turn = mains.bins[row, n], turn * step
+            # A burst must not outlast itself.
+            old = keep if mains.powers[row, n] < 1000 * powers[k] else 0.0
+            expected = old * turn * mains.waves[row, n]
+            wave = expected + (1 - keep) / len(spectrum) * common[k]
+            power = old * mains.powers[row, n] + (1 - keep) * powers[k]
+            mains.waves[row, n], mains.powers[row, n], locked[n + 2] = wave, power, 0.0
             line = wave.real**2 + wave.imag**2
-            if power > 1000 * powers[k]:  # a burst must not outlast itself
-                wave, power, line = 0j, 0.0, 0.0
-            mains.waves[row, n], mains.powers[row, n] = wave, power
-            locked[n + 2] = line if line > LOCKED * power else 0.0
+            if line > max(LOCKED, 2 * (1 - keep)) * power:
+                locked[n + 2] = power
+                lead += (n + 1) * (wave * expected.conjugate()).imag / line
+                leverage += (n + 1) ** 2
+        hz += 0.2 * lead / (leverage + 1) / (2 * np.pi * mains.hop_s)
+        mains.fundamentals_hz[row] = min(max(hz, nominal_hz - STRAY_HZ), nominal_hz + STRAY_HZ)
         for n in range(HARMONICS):
             # Odd harmonics alone are common. Nearer kin may be a lone tone's own main lobe.
             if locked[n + 2] and (locked[n] or locked[n + 4]):

@@ -79,28 +79,46 @@ def holds_two(group: Group, paths_m: Reals, voters: Integers) -> bool:
 
 
 @kernel
-def likeliest_lobe(ballot: Ballot, cast: Integers, direction: int, wavenumber: float) -> tuple[int, float]:
-    """For a tone, which may match several lobes equally: the direction to report, and the doubt.
+def only_tones(cells: Cells, votes: Votes, slots: Integers, direction: int) -> Integers:
+    """The tones among `slots`, if they cast most of the votes and the rest may well be noise."""
+    tones, count, lead = np.empty(len(slots), np.int64), 0, 0.0
+    for slot in slots:
+        vote = cells.weight[slot] * votes.cast[slot, direction]
+        lead += vote if cells.tonal[slot] else -vote
+        tones[count] = slot
+        count += cells.tonal[slot]
+    return tones[: count if lead > 0 else 0]
 
-    That is the lobe nearest to broadside within the array file's sector. The doubt is the distance
-    in cosines to the farthest other lobe in the sector, or 0 if there is none.
+
+@kernel
+def likeliest_lobe(
+    ballot: Ballot, cells: Cells, votes: Votes, tones: Integers, direction: int
+) -> tuple[int, float]:
+    """The direction to report, and the doubt. One tone may match several lobes equally.
+
+    The direction is the lobe nearest to broadside within the array file's sector. The doubt is the
+    distance in cosines to the farthest other lobe in the sector, or 0 if there is none.
     """
-    strong = np.flatnonzero(cast > cast[direction] // 2)
-    likeliest, least = direction, np.inf
-    for g in strong:
-        cost = 9.0 * ballot.outside[g]
+    frequency = cells.position[tones[-1]]
+    for slot in tones:
+        if abs(cells.position[slot] / frequency - 1) > 0.05:  # several agree on only one lobe
+            return direction, 0.0
+    cast, wavenumber = votes.cast[tones[-1]], frequency * ballot.rad_m_per_bin
+    likeliest, least, weak = direction, np.inf, cast[direction] // 2
+    for g in range(len(cast)):
+        cost = 9.0 * ballot.outside[g] if cast[g] > weak else np.inf
         for cosine in ballot.directions[g]:
             cost += cosine * cosine
         if cost < least:
             likeliest, least = g, cost
     best, doubt = likeliest, 0.0
-    for g in strong:
+    for g in range(len(cast)):
         apart = path_m2 = 0.0
         for d in range(ballot.directions.shape[1]):
             step = ballot.directions[g, d] - ballot.directions[likeliest, d]
             apart, path_m2 = apart + step**2, path_m2 + (step * ballot.spreads_m[d]) ** 2
         if wavenumber**2 * path_m2 < LOBE_RAD**2:
             best = g if cast[g] > cast[best] else best
-        elif not ballot.outside[g]:
+        elif cast[g] > weak and not ballot.outside[g]:
             doubt = max(doubt, np.sqrt(apart))
     return best, doubt

@@ -20,6 +20,7 @@ from rtloc.locator.starts import (
     holds_two,
     likeliest_lobe,
     nearer_to,
+    only_tones,
     share_out,
 )
 from rtloc.locator.steps import PhaseModel
@@ -114,8 +115,11 @@ def _locate_all(
         total_power += cells.power[cell & (len(cells.power) - 1)]
     results, found = np.zeros((2 * len(directions), 5, 4)), 0
     for k in range(len(directions)):
-        slots = shares[k, : counts[k]]
-        direction, doubt = _resolve_lobes(ballot, cells, votes, slots, directions[k])
+        slots, direction, doubt = shares[k, : counts[k]], directions[k], 0.0
+        tones = only_tones(cells, votes, slots, direction)
+        if len(tones):
+            slots = tones
+            direction, doubt = likeliest_lobe(ballot, cells, votes, tones, direction)
         ring, rival, share = best_rings(cells, votes, slots, direction, len(ballot.rings))
         if share:
             paths = paths_m(method.elements_m, grid_place(ballot, direction, ring))
@@ -135,24 +139,6 @@ def _locate_all(
             result[ORIGIN, PEAK], result[ORIGIN, SHARE] = k, portion
             ring, rival, found = rival, ring, found + 1
     return results[:found]
-
-
-@kernel
-def _resolve_lobes(
-    ballot: Ballot, cells: Cells, votes: Votes, slots: Integers, direction: int
-) -> tuple[int, float]:
-    """Many frequencies agree on only one direction. One tone may not."""
-    tonal = total = 0.0
-    low, high, newest = np.inf, 0.0, 0
-    for slot in slots:
-        vote = cells.weight[slot] * votes.cast[slot, direction]
-        total += vote
-        if cells.tonal[slot]:
-            tonal, newest = tonal + vote, slot
-            low, high = min(low, cells.position[slot]), max(high, cells.position[slot])
-    if tonal <= total / 2 or high > 1.05 * low:
-        return direction, 0.0
-    return likeliest_lobe(ballot, votes.cast[newest], direction, high * ballot.rad_m_per_bin)
 
 
 @kernel

@@ -15,6 +15,8 @@ from rtloc.pipeline.settings import Settings
 
 PROOF_S = 0.1  # how long it takes to prove a source that is beyond doubt
 LIVELY = 0.1  # the fresh share at which a fix's evidence is wholly new, and not a fading memory
+# A fix that lies where another's echo would, by how many times that other is the stronger.
+MAYBE_ECHO, SURELY_ECHO = 0.6, 3.0  # it cannot start a track; it cannot even keep one
 SECTOR_DEG = 1.0  # of the spectrum in an `Insight`
 
 
@@ -73,11 +75,20 @@ class WidebandChain:
         located = self._locator.locate(
             peaks[:count, DIRECTION].astype(int), np.array([*map(significance, rows)]), new_frames
         )
-        fixes: list[Fix] = []
-        for fix, k, share in located:
-            proof = certainty(rows[k], share, rows[0][STRENGTH])
-            proof *= min(self._update_s / PROOF_S, fix.fresh / LIVELY)
-            fixes.append(fix._replace(certainty=0.0 if self._is_image(fix, fixes) else proof))
+        strengths = [share * rows[k][STRENGTH] for _, k, share in located]
+        fixes = []
+        for (fix, k, share), strength in zip(located, strengths, strict=True):
+            rho_std = fix.std[-1] + fix.bias[-1]
+            outdone = max(
+                other_strength / strength
+                if other is not fix and mirrors(self._geometry.axes, other.place, fix.place, rho_std)
+                else 0.0
+                for (other, _, _), other_strength in zip(located, strengths, strict=True)
+            )
+            if outdone < SURELY_ECHO:
+                proof = certainty(rows[k], share, rows[0][STRENGTH]) * (outdone < MAYBE_ECHO)
+                proof *= min(self._update_s / PROOF_S, fix.fresh / LIVELY)
+                fixes.append(fix._replace(certainty=proof))
         return fixes
 
     def insight(self) -> Insight:
@@ -90,9 +101,3 @@ class WidebandChain:
             strengths=(strengths / (strengths.sum() or 1)).tolist(),
             count=self._count,
         )
-
-    def _is_image(self, fix: Fix, stronger: list[Fix]) -> bool:
-        """A talker who stands where another's echo would be is proven by outdoing the other."""
-        rho_std = float(fix.std[-1] + fix.bias[-1])
-        axes = self._geometry.axes
-        return any(mirrors(axes, other.place, fix.place, rho_std) for other in stronger)

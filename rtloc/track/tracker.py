@@ -6,6 +6,7 @@ from itertools import count
 import numpy as np
 
 from rtloc.array.array import Array
+from rtloc.count.mirrors import same_bearing
 from rtloc.jit import Reals, kernel
 from rtloc.locator.fix import Fix
 from rtloc.messages import Source
@@ -13,9 +14,10 @@ from rtloc.track import motion
 from rtloc.track.report import describe
 
 LEEWAY = 0.04  # in cosines (2.3°): how far a source may be from its track beyond the known errors
-VAGUEST = 0.08
-RANGE_SAY = 4.0  # the most that range adds to a mismatch
+VAGUEST = 0.08  # in cosines
+RANGE_LEEWAY = 0.06  # as a share
 GATE = 11.0  # the greatest `mismatch` of a fix and its own track
+CROWDED = 0.2  # the worth of evidence for a second source on a known one's bearing
 PROBATION_S = 0.25  # how long an unproven track waits for more evidence
 ACTIVE_S = 0.25  # a source heard this lately is not yet in a pause
 TRAIL_S = 0.04  # fixes further apart in age than this were not heard together
@@ -55,6 +57,8 @@ class Tracker:
             motion.predict(track.state, step_s)
         owners = self._match(fixes)
         for index, fix in enumerate(fixes):
+            if self._is_crowded(array, fix, owners.get(index)):
+                fix = fix._replace(certainty=CROWDED * fix.certainty)
             if index in owners:
                 self._correct(owners[index], fix, step_s)
             elif fix.certainty > 0 and not self._is_trail(fix, fixes, owners):
@@ -84,6 +88,16 @@ class Tracker:
             if f not in owners and self._tracks[t] not in owners.values():
                 owners[f] = self._tracks[t]
         return owners
+
+    def _is_crowded(self, array: Array, fix: Fix, owner: Track | None) -> bool:
+        """Whether `fix` argues for a new source where a known one's errors and echoes fall."""
+        if not 0 < fix.certainty < 1 or (owner and owner.certainty >= 1):
+            return False
+        return any(
+            same_bearing(array.geometry.axes, motion.blend(t.state, t.bias, 0.0)[0], fix.place)
+            for t in self._tracks
+            if t.certainty >= 1
+        )
 
     @staticmethod
     def _is_trail(fix: Fix, fixes: list[Fix], owners: dict[int, Track]) -> bool:
@@ -126,22 +140,21 @@ class Tracker:
 def mismatch(state: Reals, place: Reals, std: Reals, bias: Reals, age_s: float) -> float:
     """The squared Mahalanobis distance from a track to a fix, with leeway for heavy tails.
 
-    A vague track is not allowed to reach far. Range helps to choose between tracks, but errs too
-    wildly to rule one out.
+    However vague a track has become, it may not reach out for another's source.
     """
     expected, spread = motion.blend(state, bias, age_s)
     total = 0.0
     for d in range(len(place) - 1):
-        variance = min(spread[d], VAGUEST) ** 2 + std[d] ** 2 + LEEWAY**2
+        variance = min(spread[d] ** 2 + std[d] ** 2, VAGUEST**2) + LEEWAY**2
         total += (place[d] - expected[d]) ** 2 / variance
-    variance = spread[-1] ** 2 + std[-1] ** 2 + (0.1 * expected[-1]) ** 2
-    apart = (place[-1] - expected[-1]) ** 2
-    return total + RANGE_SAY * apart / (apart + RANGE_SAY * variance)
+    variance = spread[-1] ** 2 + std[-1] ** 2 + (RANGE_LEEWAY * expected[-1]) ** 2
+    return total + (place[-1] - expected[-1]) ** 2 / variance
 
 
 def warm_up(array: Array) -> None:
     """Compile every kernel of tracking, so that the first source does not stall the stream."""
     ones = np.ones(array.geometry.dims + 1)
+    same_bearing(array.geometry.axes, ones, ones)
     tracker = Tracker()
     for time_s in (1.0, 2.0):
         tracker.update(array, time_s, [Fix(0.1 * ones, ones, ones, 0.0)], 2.0, None)
