@@ -96,7 +96,7 @@ def steady_truth(source):
     return [
         [each["theta_deg"] for each in truth]
         if ids[step] <= ids[step - round(20 * ONSET_S)]
-        and all(ids[step - back] <= ids[step] for back in range(round(20 * RELEASE_S)))
+        and all(ids[step - back] <= ids[step] for back in range(round(20 * RELEASE_S) + 1))
         else None
         for step, truth in enumerate(truths)
     ]

@@ -52,7 +52,7 @@ class Replayer:
                 duration_s = frames / rate_hz if frames and rate_hz else None
                 yield "opened", Opened(name, loop.array, updates_per_s, duration_s)
                 blocks = paced(source, updates_per_s) if self._options.realtime else None
-                yield from loop.follow(source, self._options.name or name, blocks)
+                yield from _fruitful(loop.follow(source, self._options.name or name, blocks))
         except (InputError, OSError) as error:
             cause = stream_name(str(error))
             yield "failed", cause if name in cause else f"{name}: {cause}"
@@ -77,6 +77,19 @@ class Replayer:
         ):
             self._loop = loop = Loop(array, options, run, self._wanted)
         return loop
+
+
+def _fruitful(events: Iterator[Event]) -> Iterator[Event]:
+    """`events`, which are a failure if they hold no estimate, since that is not an empty room."""
+    cause: str | None = "it is shorter than one update; raise --updates, or record for longer"
+    for topic, message in events:
+        if topic == "estimate":
+            cause = None
+        elif cause and topic == "status" and message.state == "fault":
+            cause = "its input is at fault, as said above"
+        yield topic, message
+    if cause:
+        raise InputError(f"no estimates: {cause}")
 
 
 def paced(blocks: Iterable[Block | Outage], updates_per_s: float) -> Iterator[Block | Outage]:

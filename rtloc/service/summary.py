@@ -2,18 +2,19 @@
 
 import cmath
 import math
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from rtloc.messages import Estimate, Source
 
+TIGHTEST = 0.01  # of the range; no interval counts as narrower
+
 
 @dataclass(slots=True)
 class Appearance:
-    """One source. Places are means over the updates in which it was active.
+    """One source. Values are means over the updates in which it was active.
 
-    A value that was unknown in most of them is None. `theta_start_deg` and `theta_end_deg` show
-    whether it moved.
+    A value that was unknown in most of them is None. Ranges are weighted by their precision.
+    `theta_start_deg` and `theta_end_deg` show whether it moved.
     """
 
     stream: str
@@ -32,73 +33,87 @@ class Appearance:
     level_db: float | None
 
 
-_MEANS = ("elevation_deg", "range_m", "range_low_m", "range_high_m", "level_db")
+@dataclass(slots=True)
+class _Mean:
+    total: float = 0.0
+    weight: float = 0.0
+    count: int = 0
+
+    def add(self, value: float | None, weight: float = 1.0) -> None:
+        if value is not None:
+            self.total += weight * value
+            self.weight += weight
+            self.count += 1
+
+    def of(self, updates: int) -> float | None:
+        return self.total / self.weight if 2 * self.count > updates else None
 
 
 @dataclass(slots=True)
 class _Tally:
-    start_s: float
-    theta_start_deg: float
+    first: Estimate
+    start: Source
+    step_s: float
     end_s: float = 0.0
     theta_end_deg: float = 0.0
-    active_s: float = 0.0
+    updates: int = 0
     heading: complex = 0j  # the sum of unit vectors, so that ±180° is no edge
-    sums: dict[str, list[float]] = field(default_factory=lambda: defaultdict(lambda: [0.0, 0.0]))
+    elevation: _Mean = field(default_factory=_Mean)
+    level: _Mean = field(default_factory=_Mean)
+    beyond: _Mean = field(default_factory=_Mean)
+    ranges: tuple[_Mean, ...] = field(default_factory=lambda: (_Mean(), _Mean(), _Mean()))
 
-    def add(self, time_s: float, step_s: float, source: Source) -> None:
+    def add(self, time_s: float, source: Source) -> None:
         self.end_s, self.theta_end_deg = time_s, source.theta_deg
-        self.active_s += step_s
+        self.updates += 1
         self.heading += cmath.rect(1, math.radians(source.theta_deg))
-        for name in _MEANS:
-            if (value := getattr(source, name)) is not None:
-                # "At least this far" is not the low end of an interval, so it is summed apart.
-                pair = self.sums[
-                    "beyond_m" if name == "range_low_m" and not source.range_m else name
-                ]
-                pair[0] += value * step_s
-                pair[1] += step_s
+        self.elevation.add(source.elevation_deg)
+        self.level.add(source.level_db)
+        self.beyond.add(source.range_low_m)
+        range_m, low_m, high_m = source.range_m, source.range_low_m or 0.0, source.range_high_m
+        if range_m and high_m:
+            weight = max((high_m - low_m) / range_m, TIGHTEST) ** -2
+            for mean, value_m in zip(self.ranges, (range_m, low_m, high_m), strict=True):
+                mean.add(value_m, weight)
 
-    def mean(self, name: str) -> float | None:
-        total, known_s = self.sums[name]
-        if known_s > self.active_s / 2:
-            return total / known_s
-        return self.mean("beyond_m") if name == "range_low_m" else None
+    def appearance(self) -> Appearance:
+        range_m, low_m, high_m = (mean.of(self.updates) for mean in self.ranges)
+        return Appearance(
+            stream=self.first.stream,
+            run=self.first.run,
+            id=self.start.id,
+            start_s=self.first.time_s,
+            end_s=self.end_s,
+            active_s=round(self.updates * self.step_s, 6),
+            theta_deg=math.degrees(cmath.phase(self.heading)),
+            theta_start_deg=self.start.theta_deg,
+            theta_end_deg=self.theta_end_deg,
+            elevation_deg=self.elevation.of(self.updates),
+            range_m=range_m,
+            range_low_m=low_m if range_m else self.beyond.of(self.updates),
+            range_high_m=high_m,
+            level_db=self.level.of(self.updates),
+        )
 
 
 class Summary:
     """Keeps a few sums for each source, however long it lasts."""
 
     def __init__(self) -> None:
-        self._tallies: list[tuple[str, int, int, _Tally]] = []
-        self._current: dict[int, _Tally] = {}
-        self._step_s = 0.0
+        self._streams: list[dict[int, _Tally]] = []
 
     def begin(self, updates_per_s: float) -> None:
         """Start on another stream, whose ids are its own."""
-        self._current, self._step_s = {}, 1 / updates_per_s
+        self._streams.append({})
+        self._step_s = 1 / updates_per_s
 
     def add(self, estimate: Estimate) -> None:
+        tallies = self._streams[-1]
         for source in estimate.sources:
-            if not source.active:
-                continue
-            if source.id not in self._current:
-                self._current[source.id] = tally = _Tally(estimate.time_s, source.theta_deg)
-                self._tallies.append((estimate.stream, estimate.run, source.id, tally))
-            self._current[source.id].add(estimate.time_s, self._step_s, source)
+            if source.active:
+                if source.id not in tallies:
+                    tallies[source.id] = _Tally(estimate, source, self._step_s)
+                tallies[source.id].add(estimate.time_s, source)
 
     def appearances(self) -> list[Appearance]:
-        return [
-            Appearance(
-                stream,
-                run,
-                id,
-                tally.start_s,
-                tally.end_s,
-                round(tally.active_s, 6),
-                math.degrees(cmath.phase(tally.heading)),
-                tally.theta_start_deg,
-                tally.theta_end_deg,
-                *map(tally.mean, _MEANS),
-            )
-            for stream, run, id, tally in self._tallies
-        ]
+        return [tally.appearance() for tallies in self._streams for tally in tallies.values()]

@@ -18,6 +18,8 @@ def takes(tmp_path_factory):
     soundfile.write(folder / "take1.wav", take(-20, 35), RATE_HZ)
     soundfile.write(folder / "take2.wav", take(0)[:, :4], RATE_HZ)
     soundfile.write(folder / "take10.wav", take(50, seconds=1), RATE_HZ)
+    soundfile.write(folder / "take3.wav", take(0) * float("nan"), RATE_HZ, "FLOAT")
+    soundfile.write(folder / "take4.wav", take(0, seconds=0.01), RATE_HZ)
     shutil.copy(folder / "take1.wav", folder / "take11.wav")
     return folder
 
@@ -28,6 +30,8 @@ def test_a_batch_outlasts_a_bad_file_and_keeps_its_order_on_any_number_of_cores(
     )
     assert (alone.returncode, spread.returncode) == (1, 1)
     assert "take2.wav: the input has 4 channels" in alone.stderr
+    assert "take3.wav: no estimates: its input is at fault" in spread.stderr
+    assert "take4.wav: no estimates: it is shorter" in spread.stderr
     assert alone.stdout == spread.stdout
     estimates = [json.loads(line) for line in alone.stdout.splitlines()]
     names = [os.path.relpath(estimate.pop("stream"), takes) for estimate in estimates]

@@ -83,9 +83,10 @@ def test_the_summary_averages_across_180_degrees_and_leaves_out_pauses():
     ):
         summary.add(estimate(source, time_s=step / 10))
     summary.begin(updates_per_s=10)
+    summary.add(estimate(replace(SOURCE, range_m=2.0, range_low_m=1.0, range_high_m=9.0)))
     summary.add(estimate(SOURCE))
     first, second = summary.appearances()
     assert (first.start_s, first.end_s, first.active_s) == (0, 0.3, 0.3)
     assert first.theta_deg == pytest.approx(-179)
     assert (first.range_m, first.range_low_m) == (None, pytest.approx(0.81))
-    assert second.range_m == pytest.approx(0.89)
+    assert second.range_m == pytest.approx(0.89, abs=0.01)
