@@ -44,12 +44,13 @@ def calibrate(
     for name, place in places:
         excerpt, elements = read_excerpt([name], options)
         takes.append(Take(name, excerpt, *place))
-    calibrated, scatter_deg = measure(elements, takes)
+    calibrated, offsets_deg = measure(elements, takes)
     _show(calibrated, takes[0].excerpt.rate_hz)
-    for take, left_deg in zip(takes, scatter_deg, strict=True):
-        print(f"{printable(take.name)}: {left_deg:.1f}° of phase is left (RMS)")
     if len(takes) == 1:
         print("From one place, a wrong bearing or channel order passes for errors; add a second.")
+    else:
+        for take, offset_deg in zip(takes, offsets_deg, strict=True):
+            print(f"{printable(take.name)} agrees with that to {offset_deg:.1f}° of phase (RMS)")
     write_array(calibrated, path)
 
 

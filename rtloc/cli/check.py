@@ -61,11 +61,15 @@ def check(
 
 
 def _show(report: "Report") -> None:
-    levels = [f"{c}:\xa0{level:.0f}" for c, level in report.levels_db.items()]
-    _say("Levels", "  ".join(levels) + "  (channel: dB of full scale)")
+    levels = [f"{channel}:\xa0{level:.0f}" for channel, level in report.levels_db.items()]
+    _say("Levels, dB", "   ".join(levels))
     if report.bearings_deg:
         bearings = ", ".join(f"{round(bearing)}°" for bearing in report.bearings_deg)
-        _say("Heard", f"sources at {bearings}" + ", once mended" * bool(report.faults))
+        _say(
+            "Heard",
+            f"{'sources' if ',' in bearings else 'a source'} at {bearings}"
+            + ", once mended" * bool(report.faults),
+        )
     for fault in report.faults:
         print()
         _describe("FAULT", fault)

@@ -1,6 +1,7 @@
 """What `check` and `calibrate` share: a few seconds from a device or a file, and their output."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 from rtloc.array.array import Array
@@ -43,9 +44,9 @@ def read_excerpt(
                 "(`rtloc arrays` lists them)"
             )
         array = array or Array(source.positions_m)  # type: ignore[arg-type]
-        excerpt = Excerpt.of(source, seconds or RECORDED_S, options.settings().band_hz)
+        excerpt = Excerpt.of(source, seconds or RECORDED_S, is_endless=is_live(names[0]))
     array.check_input(excerpt.samples.shape[1])
-    return excerpt, array
+    return replace(excerpt, band_hz=options.settings().band_hz), array
 
 
 def destination(name: str, force: bool, inputs: list[str]) -> Path:

@@ -34,20 +34,18 @@ class Arrival(NamedTuple):
 
 
 def find_arrivals(cells: Cells) -> list[Arrival]:
-    """The clear arrivals of the liveliest moments or, if those are few, of the whole recording."""
+    """The clear arrivals of the liveliest moments. One source may give many."""
     power = (np.abs(cells.values) ** 2).mean(axis=2) + 1e-30
-    phases, weight = cells.values / (np.abs(cells.values) + 1e-30), onsets(power) + STEADY_WEIGHT
+    floor = 1e-3 * np.sqrt(power.mean(axis=1))[:, None, None]  # digital silence has no phase
+    phases, weight = cells.values / (np.abs(cells.values) + floor), onsets(power) + STEADY_WEIGHT
     liveliness = np.log(power).mean(axis=0)
     moments = [slice(t, t + MOMENT_FRAMES) for t in range(0, len(liveliness), MOMENT_FRAMES)][:-1]
     moments.sort(key=lambda moment: -liveliness[moment].mean())
-    arrivals = [
+    return [
         arrival
         for moment in moments[:MOST_MOMENTS]
-        for arrival in _peel(cells, phases[:, moment], weight[:, moment], CLEAR)
+        for arrival in _peel(cells, phases[:, moment], weight[:, moment])
     ]
-    if len(arrivals) >= 3:
-        return arrivals
-    return _peel(cells, phases, weight, CLEAR * np.sqrt(2 * MOMENT_FRAMES / len(liveliness)))
 
 
 def onsets(power: Reals) -> Reals:
@@ -56,13 +54,13 @@ def onsets(power: Reals) -> Reals:
     return np.maximum(1 - before / power, 0) ** 4
 
 
-def _peel(cells: Cells, phases: Complexes, weight: Reals, least: float) -> list[Arrival]:
-    """Up to two arrivals stronger than `least`, the second from the cells that the first left."""
+def _peel(cells: Cells, phases: Complexes, weight: Reals) -> list[Arrival]:
+    """Up to two clear arrivals, the second from the cells that the first left."""
     weight = weight / weight.mean(axis=1, keepdims=True)
     arrivals: list[Arrival] = []
     for _ in range(2):
         arrival = _Search(cells, phases, weight).best()
-        if arrival.strength < least:
+        if arrival.strength < CLEAR:
             break
         for _ in range(2):  # on its own cells, a neighbour no longer drags it aside
             own = weight * _match(cells, phases, arrival) ** 4

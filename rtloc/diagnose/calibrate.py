@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from rtloc.array.array import Array
 from rtloc.array.scale import doubt_about_scale
@@ -15,13 +16,14 @@ from rtloc.array.wavefront import paths_m
 from rtloc.diagnose.arrivals import onsets
 from rtloc.diagnose.check import signal_faults
 from rtloc.diagnose.excerpt import Excerpt
+from rtloc.diagnose.signals import shared
 from rtloc.diagnose.spectra import covariances
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals
 
 PASSES = 3
 STEADY_WEIGHT = 0.02
-MOST_DISAGREEMENT_DEG = 30.0
+MOST_OFFSET_DEG, MOST_SCATTER_DEG = 25.0, 50.0
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,20 @@ class _Errors(NamedTuple):
     weight: Reals
 
     def scatter_deg(self) -> float:
-        """The RMS phase by which the channels differ."""
-        phase = np.angle(self.response * self.response.sum(axis=1, keepdims=True).conj())
-        return float(np.degrees(np.sqrt(np.average((phase**2).mean(axis=1), weights=self.weight))))
+        """The RMS phase by which the channels differ, echoes and all."""
+        mean_square = np.average(np.angle(self._turns()) ** 2, axis=0, weights=self.weight).mean()
+        return float(np.degrees(np.sqrt(mean_square)))
+
+    def offset_deg(self) -> float:
+        """The RMS phase by which they differ on average over the bins, where echoes cancel."""
+        return float(np.degrees(np.angle(self.weight @ self._turns()).std()))
+
+    def _turns(self) -> Complexes:
+        return self.response * self.response.sum(axis=1, keepdims=True).conj()
 
 
 def calibrate(array: Array, takes: list[Take]) -> tuple[Array, list[float]]:
-    """`array` with its errors measured afresh, and the RMS phase that each take has left, in °."""
+    """`array` with its errors measured afresh, and by what phase each take disagrees, in °."""
     carrier_hz = takes[0].excerpt.carrier_hz
     array = replace(array, gain_db=None, phase_deg=None, delay_s=None, carrier_hz=carrier_hz)
     if doubt := doubt_about_scale(array, carrier_hz):
@@ -67,15 +76,21 @@ def calibrate(array: Array, takes: list[Take]) -> tuple[Array, list[float]]:
     for number in range(PASSES):
         left = [_measure(array, take, is_aligned=number > 0) for take in takes]
         pooled = _Errors(*map(np.concatenate, zip(*left, strict=True)))
-        array = _plus(array, *_fit(pooled, takes[0].excerpt))
-    scatter_deg = [_measure(array, take, is_aligned=True).scatter_deg() for take in takes]
-    if max(scatter_deg) > MOST_DISAGREEMENT_DEG:
+        array = _plus(array, *_fit(pooled))
+    if carrier_hz is None:
+        array = _as_delays(array, pooled)
+    offsets_deg = [_agreement_deg(array, take) for take in takes]
+    return _rounded(array, takes[0].excerpt.rate_hz), offsets_deg
+
+
+def _agreement_deg(array: Array, take: Take) -> float:
+    left = _measure(array, take, is_aligned=True)
+    if left.offset_deg() > MOST_OFFSET_DEG or left.scatter_deg() > MOST_SCATTER_DEG:
         raise InputError(
-            f"{takes[np.argmax(scatter_deg)].name} is still {max(scatter_deg):.0f}° of phase from "
-            "the wave that its place predicts; check the places given, that each recording has "
-            "one source, and the wiring with `rtloc check`"
+            f"no errors of the channels turn {take.name} into the wave from its place; check the "
+            "places given, that each recording has one source, and the wiring with `rtloc check`"
         )
-    return _rounded(array, takes[0].excerpt.rate_hz), scatter_deg
+    return left.offset_deg()
 
 
 def _expecting(array: Array, take: Take) -> Array:
@@ -102,34 +117,57 @@ def _measure(array: Array, take: Take, is_aligned: bool) -> _Errors:
         if is_aligned:
             weight *= (np.abs(values.mean(axis=2)) ** 2 / power) ** 2
         values *= np.sqrt(weight)[..., None]
-    strengths, vectors = np.linalg.eigh(covariances(values))
+    covariance, diagonal = covariances(values), np.arange(len(array))
+    strengths, vectors = np.linalg.eigh(covariance)
     purity = 1 - strengths[:, -2] / (strengths[:, -1] + 1e-300)
-    weight = purity**8 / (1.001 - purity)  # about the SNR, and next to nothing for noise
+    weight = purity**8 * np.clip(shared(cells).mean(axis=1) / 0.3, 1e-6, 1) ** 2  # not noise
+    if take.excerpt.carrier_hz:  # go by the SNR; but in a room, a loud bin has loud echoes too
+        weight /= 1.001 - purity
+    else:  # a tone's skirts are no news
+        level = power.mean(axis=1)
+        weight *= np.minimum(20 * level / maximum_filter1d(level, 9), 1)
+    for _ in range(3):  # the diagonal holds each channel's own noise, which would pass for gain
+        covariance[:, diagonal, diagonal] = strengths[:, -1:] * np.abs(vectors[..., -1]) ** 2
+        strengths, vectors = np.linalg.eigh(covariance)
     return _Errors(cells.frequency_hz, vectors[..., -1], weight / weight.sum())
 
 
-def _fit(errors: _Errors, excerpt: Excerpt) -> tuple[Reals, Reals, Reals]:
+def _fit(errors: _Errors) -> tuple[Reals, Reals, Reals]:
     """(gain_db, phase_deg, delay_s), each (M,), relative to the array as a whole."""
     frequency_hz, response, weight = errors
     gain_db = np.average(20 * np.log10(np.abs(response) + 1e-30), axis=0, weights=weight)
     turn = np.exp(1j * np.angle(response * response[:, :1].conj()))
     centre_hz = np.average(frequency_hz, weights=weight)
     spread_hz = np.sqrt(np.average((frequency_hz - centre_hz) ** 2, weights=weight))
-    is_tone = spread_hz < 1.5 * np.diff(np.unique(frequency_hz)).min(initial=np.inf)
+    is_tone = spread_hz < 3 * np.diff(np.unique(frequency_hz)).min(initial=np.inf)
     delay_s = np.zeros(turn.shape[1])
     if not is_tone:
         delay_s = _slopes_s(frequency_hz, weight[:, None] * turn, 1 / spread_hz)
     phase = np.angle(weight @ (turn * np.exp(2j * np.pi * np.outer(frequency_hz, delay_s))))
-    if is_tone and excerpt.carrier_hz is None:  # a microphone's error is far likelier a delay
-        phase, delay_s = 0 * phase, -phase / (2 * np.pi * centre_hz)
     return gain_db - gain_db.mean(), np.degrees(phase), delay_s
+
+
+def _as_delays(array: Array, left: _Errors) -> Array:
+    """`array` with its phases, but for reversals, turned into the delays that match them best.
+
+    Microphones seldom shift every frequency alike, but a room's echoes make them seem to. So the
+    phases stay only if leaving them out would add much to the error that is `left` anyway.
+    """
+    frequency_hz, _, weight = left
+    reversal_deg = 180 * np.rint(np.array(array.phase_deg) / 180)
+    phase_deg = array.phase_deg - reversal_deg
+    period_s = weight @ frequency_hz / (weight @ frequency_hz**2)
+    lost = np.sqrt(np.average((1 - frequency_hz * period_s) ** 2, weights=weight))
+    if lost > 0.1 and lost * phase_deg.std() > left.scatter_deg():  # one tone loses nothing
+        return array
+    return _plus(array, 0.0, -phase_deg, -phase_deg / 360 * period_s)
 
 
 def _slopes_s(frequency_hz: Reals, turn: Complexes, lobe_s: float) -> Reals:
     """The delay of each column of `turn` (bins, M): the peak of |Σ turn exp(2πj f τ)|."""
     reach_s = min(8 * lobe_s, 0.25 / np.diff(np.unique(frequency_hz)).min())
     delay_s = np.zeros(turn.shape[1])
-    for steps in (257, 17, 17, 17):
+    for steps in (257, 17, 17, 17, 17):
         tried_s = np.linspace(-reach_s, reach_s, steps)
         undone = turn * np.exp(2j * np.pi * np.outer(frequency_hz, delay_s))
         peak = np.abs(np.exp(2j * np.pi * np.outer(tried_s, frequency_hz)) @ undone)

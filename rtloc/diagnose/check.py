@@ -87,17 +87,16 @@ def _screen(report: Report, excerpt: Excerpt, channels: Integers) -> Integers:
     samples = excerpt.samples[:, channels]
     is_valid = np.count_nonzero(~np.isfinite(samples), axis=0) == 0
     dead = signals.dead_share(np.where(is_valid, samples, 0))
-    for m, channel in enumerate(channels.tolist()):
-        if not is_valid[m]:
-            kind, text = "invalid", "holds values that are not numbers; check the sample format"
-        elif dead[m]:
-            part = f" for {dead[m]:.0%} of the time" * bool(dead[m] < 1)
-            kind, text = "dead", f"is dead{part}; check its cable, its gain and `channels`"
-        elif share := signals.clipped_share(samples[:, m]):
-            kind, text = "clipped", f"is clipped in {share:.1%} of its samples; lower the gain"
-        else:
-            continue
-        report.faults.append(Finding(kind, (channel,), f"channel {channel} {text}"))
+    clipped = np.array([signals.clipped_share(channel) for channel in samples.T])
+    for kind, is_so, text in (
+        ("invalid", ~is_valid, "not numbers in places; check the sample format"),
+        ("dead", is_valid & (dead == 1), "dead; check the cable, the gain and `channels`"),
+        ("dead", (dead > 0) & (dead < 1), "dead for part of the time; check the cable"),
+        ("clipped", clipped * (dead == 0) > 0, f"clipped ({clipped.max():.1%}); lower the gain"),
+    ):
+        if ailing := tuple(channels[is_so].tolist()):
+            verb = "are" if len(ailing) > 1 else "is"
+            report.faults.append(Finding(kind, ailing, f"{named(ailing)} {verb} {text}"))
     return np.flatnonzero(is_valid & (dead == 0))
 
 
@@ -133,10 +132,12 @@ def _check_wave(
 ) -> None:
     """Report what shows only in how the wave crosses the array."""
     shared, speed_m_s = signals.shared(cells), wording.speed_m_s
-    lag_m = np.zeros(len(lags))
+    positions_m, lag_m = wording.array.positions_m[wording.elements], np.zeros(len(lags))
     evidence: Delays | Phases | None
     if wording.wavelength_m:
         evidence = Phases.of_carrier(cells, shared, wording.wavelength_m)
+    elif signals.is_diffuse(cells, positions_m, speed_m_s):
+        evidence = None
     elif evidence := Delays.of(cells, shared, speed_m_s):
         lag_m = speed_m_s * lags / wording.rate_hz  # the fit will make these exact
         evidence.paths_m += lag_m
@@ -144,10 +145,9 @@ def _check_wave(
             report.faults.append(wording.polarity(evidence.sign))
     else:
         evidence = Phases.of_tones(cells, shared, speed_m_s)
-    if lags.any() and not lag_m.any():
+    if evidence and lags.any() and not lag_m.any():
         report.faults.append(wording.lag(lags / wording.rate_hz))
     wording = replace(wording, array=replace(wording.array, **report.mend))
-    positions_m = wording.array.positions_m[wording.elements]
     is_tonal = isinstance(evidence, Phases) and not wording.wavelength_m
     if evidence is None:
         report.faults.append(Finding("silence", (), NO_SOURCE))

@@ -47,15 +47,12 @@ class Delays:
         arrivals = [arrival for arrival in arrivals if (arrival.sign == sign).all()]
         if not arrivals or not (frequency_hz := _sharpness_hz(cells, arrivals)):
             return None
+        paths_m = speed_m_s * np.array([arrival.delay_s for arrival in arrivals])
         strength = np.array([arrival.strength for arrival in arrivals])
         spread = np.sqrt(max(len(sign), 8) / 8) / min(_evenness(cells) / SPEECH_EVENNESS, 1)
-        return cls(
-            paths_m=speed_m_s * np.array([arrival.delay_s for arrival in arrivals]),
-            sign=sign,
-            weight=strength / strength.sum(),
-            tolerance_m=TOLERANCE_WAVELENGTHS * spread * speed_m_s / frequency_hz,
-            longest_lag_m=speed_m_s / cells.bin_hz / 2,
-        )
+        tolerance_m = TOLERANCE_WAVELENGTHS * spread * speed_m_s / frequency_hz
+        longest_lag_m = speed_m_s / cells.bin_hz / 2
+        return cls(paths_m, sign, strength / strength.sum(), tolerance_m, longest_lag_m)
 
     def fit(self, geometry: Geometry, wirings: Wirings) -> tuple[Reals, Reals]:
         count = len(geometry.elements_m)

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy import fft
@@ -28,21 +29,17 @@ class Excerpt:
     band_hz: tuple[float, float] | None = None
 
     @classmethod
-    def of(
-        cls, source: SampleSource, seconds: float, band_hz: tuple[float, float] | None = None
-    ) -> "Excerpt":
-        """The first `seconds` of a live source, or the loudest stretch that long of a recording."""
-        best, most_energy = None, -1.0
-        for stretch in _stretches(source, seconds):
-            finite = np.nan_to_num(stretch.samples, posinf=0, neginf=0)
-            energy = float(np.median(finite.var(axis=0))) * len(finite)
-            if energy > most_energy:
-                best, most_energy = stretch, energy
-            if source.live:
-                break
+    def of(cls, source: SampleSource, seconds: float, is_endless: bool) -> "Excerpt":
+        """The loudest `seconds` of `source` or, if it may never end, the first."""
+        stretches = islice(_stretches(source, seconds), 1 if is_endless else None)
+        best = max(stretches, key=cls._energy, default=None)
         if best is None:
             raise InputError("the input holds no samples; record a few seconds of a source")
-        return replace(best, band_hz=band_hz)
+        return best
+
+    def _energy(self) -> float:
+        finite = np.nan_to_num(self.samples, posinf=0, neginf=0)
+        return float(np.median(finite.var(axis=0))) * len(finite)
 
     def corrected(self, array: Array) -> Samples:
         """The elements' samples, less their offsets and the errors that `array` knows of."""

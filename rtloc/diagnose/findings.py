@@ -87,7 +87,11 @@ class Wording:
                 mend[key] = np.array(values)[order].tolist()
         channels = self.channels(remedy.moved)
         how = "swapped (out of order)" if len(channels) == 2 else "out of order"
-        return Finding("order", channels, f"{named(channels)} are {how}", mend)
+        text = (
+            f"{named(channels)} are {how}"
+            + ", which mirrors or rotates the layout" * remedy.is_turn
+        )
+        return Finding("order", channels, text, mend)
 
     def polarity(self, sign: Reals) -> Finding:
         channels = self.channels(sign < 0)

@@ -1,7 +1,7 @@
 """The changes, to the wiring or the geometry, that might explain what was heard."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from typing import Literal
 
@@ -37,6 +37,17 @@ class Remedy:
     @property
     def moved(self) -> Integers:
         return np.flatnonzero(self.order != np.arange(len(self.order)))
+
+    @property
+    def is_turn(self) -> bool:
+        """Whether the order leaves the layout as it was, but for a turn or a mirror."""
+        return self.shape() == replace(self, order=np.sort(self.order)).shape()
+
+    def shape(self) -> bytes:
+        """How far apart the channels are, coarsely: the same for any turn or mirror image."""
+        elements_m = self.geometry.elements_m[np.argsort(self.order)]
+        apart_m = np.linalg.norm(elements_m[:, None] - elements_m, axis=2)
+        return np.rint(23 * apart_m / apart_m.max()).tobytes()
 
     @property
     def price(self) -> float:

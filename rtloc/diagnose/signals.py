@@ -66,3 +66,13 @@ def hearing(shared: Reals) -> Reals:
     """How much of what the array hears each channel shares, from 0 to 1, shape (M,)."""
     best = shared.max(axis=1)
     return best @ shared / (best @ best + 1e-30)
+
+
+def is_diffuse(cells: Cells, positions_m: Reals, speed_m_s: float) -> bool:
+    """Whether the channels are no more alike than sound from all round makes them: sinc²(kd)."""
+    pairs = np.triu_indices(len(positions_m), 1)
+    apart_m = np.linalg.norm(positions_m[:, None] - positions_m, axis=2)[pairs]
+    expected = (np.sinc(2 * np.outer(cells.frequency_hz, apart_m) / speed_m_s) ** 2).mean(axis=1)
+    excess = cells.coherence()[:, *pairs].mean(axis=1) - expected
+    # On a tiny array, or one described as such, diffuse sound is as coherent as a source.
+    return bool(expected.min() < 0.1 and np.convolve(excess, np.ones(8) / 8).max() < 0.08)

@@ -15,7 +15,7 @@ Samples = NDArray[Any]  # (frames, channels), real or IQ
 
 AUDIO_FRAME_S = 0.032
 AUDIO_BAND_HZ = (200.0, 8000.0)
-IQ_FRAME = 256
+IQ_FRAME, IQ_BAND_BINS = 256, 24
 LEAST_FRAMES = 24  # with fewer, unrelated channels look coherent
 
 
@@ -32,7 +32,7 @@ class Cells:
         """The Hann-windowed STFT of `samples`, shape (frames, M), within `band_hz`."""
         if iq := np.iscomplexobj(samples):
             low_hz, high_hz = band_hz or (-rate_hz / 2, rate_hz / 2)
-            size = max(IQ_FRAME, int(8 * rate_hz / (high_hz - low_hz)))
+            size = max(IQ_FRAME, int(IQ_BAND_BINS * rate_hz / (high_hz - low_hz)))
         else:
             low_hz, high_hz = band_hz or (AUDIO_BAND_HZ[0], min(AUDIO_BAND_HZ[1], 0.45 * rate_hz))
             size = max(int(AUDIO_FRAME_S * rate_hz), 16)

@@ -84,14 +84,15 @@ class Judge:
 
     def _accuse(self, report: Report, options: list[_Option]) -> None:
         (score, best, finding), wired = options[0], self.search.as_wired
-        margin = RIVAL
+        rivals = self._distinct([option for option in options if option.score < score + RIVAL])[1:4]
         if self.at_deg is not None and best.misfit > wired.misfit - LEAST_GAIN:
             # Only the bearing is wrong, and one bearing cannot tell a turn from a mirror.
-            heard_deg, margin = _wrap(self.at_deg - self._turn_deg(wired)), 2 * RIVAL
+            plain = [o for o in options[1:] if o.remedy.is_turn or len(o.remedy.moved) == 2]
+            rivals = self._distinct([o for o in plain if o.score < score + 3 * RIVAL])[:3]
+            heard_deg = _wrap(self.at_deg - self._turn_deg(wired))
             heard = f"the source is heard at {heard_deg:.0f}°, not {self.at_deg:g}°"
             finding = replace(finding, text=f"{heard}: {finding.text}")
-        rivals = self._distinct([option for option in options if option.score < score + margin])
-        report.faults.append(replace(finding, rivals=tuple(rivals[1:4])))
+        report.faults.append(replace(finding, rivals=tuple(rivals)))
         if best.kind not in ("scale", "none"):
             self._conclude(report, best)
 
@@ -101,17 +102,20 @@ class Judge:
         for _, remedy, finding in options:
             story: object = finding.kind, finding.channels, str(finding.mend)
             if remedy.kind == "order" and self.at_deg is None:
-                elements_m = remedy.geometry.elements_m[np.argsort(remedy.order)]
-                apart_m = np.linalg.norm(elements_m[:, None] - elements_m, axis=2)
-                story = np.rint(23 * apart_m / apart_m.max()).tobytes()
+                story = remedy.shape()
             stories.setdefault(story, finding)
         return list(stories.values())
 
     def _conclude(self, report: Report, remedy: Remedy) -> None:
         """Say what was heard once `remedy` is applied, and which swaps would fit as well."""
-        for bearing_deg in self._bearings_deg(remedy).tolist():
-            if all(abs(_wrap(bearing_deg - other)) > SLACK_DEG for other in report.bearings_deg):
-                report.bearings_deg.append(bearing_deg)
+        left_deg = self._bearings_deg(remedy)
+        least = 1 + len(left_deg) // 8  # among many sightings, a lone one may be an accident
+        while len(left_deg):
+            offset_deg = _wrap(left_deg - left_deg[0])
+            is_near = np.abs(offset_deg) < SLACK_DEG
+            if is_near.sum() >= least:
+                report.bearings_deg.append(_wrap(left_deg[0] + np.median(offset_deg[is_near])))
+            left_deg = left_deg[~is_near]
         hidden = [
             remedy.order[other.order != remedy.order]
             for other in self.search.swaps(remedy)

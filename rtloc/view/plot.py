@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rtloc.array.array import Array
 from rtloc.errors import InputError
-from rtloc.jit import Reals
+from rtloc.jit import Complexes, Reals
 from rtloc.messages import Estimate
 
 MOST_ESTIMATES = 4000  # more than the image has columns
@@ -81,21 +81,26 @@ class Plot:
         axes.plot(elements.real, elements.imag, "s", color=INK, markersize=4)
         longest = sorted(tracks, key=lambda id: -len(tracks[id]))[:MOST_LABELS]
         for id, track in tracks.items():
-            colour, towards = COLOURS[id % len(COLOURS)], 1j * np.exp(-1j * np.radians(track[:, 1]))
+            colour, towards = (
+                COLOURS[(id - 1) % len(COLOURS)],
+                1j * np.exp(-1j * np.radians(track[:, 1])),
+            )
             trail = towards * track[:, 2] * np.cos(np.radians(track[:, 5]))
             if np.isfinite(trail).mean() > 0.5:
-                trail = trail[np.abs(trail) < 3 * edge_m]
+                trail = trail[np.abs(trail) < 2 * edge_m]
                 axes.plot(trail.real, trail.imag, ".", color=colour, alpha=0.3, markersize=4)
-                mark = trail[np.abs(trail - trail.mean()).argmin()]
+                mark = _middle(trail)
                 axes.plot(
                     mark.real, mark.imag, "o", color=colour, markeredgecolor="w", markersize=9
                 )
             else:  # a ray, with the bearings that it swept along the rim
                 rim = elements.mean() + edge_m * towards
-                mark = rim[np.abs(rim - rim.mean()).argmin()]
+                mark = _middle(rim)
                 ray = np.array([elements.mean(), mark])
                 axes.plot(rim.real, rim.imag, ".", color=colour, alpha=0.3, markersize=4)
                 axes.plot(ray.real, ray.imag, color=colour)
+                head = (3, 0, np.degrees(np.angle(mark - ray[0])) - 90)  # a triangle, turned
+                axes.plot(mark.real, mark.imag, marker=head, color=colour, markersize=11)
             if id in longest:
                 _label(axes, id, mark.real, mark.imag)
         axes.update_datalim([(-edge_m / 2, 0), (edge_m / 2, edge_m / 2)])
@@ -113,7 +118,7 @@ class Plot:
         longest = sorted(tracks, key=lambda id: -len(tracks[id]))[:MOST_LABELS]
         for id, track in tracks.items():
             time_s, theta_deg, range_m, low_m, high_m, _ = track.T
-            colour = COLOURS[id % len(COLOURS)]
+            colour = COLOURS[(id - 1) % len(COLOURS)]
             bearing.plot(time_s, theta_deg, ".", color=colour, markersize=3)
             distance.plot(time_s, range_m, ".", color=colour, markersize=3)
             distance.fill_between(time_s, low_m, high_m, color=colour, alpha=0.18, linewidth=0)
@@ -134,6 +139,11 @@ class Plot:
         for axes in (count, bearing, distance):
             axes.set_xlim(0, max(times_s, default=1))
             axes.tick_params(labelbottom=axes is distance)
+
+
+def _middle(points: Complexes) -> complex:
+    """The point nearest the median."""
+    return points[np.abs(points - np.median(points.real) - 1j * np.median(points.imag)).argmin()]
 
 
 def _label(axes: Axes, id: int, x: float, y: float) -> None:

@@ -35,7 +35,7 @@ def test_check_finds_the_source_after_a_long_silence_and_writes_the_mend(tmp_pat
     assert "channels 2 and 5 are swapped" in result.stdout
     assert f"channels = {SWAP}" in result.stdout
     result = rtloc("check", take, "--array", mended, "--at", 30)
-    assert (result.returncode, "sources at 30°" in result.stdout) == (0, True)
+    assert (result.returncode, "a source at 30°" in result.stdout) == (0, True)
 
 
 @needs_sound_card

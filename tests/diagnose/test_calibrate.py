@@ -49,10 +49,16 @@ def test_a_plain_carrier_gives_phases_and_invents_no_delay():
     assert_recovered(calibrate(KRAKEN, tone)[0], truth, [0.05, 0.3, 1e-12])
 
 
+def test_a_tone_gives_microphones_their_delays():
+    truth = errors(8, 0, 1 / 16_000)
+    tone = takes(LINE, (20, 1), signal=lambda t: np.sin(2 * np.pi * 1234 * t), errors=truth)
+    assert_recovered(calibrate(LINE, tone)[0], truth, [0.05, 1e-9, 0.015 / 16_000])
+
+
 def test_a_rooms_echoes_are_not_taken_for_errors():
     places = (-35, 1.2), (25, 1.0)
     array, _ = calibrate(LINE, [Take("", room("line:8x0.08", place), *place) for place in places])
-    assert_recovered(array, 0, [0.6, 5, 0.06 / 16_000])
+    assert_recovered(array, 0, [0.6, 1e-9, 0.06 / 16_000])
 
 
 def test_an_old_calibration_is_replaced_and_the_heading_is_respected():

@@ -5,6 +5,7 @@ import pytest
 
 from rtloc import Array, InputError
 from rtloc.diagnose.check import check
+from rtloc.diagnose.excerpt import Excerpt
 from tests.diagnose.waves import CARRIER_HZ, open_air, room
 from tools.check_rates import FAULTS, outcome
 
@@ -105,6 +106,14 @@ def test_a_tone_shows_a_swap():
 
 def test_no_source_is_not_a_pass():
     assert kinds(check(open_air(LINE), LINE)) == [("silence", ())]
+
+
+def test_a_rooms_murmur_is_no_source():
+    apart_m = np.linalg.norm(CIRCLE.positions_m[:, None] - CIRCLE.positions_m, axis=2)
+    coherence = np.sinc(2 * np.fft.rfftfreq(32_000, 1 / 16_000)[:, None, None] * apart_m / 343)
+    white = np.fft.rfft(np.random.default_rng(0).normal(0, 0.01, (32_000, 6, 1)), axis=0)
+    murmur = np.fft.irfft(np.linalg.cholesky(coherence + 1e-3 * np.eye(6)) @ white, axis=0)
+    assert kinds(check(Excerpt(murmur[..., 0], 16_000), CIRCLE)) == [("silence", ())]
 
 
 def test_broken_samples_spoil_only_their_own_channel():

@@ -19,7 +19,7 @@ def drawn(plot):
 def test_a_range_gives_a_dot_and_none_a_ray():
     plot = Plot(replace(ARRAY, heading_deg=90))
     plot.add(estimate(1.0, source(1, 30.0, 2.0), source(2, 90.0, None)))
-    elements, _, dot, _, ray = drawn(plot)["P"]
+    elements, _, dot, _, ray, _ = drawn(plot)["P"]
     assert elements[0] == pytest.approx([0, 0.15])
     assert dot == pytest.approx(np.array([[1, np.sqrt(3)]]))
     assert ray == pytest.approx(np.array([[0, 0], [2.4, 0]]))

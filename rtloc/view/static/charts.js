@@ -100,7 +100,7 @@ export function drawStrengths({ insight }) {
   const sheet = new Sheet("strengths");
   const { strengths = [], count = 0 } = insight ?? {};
   const levels_db = strengths.slice(0, 16).map((strength) => 10 * Math.log10(strength));
-  const floor_db = Math.min(-40, ...levels_db.map((level_db) => -20 * Math.ceil(0.1 - Math.max(level_db, -70) / 20)));
+  const floor_db = insight?.kind === "votes" ? -30 : levels_db.at(-1) < -38 ? -80 : -40;
   const chart = new Chart(sheet, [-0.5, levels_db.length - 0.5], [floor_db, 0]);
   chart.rows([floor_db, floor_db / 2, 0], (value) => value || "0 dB");
   bars(chart, levels_db, (i) => ({ label: i + 1, fill: i < count ? "--ink" : "--rule" }));

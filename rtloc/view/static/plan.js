@@ -4,7 +4,7 @@ import { Sheet, multiples, radians, roundStep, signed, sourceColour } from "./pa
 
 const TRAIL_S = 10;
 const Z_90 = 1.645;
-const MARGIN = 36;
+const MARGIN = 40;
 
 export function drawPlan(store, isLive) {
   const plan = new Plan(store);
@@ -24,8 +24,8 @@ class Plan {
     this.elements = store.elements();
     this.span_deg = store.span_deg();
     const size_m = Math.max(0, ...this.elements.map((element) => Math.hypot(...element)));
-    const needed_m = Math.max(1.12 * store.reach_m(), 2.5 * size_m) || 1;
-    this.step_m = roundStep(needed_m / 6);
+    const needed_m = Math.max(1.2 * store.reach_m(), 2.5 * size_m) || 1;
+    this.step_m = roundStep(needed_m / 9);
     this.edge_m = this.step_m * Math.ceil(needed_m / this.step_m);
     const heights = this.span_deg / 90; // in radii
     this.radius = Math.min(sheet.width / 2 - MARGIN, (sheet.height - 1.5 * MARGIN) / heights);
@@ -84,7 +84,7 @@ class Plan {
       sheet.text(`${signed(theta_deg)}°`, this.towards(theta_deg, radius + 22));
     }
     sheet.draw(this.field, { stroke: "--rule" });
-    const every = Math.ceil(48 / (this.step_m * this.pixels));
+    const every = Math.ceil(64 / (this.step_m * this.pixels));
     for (const ring_m of rings_m.filter((_, ring) => (ring + 1) % every === 0)) {
       const [x, y] = this.towards(90, ring_m * this.pixels);
       const align = span_deg < 180 ? "center" : "right";
