@@ -1,23 +1,24 @@
 """From what follows `--array` to an `Array`, and from an `Array` back to a file."""
 
 import difflib
-import math
 import re
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from xml.etree import ElementTree
 
 import msgspec
 import numpy as np
 
-from rtloc.array.array import MAX_ELEMENTS, Array
+from rtloc.array.array import MAX_CHANNELS, MAX_ELEMENTS, Array
 from rtloc.array.presets import presets
 from rtloc.errors import InputError
 from rtloc.jit import Reals
 from rtloc.tomlfile import MAX_BYTES, read_toml
 
 KRAKEN_ELEMENTS = 5
+FARTHEST_M = 1e6
 SHAPES = {
     "line": "line:8x0.04 (count x pitch in metres)",
     "circle": "circle:6x0.05 (count x radius in metres)",
@@ -25,22 +26,27 @@ SHAPES = {
     "kraken-circle": "kraken-circle:0.25 (radius in metres)",
 }
 
+Metres = Annotated[float, msgspec.Meta(ge=-FARTHEST_M, le=FARTHEST_M)]
+Channel = Annotated[int, msgspec.Meta(ge=0, lt=MAX_CHANNELS)]
+Decibels = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+Seconds = Annotated[float, msgspec.Meta(ge=-10, le=10)]
+
 
 class ArrayFile(msgspec.Struct, forbid_unknown_fields=True):
     """The keys of an array file. None leaves a key to the preset, or to `Array`'s default."""
 
     version: Literal[1] = 1
     preset: str | None = None
-    positions_m: list[list[float]] | None = None
-    channels: list[int] | None = None
+    positions_m: list[list[Metres]] | None = None
+    channels: list[Channel] | None = None
     input_channels: int | None = None
     sample_rate_hz: float | None = None
     carrier_hz: float | None = None
     speed_m_s: float | None = None
     heading_deg: float | None = None
-    gain_db: list[float] | None = None
+    gain_db: list[Decibels] | None = None
     phase_deg: list[float] | None = None
-    delay_s: list[float] | None = None
+    delay_s: list[Seconds] | None = None
     range_m: tuple[float, float] | None = None
     theta_deg: tuple[float, float] | None = None
     large: bool | None = None
@@ -51,11 +57,11 @@ _KEYS = [key for key in ArrayFile.__struct_fields__ if key not in ("version", "p
 
 def load(name: str | PathLike[str]) -> Array:
     """A preset, a shape such as `line:8x0.04`, a TOML file, or Acoular's XML."""
-    path = Path(name).expanduser()
+    path = Path(expanduser(name))  # noqa: PTH111  (Path's own raises for an unknown user)
     if isinstance(name, str) and _is_name(name, path):
         return Array(**_named(name))
-    file = ArrayFile(positions_m=_acoular(path)) if path.suffix.lower() == ".xml" else None
-    file = file or read_toml(path, ArrayFile)
+    is_xml = path.suffix.lower() == ".xml"
+    file = ArrayFile(positions_m=_acoular(path)) if is_xml else read_toml(path, ArrayFile)
     try:
         keys = (_named(file.preset) if file.preset is not None else {}) | _given(file)
         if "positions_m" not in keys:
@@ -106,7 +112,7 @@ def _shape(kind: str, size: str) -> Reals:
     if kind.startswith("kraken") and "x" not in size:
         size = f"{KRAKEN_ELEMENTS}x{size}"
     parts = re.fullmatch(r"(\d{1,9}) ?[x×] ?((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)", size)
-    if not parts or not 0 < float(parts[2]) < math.inf:
+    if not parts or not 0 < float(parts[2]) < FARTHEST_M:
         raise InputError(f"cannot read this {kind}'s size; write it as {SHAPES[kind]}")
     count, size_m = int(parts[1]), float(parts[2])
     if not 2 <= count <= MAX_ELEMENTS:

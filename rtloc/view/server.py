@@ -39,7 +39,7 @@ def serve_in_background(zmq_address: str, http: str | None = None) -> Iterator[s
         names = {host, "localhost", "127.0.0.1", "::1"}
         if not ipaddress.ip_address(bound).is_loopback:
             machine = socket.gethostname().lower()
-            names |= {machine, f"{machine}.local", socket.getfqdn().lower()}
+            names |= {machine, f"{machine}.local"}
             host = machine if ipaddress.ip_address(bound).is_unspecified else host
         config = uvicorn.Config(
             _guarded(_app(relay), names),

@@ -84,6 +84,8 @@ def test_bad_names_get_a_remedy(name, message):
         ("heading_deg = 3", "a.toml", "give `positions_m` or `preset`"),
         ("positions_m = [[0, 0], [0, 0], [1, 0]]", "a.toml", "same place"),
         ('<MicArray><pos x="0,1" y="0"/></MicArray>', "a.xml", "microphone 0"),
+        ('preset = "line:2x1"\nchannels = [0, 99999999999999999999]', "a.toml", "1023.*channels"),
+        ('preset = "line:2x1"\ndelay_s = [0, 300]', "a.toml", "<= 10.*delay_s"),
         ("<MicArray/>", "a.xml", "no microphones"),
         ("<MicArray>", "a.xml", "not valid XML"),
     ],
