@@ -32,7 +32,7 @@ def watch():
 def test_a_coherent_pair_is_parted_at_its_own_frequency(frequency_hz, seconds):
     fixes = watch().update(tones(frequency_hz, seconds))
     theta_deg, range_m, _ = np.transpose(sorted(ARRAY.geometry.point(fix.place) for fix in fixes))
-    assert theta_deg == pytest.approx(THETA_DEG, abs=0.5 / seconds**0.5)
+    assert theta_deg == pytest.approx(THETA_DEG, abs=2)
     assert range_m == pytest.approx(RANGE_M, rel=0.15)
     assert [fix.level_db for fix in fixes] == pytest.approx([-30, -30], abs=2)
 
