@@ -53,7 +53,7 @@ def _middle(elements: Reals) -> Integers:
 def _observe(elements: Reals, places: Reals, rng: np.random.Generator) -> Reals:
     """Each scene's features, at a random frequency in the band and a random SNR."""
     scenes, count, width = places.shape
-    detuning: Reals = rng.uniform(-0.55, 0.55, scenes)
+    detuning = rng.uniform(-0.55, 0.55, (scenes,))
     paths = all_paths_m(elements, places.reshape(-1, width)).reshape(scenes, count, -1)
     waves = np.exp(-2j * np.pi * paths * np.exp(BAND * detuning)[:, None, None])
     waves /= np.maximum(1 + places[..., -1:] * paths, 1e-3)
