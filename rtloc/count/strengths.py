@@ -8,8 +8,8 @@ from rtloc.jit import Reals
 from rtloc.models.store import Model, obtain
 
 # Presence, in standard deviations of the votes that noise would cast.
-PRESENT = 2.0  # enough to go on following a source
-PLAUSIBLE, PROVEN = 2.0, 8.0  # to start one: slowly, and at once
+PRESENT = 1.5  # enough to go on following a source
+PLAUSIBLE, PROVEN = 1.5, 7.0  # to start one: slowly, and at once
 FEW_VOTES = 0.5  # added to that deviation, since a few chance votes have a longer tail than many
 MARGIN = 0.3  # how far chance may have been underestimated
 RIVAL = 0.5  # a peak under this share of the strongest may be its echo, and needs more proof

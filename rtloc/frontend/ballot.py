@@ -20,7 +20,7 @@ BANDS = 24  # of frequency, for floors and chance
 FLOOR = 1.2  # the least match that earns a vote is this over √M,
 HIGHEST_FLOOR = 0.8
 RING_RAD = 3.0  # over √M: the RMS phase at which two rings match noise independently
-LOUD = 1.7  # rising cells favour a diffuse field's strong modes: its mismatch shrinks by this power
+LOUD = 1.6  # rising cells favour a diffuse field's strong modes: its mismatch shrinks by this power
 
 
 class Ballot(NamedTuple):

@@ -10,7 +10,7 @@ from rtloc.count.mirrors import same_bearing
 from rtloc.jit import Reals, kernel
 from rtloc.locator.fix import Fix
 from rtloc.messages import Source
-from rtloc.track import motion
+from rtloc.track.motion import blend, correct, predict, start
 from rtloc.track.report import describe
 
 LEEWAY = 0.04  # in cosines (2.3°): how far a source may be from its track beyond the known errors
@@ -54,7 +54,7 @@ class Tracker:
             return []
         self._tracks = [t for t in self._tracks if self._lives(t, time_s - step_s / 2, hold_s)]
         for track in self._tracks:
-            motion.predict(track.state, step_s)
+            predict(track.state, step_s)
         owners = self._match(fixes)
         for index, fix in enumerate(fixes):
             if self._is_crowded(array, fix, owners.get(index)):
@@ -62,7 +62,7 @@ class Tracker:
             if index in owners:
                 self._correct(owners[index], fix, step_s)
             elif fix.certainty > 0 and not self._is_trail(fix, fixes, owners):
-                state, heard_s = motion.start(fix.place, fix.std), time_s - fix.age_s
+                state, heard_s = start(fix.place, fix.std), time_s - fix.age_s
                 self._tracks.append(
                     Track(state, fix.bias.copy(), fix.level_db, time_s, heard_s, fix.certainty)
                 )
@@ -94,7 +94,7 @@ class Tracker:
         if not 0 < fix.certainty < 1 or (owner and owner.certainty >= 1):
             return False
         return any(
-            same_bearing(array.geometry.axes, motion.blend(t.state, t.bias, 0.0)[0], fix.place)
+            same_bearing(array.geometry.axes, blend(t.state, t.bias, 0.0)[0], fix.place)
             for t in self._tracks
             if t.certainty >= 1
         )
@@ -110,7 +110,7 @@ class Tracker:
 
     def _correct(self, track: Track, fix: Fix, step_s: float) -> None:
         if fix.fresh > 0:
-            motion.correct(track.state, fix.place, fix.std, fix.age_s, fix.fresh)
+            correct(track.state, fix.place, fix.std, fix.age_s, fix.fresh)
         gain = min(step_s / MEMORY_S, 1.0)
         track.bias += gain * (fix.bias - track.bias)
         track.level_db = fix.level_db
@@ -128,7 +128,7 @@ class Tracker:
             proven = sorted(proven, key=lambda track: -track.seen_s)[:most]
         sources = []
         for track in proven:
-            place, std = motion.blend(track.state, track.bias, 0.0)
+            place, std = blend(track.state, track.bias, 0.0)
             active = now_s - track.seen_s < ACTIVE_S
             if source := describe(array, place, std, track.level_db, 0, active):
                 source.id = track.id = track.id or next(self._ids)
@@ -142,7 +142,7 @@ def mismatch(state: Reals, place: Reals, std: Reals, bias: Reals, age_s: float) 
 
     However vague a track has become, it may not reach out for another's source.
     """
-    expected, spread = motion.blend(state, bias, age_s)
+    expected, spread = blend(state, bias, age_s)
     total = 0.0
     for d in range(len(place) - 1):
         variance = min(spread[d] ** 2 + std[d] ** 2, VAGUEST**2) + LEEWAY**2
