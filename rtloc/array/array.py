@@ -113,7 +113,9 @@ class Array:
         for key in _PER_ELEMENT:
             values = getattr(self, key)
             if values is not None and (len(values) != len(self) or not np.isfinite(values).all()):
-                raise InputError(f"`{key}` needs one finite number for each of {len(self)} elements")
+                raise InputError(
+                    f"`{key}` needs one finite number for each of {len(self)} elements"
+                )
         needed = len(self)
         if self.channels is not None:
             needed = max(self.channels) + 1

@@ -45,7 +45,9 @@ class Geometry:
     @property
     def nearest_m(self) -> float:
         """How close to the centre a source is looked for, unless the array file says."""
-        return max(0.5 * self.aperture_m, 0.6 * float(np.linalg.norm(self.elements_m, axis=1).max()))
+        return max(
+            0.5 * self.aperture_m, 0.6 * float(np.linalg.norm(self.elements_m, axis=1).max())
+        )
 
     def place(
         self, theta_deg: ArrayLike, range_m: ArrayLike = np.inf, elevation_deg: ArrayLike = 0.0

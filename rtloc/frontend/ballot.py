@@ -57,7 +57,9 @@ def make_ballot(array: Array, bins: range, rad_m_per_bin: float) -> tuple[Ballot
             break
         top = int(0.9 * top)
     if size > MAX_TABLE_BYTES:
-        raise InputError("the array is too many wavelengths wide for this band; give a lower `band`")
+        raise InputError(
+            "the array is too many wavelengths wide for this band; give a lower `band`"
+        )
 
     places = np.c_[np.tile(directions, (len(rings), 1)), np.repeat(rings, len(directions))]
     paths_m = all_paths_m(elements_m, places).T
@@ -102,7 +104,9 @@ def _lattice(array: Array, elements_m: Reals, wavenumber: float) -> tuple[Reals,
     return directions, rings if count > 1 else rings / 4
 
 
-def _noise_votes(elements_m: Reals, paths_m: Reals, wavenumbers: Reals) -> tuple[Reals, Reals, Reals]:
+def _noise_votes(
+    elements_m: Reals, paths_m: Reals, wavenumbers: Reals
+) -> tuple[Reals, Reals, Reals]:
     """Each band's floor, and the mean and mean square of the votes that noise would cast.
 
     A diffuse field has the coherence Γ = sinc(k d), so its mean match with a wave a is aᴴ Γ a / M²;
@@ -133,7 +137,10 @@ def _noise_votes(elements_m: Reals, paths_m: Reals, wavenumbers: Reals) -> tuple
     mass /= mass.sum(axis=1, keepdims=True)
     votes = np.maximum(matches - floors[:, None], 0) / (1 - floors[:, None])
     moments = [
-        [np.interp(row, levels, mass @ vote**power) for row, vote in zip(mismatch, votes, strict=True)]
+        [
+            np.interp(row, levels, mass @ vote**power)
+            for row, vote in zip(mismatch, votes, strict=True)
+        ]
         for power in (1, 2)
     ]
     # Noise gets another chance for each independent ring between the first and the last.

@@ -115,7 +115,9 @@ def solver(elements_m: Reals, place: Reals, paths_m: Reals) -> tuple[Reals, Real
 
 
 @kernel
-def towards(place: Reals, jacobian: Reals, inverse: Reals, errors_m: Reals, most_rho: float) -> None:
+def towards(
+    place: Reals, jacobian: Reals, inverse: Reals, errors_m: Reals, most_rho: float
+) -> None:
     """Move `place` by the least-squares step, and leave in `errors_m` what no step explains."""
     size = len(place)
     pull = np.zeros(size)

@@ -184,7 +184,9 @@ class Pipeline:
         try:
             subset = self.array.subset(kept) if len(kept) < len(self.array) else self.array
             # A circle cut down to a line would report the mirror image of half its sources.
-            self._heard_by = subset if subset.geometry.dims >= min(self.array.geometry.dims, 2) else self.array
+            self._heard_by = (
+                subset if subset.geometry.dims >= min(self.array.geometry.dims, 2) else self.array
+            )
             if self._heard_by is not before:
                 self._chain = self._make_chain(self._live)
         except InputError:

@@ -81,7 +81,8 @@ class WidebandChain:
             rho_std = fix.std[-1] + fix.bias[-1]
             outdone = max(
                 other_strength / strength
-                if other is not fix and mirrors(self._geometry.axes, other.place, fix.place, rho_std)
+                if other is not fix
+                and mirrors(self._geometry.axes, other.place, fix.place, rho_std)
                 else 0.0
                 for (other, _, _), other_strength in zip(located, strengths, strict=True)
             )

@@ -127,8 +127,3 @@ def _costs_s(*jobs):
                 work(samples)
             rounds_s.append((time.process_time() - began_s) / len(inputs))
     return [statistics.median(rounds_s) for rounds_s in costs_s]
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(*row, sep="\t")

@@ -45,8 +45,3 @@ def _times_real_time(second, band):
         costs_s.append(time.process_time() - began_s)
         assert [estimate.count for estimate in estimates] == [2] * 20
     return 1 / statistics.median(costs_s)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(*row, sep="\t")

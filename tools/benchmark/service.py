@@ -53,8 +53,3 @@ def _delay_and_memory():
             daemon.next("estimate")
             delays_s.append(time.perf_counter() - sent_s)
         return 1000 * np.percentile(delays_s, 99), resident_mb(daemon.process.pid)
-
-
-if __name__ == "__main__":
-    for row in rows():
-        print(*row, sep="\t")
