@@ -46,7 +46,7 @@ def clipped_share(channel: Samples) -> float:
 
 def duplicates(cells: Cells) -> list[list[int]]:
     """Groups of channels that carry one signal: not even their noise differs."""
-    incoherence = np.median(1 - cells.coherence(), axis=0)
+    incoherence = np.median(1 - np.abs(cells.coherency()) ** 2, axis=0)
     typical = np.median(incoherence[np.triu_indices(len(incoherence), 1)])
     # Where all channels are alike, as with a loud source in the open, only an exact copy counts.
     limit = typical / 300 if typical > 0.03 else 1e-9
@@ -57,7 +57,7 @@ def duplicates(cells: Cells) -> list[list[int]]:
 
 def shared(cells: Cells) -> Reals:
     """Each channel's best coherence with another, beyond what chance gives, shape (bins, M)."""
-    coherence = cells.coherence()
+    coherence = np.abs(cells.coherency()) ** 2
     chance = (np.log(coherence.size) + 5) / cells.values.shape[1]
     return np.maximum(coherence.max(axis=2) - chance, 0)
 
@@ -69,10 +69,12 @@ def hearing(shared: Reals) -> Reals:
 
 
 def is_diffuse(cells: Cells, positions_m: Reals, speed_m_s: float) -> bool:
-    """Whether the channels are no more alike than sound from all round makes them: sinc²(kd)."""
+    """Whether the coherency is that of sound from all round: real, and no more than sinc(kd)."""
     pairs = np.triu_indices(len(positions_m), 1)
     apart_m = np.linalg.norm(positions_m[:, None] - positions_m, axis=2)[pairs]
     expected = (np.sinc(2 * np.outer(cells.frequency_hz, apart_m) / speed_m_s) ** 2).mean(axis=1)
-    excess = cells.coherence()[:, *pairs].mean(axis=1) - expected
+    coherency = cells.coherency()[:, *pairs]
+    excess = np.maximum((coherency.real**2).mean(axis=1) - expected, 0)
+    directed = np.convolve(excess + 3 * (coherency.imag**2).mean(axis=1), np.ones(8) / 8)
     # On a tiny array, or one described as such, diffuse sound is as coherent as a source.
-    return bool(expected.min() < 0.1 and np.convolve(excess, np.ones(8) / 8).max() < 0.08)
+    return bool(expected.min() < 0.1 and directed.max() < 0.08)

@@ -54,12 +54,11 @@ class Cells:
     def of_elements(self, elements: list[int]) -> "Cells":
         return Cells(self.values[..., elements], self.frequency_hz, self.bin_hz)
 
-    def coherence(self) -> Reals:
-        """|R_mn|² / (R_mm R_nn) in each bin, shape (bins, M, M), with zero on the diagonal."""
+    def coherency(self) -> Complexes:
+        """R_mn / sqrt(R_mm R_nn) in each bin, shape (bins, M, M), with zero on the diagonal."""
         covariance = covariances(self.values.astype(complex))
-        power = np.einsum("fmm->fm", covariance).real + 1e-300
-        coherence = np.abs(covariance) ** 2 / power[:, :, None] / power[:, None]
-        return coherence * (1 - np.eye(power.shape[1]))
+        level = np.sqrt(np.einsum("fmm->fm", covariance).real) + 1e-150
+        return covariance / level[:, :, None] / level[:, None] * (1 - np.eye(level.shape[1]))
 
 
 def covariances(values: Complexes) -> Complexes:

@@ -18,7 +18,7 @@ const TITLES = {
 };
 
 const byId = (id) => document.getElementById(id);
-const fixed = (value, digits, unit = "") => (value == null ? "–" : signed(value.toFixed(digits)) + unit);
+const fixed = (value, digits, unit = "") => (value == null ? "–" : signed((+value.toFixed(digits)).toFixed(digits)) + unit);
 const metres = (value) => fixed(value, value < 10 ? 2 : value < 100 ? 1 : 0);
 
 let store = new Store();
@@ -58,7 +58,7 @@ function render() {
   isPending = false;
   const [state, detail] = condition();
   const isLive = state === "running";
-  document.body.dataset.state = state;
+  Object.assign(document.body.dataset, { state, span: store.span_deg() });
   byId("state").textContent = TITLES[state];
   show(byId("alarm"), !isLive, [TITLES[state], detail]);
   byId("notice").hidden = !(isLive && detail);

@@ -80,9 +80,8 @@ export function drawSpectrum(store) {
   chart.rows([0, 0.5, 1], String);
   chart.columns(multiples(span_deg / 3, -span_deg, span_deg), degrees);
   const { theta_deg = [], spectrum = [] } = store.insight ?? {};
-  const points = theta_deg
-    .map((bearing, i) => [chart.x(180 - ((900 - bearing) % 360)), chart.y(spectrum[i])])
-    .sort((a, b) => a[0] - b[0]);
+  const samples = theta_deg.map((bearing, i) => [chart.x(180 - ((900 - bearing) % 360)), chart.y(spectrum[i])]);
+  const points = unstepped(samples.sort((a, b) => a[0] - b[0]));
   if (!points.length) return;
   chart.inside(() => {
     const floor = [[points.at(-1)[0], chart.bottom], [points[0][0], chart.bottom]];
@@ -94,6 +93,13 @@ export function drawSpectrum(store) {
       sheet.line([[x, chart.top], [x, chart.bottom]], { stroke: sourceColour(slot), alpha: 0.6 });
     }
   });
+}
+
+/** One point in the middle of each level stretch, which is one cell of a coarser grid. */
+function unstepped(points) {
+  const starts = points.flatMap(([, y], i) => (y === points[i - 1]?.[1] ? [] : i));
+  const middles = starts.map((start, n) => points[(start + (starts[n + 1] ?? points.length) - 1) >> 1]);
+  return [...points.slice(0, 1), ...middles, ...points.slice(-1)];
 }
 
 export function drawStrengths({ insight }) {

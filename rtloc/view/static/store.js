@@ -3,6 +3,7 @@
 import { SOURCE_COLOURS, radians } from "./paint.js";
 
 export const HISTORY_S = 30;
+const REST_S = 3; // before a colour is given to another source
 
 export class Store {
   status = null;
@@ -10,8 +11,7 @@ export class Store {
   insight = null;
   estimates = [];
   truths = [];
-  #slots = new Map();
-  #nextSlot = 0;
+  #used_s = []; // when each colour was last in use
 
   get estimate() {
     return this.estimates.at(-1);
@@ -26,23 +26,25 @@ export class Store {
   #add(estimate) {
     const last = this.estimate;
     if (last && (last.run !== estimate.run || last.stream !== estimate.stream || last.time_s > estimate.time_s)) {
-      [this.estimates, this.truths, this.#nextSlot] = [[], [], 0];
-      this.#slots.clear();
+      [this.estimates, this.truths, this.#used_s] = [[], [], []];
     }
-    // A source keeps its colour, and a new one takes the next that nobody present has.
-    const slots = new Map(estimate.sources.map(({ id }) => [id, this.#slots.get(id)]));
-    for (const source of estimate.sources) {
-      for (let tries = 1; slots.get(source.id) === undefined; tries++) {
-        const slot = this.#nextSlot++ % SOURCE_COLOURS;
-        if (tries > SOURCE_COLOURS || ![...slots.values()].includes(slot)) slots.set(source.id, slot);
-      }
-      source.slot = slots.get(source.id);
-    }
-    this.#slots = slots;
+    for (const source of estimate.sources) source.slot = this.#slot(source.id, estimate.time_s);
     this.estimates.push(estimate);
     for (const history of [this.estimates, this.truths]) {
       while (history[0]?.time_s < estimate.time_s - HISTORY_S) history.shift();
     }
+  }
+
+  /** A source keeps its colour. A new one takes the first, and so the most distinct, that is rested. */
+  #slot(id, time_s) {
+    let slot = this.estimate?.sources.find((source) => source.id === id)?.slot;
+    if (slot === undefined) {
+      const rest_s = (_, each) => Math.min(time_s - (this.#used_s[each] ?? -Infinity), REST_S);
+      const rests_s = Array.from({ length: SOURCE_COLOURS }, rest_s);
+      slot = rests_s.indexOf(Math.max(...rests_s));
+    }
+    this.#used_s[slot] = time_s;
+    return slot;
   }
 
   /** Each id's sources over the last `seconds`, oldest first, each with its `age_s`. */
