@@ -123,9 +123,11 @@ class Search:
         return np.log1p(self.evidence.fit(self._geometry, wirings)[0]) @ self.evidence.weight
 
     def _descend(self, order: Integers) -> Integers:
-        """Make the best swap until none helps much."""
+        """Make the best swap, or reverse the best stretch, until none helps much."""
         for _ in range(min(len(order), 12)):
-            orders = np.r_[[order], self._swapped(order)]
+            stretches = [(m, n + 1) for m, n in self._pairs[:MOST_SWAPS] if n > m + 2]
+            backwards = [np.r_[order[:m], order[m:n][::-1], order[n:]] for m, n in stretches]
+            orders = np.array([order, *self._swapped(order), *backwards])
             slope = self._slope(Wirings.of(orders))
             if slope.min() > slope[0] - 0.02:
                 break

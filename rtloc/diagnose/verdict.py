@@ -10,7 +10,7 @@ from rtloc.diagnose.remedies import PRICE, Remedy, Search
 from rtloc.jit import Reals
 
 # A remedy is believed if it removes this much of the misfit, and leaves at most this share.
-LEAST_GAIN, MOST_LEFT = 0.15, 0.6
+LEAST_GAIN, MOST_LEFT = 0.15, 0.7
 RIVAL = 0.06  # remedies that score within this of the best cannot be told from it
 SLACK_DEG = 15.0  # how well users know where their source is
 LEAST_LAG_SAMPLES, LEAST_PHASE_DEG = 0.6, 35.0  # less is a matter for calibration
@@ -62,7 +62,7 @@ class Judge:
     def _believable(self, is_astray: bool) -> list[Remedy]:
         """Remedies that fit far better than the wiring or, if the source is astray, as well."""
         search, misfit = self.search, self.search.as_wired.misfit
-        limit = min(misfit - LEAST_GAIN, MOST_LEFT * misfit, MOST_LEFT * search.evidence.hopeless)
+        limit = min(misfit - LEAST_GAIN, MOST_LEFT * min(misfit, search.evidence.hopeless))
         limit = min(limit, LEAST_GAIN) if self.is_tonal else limit
         lags = list(filter(self._is_lag, search.lags(self.known_lag_m)))
         if self.known_lag_m.any():  # these are certain, whatever else is wrong
