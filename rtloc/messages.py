@@ -5,6 +5,8 @@ from typing import Literal
 
 VERSION = 1
 
+Counter = Literal["auto", "areg", "tgane", "aic", "mdl", "sorte"]
+Locator = Literal["auto", "msvr", "music"]
 Health = Literal["ok", "silent", "dead", "clipped", "duplicate", "invalid"]
 State = Literal["starting", "running", "no_input", "fault"]
 

@@ -14,6 +14,7 @@ from rtloc.jit import Complexes, Reals
 
 SOUND_M_S = 343.0
 LIGHT_M_S = 299_792_458.0
+HIGHEST_SOUND_HZ = 1e5
 MAX_ELEMENTS = 128
 MAX_CHANNELS = 1024
 _PER_ELEMENT = ("channels", "gain_db", "phase_deg", "delay_s")
@@ -65,6 +66,13 @@ class Array:
 
     def wave_speed_m_s(self, iq: bool) -> float:
         return self.speed_m_s or (LIGHT_M_S if iq else SOUND_M_S)
+
+    def is_radio(self, frequency_hz: float) -> bool:
+        """Where there are no samples to tell by: whether waves of this frequency are radio."""
+        return bool(self.carrier_hz) or frequency_hz > HIGHEST_SOUND_HZ
+
+    def wavelength_m(self, frequency_hz: float) -> float:
+        return self.wave_speed_m_s(self.is_radio(frequency_hz)) / frequency_hz
 
     def correction(self, frequency_hz: ArrayLike) -> Complexes:
         """What to multiply each element by to undo its measured error, shape (..., M).

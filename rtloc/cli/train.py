@@ -86,11 +86,10 @@ def _print_threshold(array: "Array", frequency_hz: float) -> None:
 
     from rtloc.count import rules
     from rtloc.count.threshold import PAPER_SNR_DB, threshold
-    from rtloc.pipeline.snapshot import wavelength_m
     from rtloc.train.exam import SEED, SNAPSHOTS, SNR_DB
     from rtloc.train.situations import draw_situations
 
-    elements = array.geometry.elements_m[:, :2] / wavelength_m(array, frequency_hz)
+    elements = array.geometry.elements_m[:, :2] / array.wavelength_m(frequency_hz)
     learnt = threshold(elements, SNAPSHOTS, PAPER_SNR_DB)
     assert learnt is not None
     rng = np.random.default_rng(SEED)

@@ -19,6 +19,7 @@ from rtloc.count.rules import areg
 from rtloc.count.threshold import PAPER_SNR_DB, half_wave_line, threshold
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.messages import Counter
 
 FAINT = 0.05  # an eigenvalue below this share of the largest may be only an echo of it
 PRECISION = 1e-6  # the least noise that is believed, as a share of a channel's power
@@ -27,7 +28,7 @@ PRECISION = 1e-6  # the least noise that is believed, as a share of a channel's 
 def count_sources(
     covariance: ArrayLike,
     snapshots: float,
-    method: rules.Counter = "auto",
+    method: Counter = "auto",
     *,
     snr_db: tuple[float, float] = PAPER_SNR_DB,
 ) -> int:
@@ -37,8 +38,8 @@ def count_sources(
     half-wavelength line and for sources within `snr_db`; one that is new takes seconds to train.
     """
     matrix = checked_covariance(covariance, snapshots)
-    if method not in get_args(rules.Counter):
-        known = ", ".join(get_args(rules.Counter))
+    if method not in get_args(Counter):
+        known = ", ".join(get_args(Counter))
         raise InputError(f"there is no counter {method!r}; choose from {known}")
     if method == "auto":
         # A real sample carries half of what a complex one does.
@@ -160,10 +161,22 @@ def checked_covariance(covariance: ArrayLike, snapshots: float) -> Complexes:
         )
     if not 1 <= snapshots < math.inf:
         raise InputError(f"snapshots is {snapshots}; give the number of samples that were averaged")
-    powers = matrix.diagonal().real
-    total = powers.sum()
-    if not (
-        np.abs(matrix - matrix.conj().T).max() <= 1e-4 * total < math.inf and powers.min() >= 0
-    ):
+    scaled = _scaled(matrix)
+    if not len(scaled):
         raise InputError("a covariance must be finite and Hermitian; give the mean of x xᴴ")
-    return matrix / (total or 1.0)
+    return scaled
+
+
+@kernel
+def _scaled(matrix: Complexes) -> Complexes:
+    """`matrix` over its trace; empty unless it is finite and Hermitian, with no negative power."""
+    total, scaled = 0.0, np.empty_like(matrix)
+    for i in range(len(matrix)):
+        total += matrix[i, i].real
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            skew = abs(matrix[i, j] - matrix[j, i].conjugate())
+            if not (skew <= 1e-4 * total < np.inf and matrix[i, i].real >= 0):
+                return scaled[:0]
+            scaled[i, j] = matrix[i, j] * (1 / total if total else 1.0)
+    return scaled

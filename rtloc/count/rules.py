@@ -7,16 +7,12 @@ Each takes any rising spectrum λ[0] ≤ ... ≤ λ[M−1] of float64, as `eigva
 how many of its largest values are sources. Gap i is Δ[i] = λ[i+1] − λ[i].
 """
 
-from typing import Literal
-
 import numpy as np
 
 from rtloc.errors import InputError
 from rtloc.jit import Reals, kernel
 
 ROUNDING = 1e-13  # the share of the largest value below which a value or a gap is only rounding
-
-Counter = Literal["auto", "areg", "tgane", "aic", "mdl", "sorte"]
 
 
 def by_name(method: str, spectrum: Reals, snapshots: float, threshold: float) -> int:

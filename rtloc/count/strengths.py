@@ -5,6 +5,7 @@ import numpy as np
 from rtloc.count import rules
 from rtloc.count.peaks import CHANCE, ECHO, PEAKS, SPREAD, STRENGTH
 from rtloc.jit import Reals
+from rtloc.messages import Counter
 from rtloc.models.store import Model, obtain
 
 # Presence, in standard deviations of the votes that noise would cast.
@@ -22,7 +23,7 @@ RECIPE = 1  # of the votes and of T-GANE's scenes; raise it when either changes
 class StrengthCounter:
     """`auto` is T-GANE. Every method comes after the presence test."""
 
-    def __init__(self, method: rules.Counter, sources: int | None, elements: int) -> None:
+    def __init__(self, method: Counter, sources: int | None, elements: int) -> None:
         self.method = "tgane" if method == "auto" else method
         self._sources, self._most = sources, elements - 1
         self._threshold = threshold() if self.method == "tgane" else 0.0

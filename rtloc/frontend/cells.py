@@ -18,6 +18,9 @@ RISE = 1.3  # a cell's power must exceed its bin's recent peak by this factor
 DECAY = 0.6  # of that peak, each frame
 FORGET = 1000.0  # no memory stays more than this far above the present, however loud it was
 LEAST_WEIGHT = 0.1
+IDLE_RISE = (
+    0.3  # while nothing is heard, lesser rises are nearly all noise, and are not worth a vote
+)
 NEIGHBOURLY = 0.5  # how much the bins on each side help to denoise a cell
 
 TONE_FRAMES = 7  # how long a tone must have held its power within a factor of 2
@@ -52,6 +55,7 @@ class Cells(NamedTuple):
 def pick(
     spectrum: Complexes,
     frame: int,
+    idle: bool,
     first_bin: int,
     resolution: Reals,
     memory: Reals,
@@ -86,7 +90,7 @@ def pick(
         total += power
 
     for b in range(len(resolution)):
-        k, weight = first_bin + b, rises[b] * resolution[b]
+        k, weight = first_bin + b, rises[b] * resolution[b] * (rises[b] > idle * IDLE_RISE)
         tonal = memory[STEADY_FRAMES, b] >= TONE_FRAMES and _is_prominent(powers, k)
         if tonal:
             weight = TONE_WEIGHT * max(resolution[b], 0.6)

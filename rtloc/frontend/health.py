@@ -13,6 +13,7 @@ HEALTH: tuple[Health, ...] = ("ok", "silent", "clipped", "duplicate", "dead", "i
 OK, SILENT, CLIPPED, DUPLICATE, DEAD, INVALID = range(len(HEALTH))
 
 DEAD_BELOW = 10 ** (-50 / 20)  # of the median channel's swing
+FAINTEST = 8 / 32768  # beside a smaller swing than this, a flat channel may be mere rounding
 FULL_SCALE = (0.99, 1.0001)  # a peak beyond 1 is a float recording with headroom, not a clip
 MAX_POWER = 1e20  # far above any real level, and far below overflow in single precision
 DROP_AFTER_S = 0.2
@@ -95,11 +96,11 @@ def _grade(values: Reals, columns: int, powers: Reals, grades: Integers) -> None
         for other in range(count):
             if grades[other] != INVALID:
                 moving += swings[other] > 0
-                far_louder += swings[other] * DEAD_BELOW > swings[m]
+                far_louder += swings[other] > max(swings[m] / DEAD_BELOW, FAINTEST)
                 twins += swings[other] == swings[m] and powers[other] == powers[m]
         if moving == 0:
             grades[m] = SILENT
-        elif swings[m] == 0 or 2 * far_louder > moving:
+        elif 2 * far_louder > moving:
             grades[m] = DEAD
         elif FULL_SCALE[0] <= peaks[m] <= FULL_SCALE[1]:
             grades[m] = CLIPPED

@@ -85,12 +85,13 @@ class VoteWindow:
         self.first = self.head = 0
         self.frames = 0  # since the reset
 
-    def push(self, samples: Reals) -> int:
+    def push(self, samples: Reals, idle: bool = False) -> int:
         """Slide on by these samples, and return how many frames they completed."""
         spectra = self.stft.push(samples)
         self.first, self.head = _slide(
             spectra,
             self.frames,
+            idle,
             self._resolution,
             self._memory,
             self._mains,
@@ -129,6 +130,7 @@ class VoteWindow:
 def _slide(
     spectra: Complexes,
     frame: int,
+    idle: bool,
     resolution: Reals,
     memory: Reals,
     mains: Mains,
@@ -147,7 +149,7 @@ def _slide(
             first += 1
         start = head
         head, powers[(frame + t) % len(powers)] = pick(
-            spectra[t], frame + t, ballot.first_bin, resolution, memory, mains, cells, head
+            spectra[t], frame + t, idle, ballot.first_bin, resolution, memory, mains, cells, head
         )
         for cell in range(start, head):
             slot = cell & mask

@@ -19,7 +19,7 @@ from rtloc.locator.steps import (
 SLACK = 0.4  # of a cell's floor at the first pass, when the place may still be a grid step off
 
 OVERLAP = 1.5  # neighbouring cells share samples, so they scatter less than their mean errs
-DOUBT_RAD = 1.5  # over its significance: how far other sound pulls a faint source's phases
+DOUBT_RAD = 4.0  # over its significance: how far other sound pulls a faint source's phases
 CAUTION = 2.0  # real errors are smooth, so they move a place more than the misfit shows
 # Errors that no misfit shows, as delays at each element. Range gets the greater allowance:
 # echoes and a talker's own size bend a wave smoothly, and a wrong distance is the worse mistake.

@@ -12,6 +12,7 @@ from rtloc.locator.focus import Group, covariance, focus
 
 RIVAL_SHARE = 0.2  # of the best ring's votes, for another ring to be worth a look
 AREG_FLOOR = 0.15  # of an element's power: the gaps that echoes leave among the small eigenvalues
+SLIGHT = 0.15  # of the mean cell's say in a place
 LOBE_RAD = 1.5  # RMS phase: a direction farther off than this is on another lobe
 
 
@@ -30,6 +31,20 @@ def share_out(
         slots[owner, counts[owner]] = slot
         counts[owner] += best > 0
     return slots, counts
+
+
+@kernel
+def weighty(cells: Cells, votes: Votes, slots: Integers, direction: int) -> Integers:
+    """`slots` without the many cells, low or ill-matched, that would hardly move the answer."""
+    says, mean = np.empty(len(slots)), 0.0
+    for n, slot in enumerate(slots):
+        says[n] = cells.weight[slot] * (cells.position[slot] * votes.cast[slot, direction]) ** 2
+        mean += says[n] / len(slots)
+    kept, count = np.empty(len(slots), np.int64), 0
+    for n, slot in enumerate(slots):
+        kept[count] = slot
+        count += says[n] >= SLIGHT * mean
+    return kept[:count]
 
 
 @kernel

@@ -22,6 +22,7 @@ from rtloc.locator.starts import (
     nearer_to,
     only_tones,
     share_out,
+    weighty,
 )
 from rtloc.locator.steps import PhaseModel
 from rtloc.models.store import Model, obtain
@@ -126,6 +127,10 @@ def _locate_all(
             share *= holds_two(gather(ballot, cells, votes, slots), paths, method.voters)
         for part in range(2 if share else 1):
             own = nearer_to(votes, slots, direction, ring, rival) if share else slots
+            power = 0.0
+            for slot in own:
+                power += cells.power[slot]
+            own = weighty(cells, votes, own, direction)
             group, place = gather(ballot, cells, votes, own), grid_place(ballot, direction, ring)
             portion = (share if part else 1) / (1 + share)
             std, bias = settle(method, group, place, portion * significance[k])
@@ -135,7 +140,7 @@ def _locate_all(
                 lobe = doubt / 2 if d < len(place) - 1 else abs(place[d]) * (doubt > 0)
                 result[PLACE, d], result[STD, d] = place[d], std[d]
                 result[BIAS, d] = np.hypot(bias[d], lobe)
-            _hear(cells, own, group, new_frames, total_power, result[HEARD])
+            _hear(cells, own, group, new_frames, power / total_power, result[HEARD])
             result[ORIGIN, PEAK], result[ORIGIN, SHARE] = k, portion
             ring, rival, found = rival, ring, found + 1
     return results[:found]
@@ -147,15 +152,14 @@ def _hear(
     slots: Integers,
     group: Group,
     new_frames: tuple[int, int],
-    total_power: float,
+    power: float,
     heard: Reals,
 ) -> None:
     """Fill in `heard`, unless no cell matches the place."""
-    total = age = fresh = power = 0.0
+    total = age = fresh = 0.0
     for n, slot in enumerate(slots):
         total += group.emphasis[n]
         age += group.emphasis[n] * (new_frames[1] - 1 - cells.frame[slot])
         fresh += group.emphasis[n] * (cells.frame[slot] >= new_frames[0])
-        power += cells.power[slot]
     if total > 0:
-        heard[AGE], heard[FRESH], heard[POWER] = age / total, fresh / total, power / total_power
+        heard[AGE], heard[FRESH], heard[POWER] = age / total, fresh / total, power

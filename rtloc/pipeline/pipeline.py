@@ -9,10 +9,10 @@ from rtloc.array.array import Array
 from rtloc.array.scale import doubt_about_scale
 from rtloc.errors import InputError
 from rtloc.frontend.health import DEAD, INVALID, HealthMonitor
-from rtloc.messages import Channel, Estimate, Insight
+from rtloc.messages import Channel, Counter, Estimate, Insight, Locator
 from rtloc.pipeline.chain import Chain
 from rtloc.pipeline.hops import Hops
-from rtloc.pipeline.settings import Counter, Locator, Settings
+from rtloc.pipeline.settings import Settings
 from rtloc.track.tracker import Tracker, warm_up
 
 NARROW = 0.25  # a band no wider than this share of its centre has one steering vector
@@ -55,6 +55,7 @@ class Pipeline:
         self._hops = Hops(sample_rate_hz, updates, len(array), self._dtype)
         self._kept = list(range(len(array)))
         self._heard_by = array  # less any element that has died
+        self._crippled = False
         self._chain: Chain = self._make_chain(background=False)
         HealthMonitor(len(array)).inspect(np.zeros((1, len(array)), self._dtype), 0.0)
         warm_up(array)
@@ -144,7 +145,7 @@ class Pipeline:
         worst, changed = self._health.inspect(hop, len(hop) / self._hops.sample_rate_hz)
         if changed:
             self._carry_on_with(self._health.kept)
-        if len(self._kept) < len(self.array) and self._heard_by is self.array:
+        if self._crippled:
             self._fault = "too few channels still work to give a bearing; check the wiring"
         elif worst >= DEAD:
             broken = "is not numbers, or is beyond any scale" if worst == INVALID else "has died"
@@ -179,18 +180,19 @@ class Pipeline:
         """Rebuild the chain for the elements that work, if they still make an array."""
         if kept == self._kept:
             return
-        self._kept = kept
-        before = self._heard_by
-        try:
-            subset = self.array.subset(kept) if len(kept) < len(self.array) else self.array
-            # A circle cut down to a line would report the mirror image of half its sources.
-            self._heard_by = (
-                subset if subset.geometry.dims >= min(self.array.geometry.dims, 2) else self.array
-            )
-            if self._heard_by is not before:
-                self._chain = self._make_chain(self._live)
-        except InputError:
-            self._heard_by = self.array
-            if before is not self.array:
-                self._chain = self._make_chain(self._live)
+        self._kept, before = kept, self._heard_by
         self._tracker.clear()
+        try:
+            self._heard_by = self._array_of(kept)
+            self._chain = self._make_chain(self._live)
+            self._crippled = False
+        except InputError:
+            self._heard_by, self._crippled = before, True
+
+    def _array_of(self, kept: list[int]) -> Array:
+        if len(kept) == len(self.array):
+            return self.array
+        subset = self.array.subset(kept)
+        if subset.geometry.dims == 1 < self.array.geometry.dims:
+            raise InputError("a line would report the mirror image of half the sources")
+        return subset

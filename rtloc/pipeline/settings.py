@@ -1,12 +1,10 @@
 """The processing options, checked once."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 from rtloc.errors import InputError
-
-Counter = Literal["auto", "areg", "tgane", "aic", "mdl", "sorte"]
-Locator = Literal["auto", "msvr", "music"]
+from rtloc.messages import Counter, Locator
 
 MAX_WINDOW_S = 60.0
 MAX_HOLD_S = 3600.0

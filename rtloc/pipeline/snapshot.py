@@ -12,11 +12,9 @@ from rtloc.count.auto import checked_covariance
 from rtloc.errors import InputError
 from rtloc.jit import Complexes
 from rtloc.locator.narrowband import NarrowbandLocator
-from rtloc.messages import Source
-from rtloc.pipeline.settings import Locator, Settings
+from rtloc.messages import Locator, Source
+from rtloc.pipeline.settings import Settings
 from rtloc.track.report import describe
-
-HIGHEST_SOUND_HZ = 1e5
 
 
 def locate(
@@ -57,20 +55,12 @@ def locate(
     return sources
 
 
-def wavelength_m(array: Array, frequency_hz: float) -> float:
-    return array.wave_speed_m_s(_is_radio(array, frequency_hz)) / frequency_hz
-
-
-def _is_radio(array: Array, frequency_hz: float) -> bool:
-    return bool(array.carrier_hz) or frequency_hz > HIGHEST_SOUND_HZ
-
-
 @lru_cache(maxsize=16)
 def _prepared(
     array: Array, frequency_hz: float, method: Locator
 ) -> tuple[NarrowbandLocator, Complexes]:
     """The locator, and what multiplies a covariance to remove the array's measured errors."""
-    factors = array.correction(0.0 if _is_radio(array, frequency_hz) else frequency_hz)
+    factors = array.correction(0.0 if array.is_radio(frequency_hz) else frequency_hz)
     method = Settings(locator=method).locator
-    locator = NarrowbandLocator(array, wavelength_m(array, frequency_hz), method)
+    locator = NarrowbandLocator(array, array.wavelength_m(frequency_hz), method)
     return locator, np.outer(factors, factors.conj())

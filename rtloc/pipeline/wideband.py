@@ -14,9 +14,10 @@ from rtloc.messages import Insight
 from rtloc.pipeline.settings import Settings
 
 PROOF_S = 0.1  # how long it takes to prove a source that is beyond doubt
-LIVELY = 0.1  # the fresh share at which a fix's evidence is wholly new, and not a fading memory
+LIVELY = 0.03  # the fresh share at which a fix's evidence is wholly new, and not a fading memory
 # A fix that lies where another's echo would, by how many times that other is the stronger.
 MAYBE_ECHO, SURELY_ECHO = 0.6, 3.0  # it cannot start a track; it cannot even keep one
+IDLE_AFTER_S = 2.0  # with no plausible peak: then faint cells and faint peaks are passed over
 SECTOR_DEG = 1.0  # of the spectrum in an `Insight`
 
 
@@ -41,6 +42,7 @@ class WidebandChain:
             from rtloc.pipeline.tone import ToneWatch
 
             self._tone = ToneWatch(array, sample_rate_hz, settings.band_hz or BAND_HZ, settings)
+        self.reset()
         # Compile now, not while samples wait.
         self.update(np.zeros((1, len(array)), np.float32))
         mirrors(self._geometry.axes, np.ones(2), np.ones(2), 1.0)
@@ -57,39 +59,43 @@ class WidebandChain:
     def reset(self) -> None:
         self._window.reset()
         self._peaks, self._count = np.empty((0, 5)), 0
+        self._silent_s = 0.0
         if self._tone:
             self._tone.reset()
 
     def update(self, samples: Reals) -> list[Fix]:
         window = self._window
-        new_frames = window.push(samples)
+        new_frames = window.push(samples, idle=self._silent_s > IDLE_AFTER_S)
         self._peaks = peaks = explain_away(
             window.ballot, window.cells, window.votes, window.first, window.head, PRESENT
         )
         self._count = count = self._counter.count(peaks) if len(peaks) else 0
+        rows = peaks[:count].tolist()
+        plausible = any(certainty(row, 1.0, rows[0][STRENGTH]) for row in rows)
+        self._silent_s = 0.0 if plausible else self._silent_s + self._update_s
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
-        if not count:
+        if not count or self._silent_s > IDLE_AFTER_S:
             return []
-        rows = peaks[:count].tolist()
         located = self._locator.locate(
             peaks[:count, DIRECTION].astype(int), np.array([*map(significance, rows)]), new_frames
         )
-        strengths = [share * rows[k][STRENGTH] for _, k, share in located]
-        fixes = []
-        for (fix, k, share), strength in zip(located, strengths, strict=True):
-            rho_std = fix.std[-1] + fix.bias[-1]
-            outdone = max(
-                other_strength / strength
-                if other is not fix
-                and mirrors(self._geometry.axes, other.place, fix.place, rho_std)
-                else 0.0
-                for (other, _, _), other_strength in zip(located, strengths, strict=True)
-            )
+        return self._weigh(located, rows)
+
+    def _weigh(self, located: list[tuple[Fix, int, float]], peaks: list[list[float]]) -> list[Fix]:
+        """Give each fix its certainty, and drop those that are surely another's echo."""
+        found = [(fix.place, share * peaks[k][STRENGTH]) for fix, k, share in located]
+        axes, fixes = self._geometry.axes, []
+        for (fix, k, share), (_, strength) in zip(located, found, strict=True):
+            outdone, rho_std = 0.0, fix.std[-1] + fix.bias[-1]
+            for place, other in found:
+                rivals = place is not fix.place and other > MAYBE_ECHO * strength
+                if rivals and mirrors(axes, place, fix.place, rho_std):
+                    outdone = max(outdone, other / strength)
             if outdone < SURELY_ECHO:
-                proof = certainty(rows[k], share, rows[0][STRENGTH]) * (outdone < MAYBE_ECHO)
-                proof *= min(self._update_s / PROOF_S, fix.fresh / LIVELY)
-                fixes.append(fix._replace(certainty=proof))
+                proof = 0.0 if outdone else certainty(peaks[k], share, peaks[0][STRENGTH])
+                pace = min(self._update_s / PROOF_S, fix.fresh / LIVELY)
+                fixes.append(fix._replace(certainty=proof * pace))
         return fixes
 
     def insight(self) -> Insight:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 
 from rtloc.errors import InputError
-from rtloc.pipeline.settings import Counter, Locator, Settings
+from rtloc.messages import Counter, Locator
+from rtloc.pipeline.settings import Settings
 from rtloc.tomlfile import read_toml
 
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ One filter holds that the source is still, and so averages; the other that it mo
 so does not lag. Their answers are blended by how well each has been predicting (Blom and
 Bar-Shalom's interacting multiple model).
 
-A state has shape (D + 1, 2, 6): coordinate; STILL or MOVING; and the fields below.
+A state has shape (D + 1, 2, 6): coordinate; STILL or MOVING; and the fields below. It is for the
+time when its latest evidence arrived, and `after_s` is always counted from then.
 """
 
 import numpy as np
@@ -15,12 +16,19 @@ STILL, MOVING = 0, 1
 X, V, XX, XV, VV, SHARE = range(6)  # position, velocity, their covariance, the model's probability
 
 SWITCHES_PER_S = 0.1  # how often a source starts or stops moving
-PACE = 0.35  # a typical rate of turn, in cosines a second (20°/s)
+BORN_MOVING = 0.2  # the probability that a new source moves
+PACE = 0.6  # a typical rate of turn, in cosines a second (35°/s)
 WALK_M_S = 0.5  # a typical speed of approach
 SWERVE_S = 1.0  # how long a moving source takes to change its pace by that much
+SWAY = 0.006  # how much of that pace a still source drifts by
 TAILS = 4.0  # Student's degrees of freedom for a fix's error: a wild one must not steer a track
-PERSUASION = 8.0  # the most log-odds that one whole window can give either model
-SWAY = 0.01  # how much of that pace a still source drifts by
+TIMING_S = 0.015  # how well the time of a fix's evidence is known
+PERSUASION = 3.0  # the most log-odds that one fix can give either model
+
+LEAST_SHARE = 0.03  # in matching: a source that has been still may have set off
+LEEWAY = 0.04  # in cosines (2.3°): how far a source may be from its track beyond the known errors
+RANGE_LEEWAY = 0.06  # likewise, as a share of ρ
+VAGUEST = (0.08, 0.15)  # in cosines, by model: no track may reach out for another's source
 
 
 @kernel
@@ -29,23 +37,24 @@ def _pace(state: Reals, d: int) -> float:
     if d < len(state) - 1:
         return PACE
     rho = abs(state[d, STILL, X])
-    return max(min(rho * rho * WALK_M_S, rho), 0.1 * rho)
+    return rho * min(max(rho * WALK_M_S, 0.1), 1.0)
 
 
 @kernel
 def start(place: Reals, std: Reals) -> Reals:
     state = np.zeros((len(place), 2, 6))
     for d in range(len(place)):
-        for model in (STILL, MOVING):
+        for model in range(2):
             state[d, model, X], state[d, model, XX] = place[d], std[d] ** 2
         state[d, MOVING, VV] = _pace(state, d) ** 2
-        state[d, STILL, SHARE], state[d, MOVING, SHARE] = 0.9, 0.1
+        state[d, STILL, SHARE], state[d, MOVING, SHARE] = 1 - BORN_MOVING, BORN_MOVING
     return state
 
 
 @kernel
-def predict(state: Reals, step_s: float) -> None:
-    """Let each model take over a little of the other, then move both on by `step_s`."""
+def _predicted(before: Reals, after_s: float) -> Reals:
+    """Let each model take over a little of the other, then move both on."""
+    state, step_s = before.copy(), max(after_s, 0.0)
     switch = min(SWITCHES_PER_S * step_s, 0.5)
     for d in range(len(state)):
         still, moving, pace = state[d, STILL], state[d, MOVING], _pace(state, d)
@@ -65,49 +74,89 @@ def predict(state: Reals, step_s: float) -> None:
         moving[VV] += started * (pace**2 - moving[VV] + (1 - started) * v**2)
 
         noise = pace**2 / SWERVE_S * step_s  # white acceleration
-        moving[X] += moving[V] * step_s
+        moving[X] += moving[V] * after_s
         moving[XX] += step_s * (2 * moving[XV] + step_s * (moving[VV] + noise / 3))
         moving[XV] += step_s * (moving[VV] + noise / 2)
         moving[VV] += noise
+    return state
 
 
 @kernel
-def correct(state: Reals, place: Reals, std: Reals, age_s: float, fresh: float) -> None:
-    """Take in a measurement of where the source was `age_s` ago: z = x − v age.
+def corrected(before: Reals, after_s: float, place: Reals, std: Reals, fresh: float) -> Reals:
+    """The state once a fix is taken in.
 
     Overlapping windows repeat their evidence, so its variance is divided by the `fresh` share.
     """
-    for d in range(len(state)):
-        noise, evidence = std[d] ** 2 / fresh, 0.0
-        for model in (STILL, MOVING):
+    state, dims = _predicted(before, after_s), len(place) - 1
+    evidence = np.zeros(2)  # the log-odds that its direction is changing, and that its range is
+    for d in range(dims + 1):
+        for model in range(2):
             s = state[d, model]
-            x_gain, v_gain = s[XX] - age_s * s[XV], s[XV] - age_s * s[VV]
-            variance = max(x_gain - age_s * v_gain, 0.0) + noise + 1e-18
-            surprise = place[d] - (s[X] - age_s * s[V])
+            surprise, variance = place[d] - s[X], s[XX] + 1e-18
+            variance += (std[d] ** 2 + (TIMING_S * s[V]) ** 2) / fresh
             oddity = surprise**2 / variance / TAILS
             log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + oddity))
-            evidence += log_likelihood if model == MOVING else -log_likelihood
-            variance *= max(oddity, 1.0)
-            s[X] += x_gain * surprise / variance
-            s[V] += v_gain * surprise / variance
-            s[XX] = max(s[XX] - x_gain * x_gain / variance, 0.0)
-            s[XV] -= x_gain * v_gain / variance
-            s[VV] = max(s[VV] - v_gain * v_gain / variance, 0.0)
-        most = PERSUASION * min(fresh, 0.25)
+            evidence[d // dims] += log_likelihood if model == MOVING else -log_likelihood
+            variance *= max(oddity, 1.0) ** (1.0 if model == STILL else 0.5)
+            x_gain, v_gain = s[XX] / variance, s[XV] / variance
+            s[X] += x_gain * surprise
+            s[V] += v_gain * surprise
+            s[VV] -= v_gain * s[XV]
+            s[XV] -= x_gain * s[XV]
+            s[XX] -= x_gain * s[XX]
+    most = PERSUASION * min(2.5 * fresh, 1.0)
+    for d in range(dims + 1):
         odds = state[d, MOVING, SHARE] / state[d, STILL, SHARE]
-        odds = min(max(odds * np.exp(min(max(evidence, -most), most)), 1e-5), 1e5)
-        state[d, MOVING, SHARE] = odds / (1 + odds)
-        state[d, STILL, SHARE] = 1 - state[d, MOVING, SHARE]
+        odds = min(max(odds * np.exp(min(max(evidence[d // dims], -most), most)), 1e-5), 1e5)
+        state[d, STILL, SHARE], state[d, MOVING, SHARE] = 1 / (1 + odds), odds / (1 + odds)
+    return state
 
 
 @kernel
-def blend(state: Reals, bias: Reals, age_s: float) -> tuple[Reals, Reals]:
-    """The place as it was `age_s` ago, and its standard deviation with `bias` added."""
+def blend(before: Reals, after_s: float, bias: Reals) -> tuple[Reals, Reals]:
+    """The place, and its standard deviation with `bias` added.
+
+    The models keep the shares that the evidence left them: silence is no sign of motion.
+    """
+    state = _predicted(before, after_s)
     place, std = np.empty(len(state)), np.empty(len(state))
     for d in range(len(state)):
-        still, moving = state[d, STILL], state[d, MOVING]
-        apart = moving[X] - age_s * moving[V] - still[X]
-        place[d] = still[X] + moving[SHARE] * apart
-        variance = still[SHARE] * (still[XX] + moving[SHARE] * apart**2)
-        std[d] = np.sqrt(variance + moving[SHARE] * moving[XX] + bias[d] ** 2)
+        still, moving, share = state[d, STILL], state[d, MOVING], before[d, MOVING, SHARE]
+        apart = moving[X] - still[X]
+        place[d] = still[X] + share * apart
+        variance = (1 - share) * (still[XX] + share * apart**2) + share * moving[XX]
+        std[d] = np.sqrt(variance + bias[d] ** 2)
     return place, std
+
+
+@kernel
+def mismatch(before: Reals, after_s: float, place: Reals, std: Reals, bias: Reals) -> float:
+    """−2 log of how likely a fix is to be this source's, under the model that suits it better.
+
+    It is 0 for a perfect fix of a source that is surely still and exactly known.
+    """
+    state, dims, least = _predicted(before, after_s), len(place) - 1, np.inf
+    for model in range(2):
+        total = -2 * np.log(max(before[0, model, SHARE], LEAST_SHARE))
+        for d in range(dims):
+            s = state[d, model]
+            variance = min(s[XX] + std[d] ** 2 + bias[d] ** 2, VAGUEST[model] ** 2) + LEEWAY**2
+            total += (place[d] - s[X]) ** 2 / variance + np.log(variance / LEEWAY**2) / dims
+        least = min(least, total)
+    expected, spread = blend(before, after_s, bias)
+    variance = spread[dims] ** 2 + std[dims] ** 2 + (RANGE_LEEWAY * expected[dims]) ** 2
+    return least + (place[dims] - expected[dims]) ** 2 / variance
+
+
+@kernel
+def coincide(first: Reals, second: Reals, after_s: float, bias: Reals) -> bool:
+    """Whether two states, the second `after_s` later, are at one place and going the same way."""
+    earlier, later = (first, second) if after_s > 0 else (second, first)
+    place, std = blend(earlier, abs(after_s), bias)
+    other, other_std = blend(later, 0.0, bias)
+    dims = len(place) - 1
+    for d in range(dims):
+        a, b = first[d, MOVING], second[d, MOVING]
+        if abs(place[d] - other[d]) > LEEWAY or abs(a[SHARE] * a[V] - b[SHARE] * b[V]) > PACE / 4:
+            return False
+    return abs(place[dims] - other[dims]) < 2 * (std[dims] + other_std[dims])

@@ -4,14 +4,20 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.wavefront import path_jacobian, paths_m
+from rtloc.locator.settle import RANGE_ERROR_S
 from rtloc.track.report import Z_90
 
-SOUND_PATH_ERROR_M = 0.002
-RADIO_PATH_ERROR_WAVELENGTHS = 0.008
+PHASE_ERROR_RAD = 0.05  # of each channel of a well calibrated narrowband array
 
 
 def reach_m(array: Array, frequency_hz: float | None = None) -> float:
-    """The distance beyond which a 90% interval includes infinity, so that range is null."""
+    """The distance beyond which a 90% interval takes in infinity, so that range is null.
+
+    It is for a clear source on the array's best side: at `frequency_hz`, or else wideband sound.
+    With c the part of ∂path/∂ρ that no change of direction mimics, and e each path's error,
+
+        reach = |c| / (1.645 e)
+    """
     geometry = array.geometry
     place = np.zeros(geometry.dims + 1)
     if geometry.dims > 1:
@@ -19,8 +25,8 @@ def reach_m(array: Array, frequency_hz: float | None = None) -> float:
     jacobian = path_jacobian(geometry.elements_m, place, paths_m(geometry.elements_m, place))
     others = np.c_[np.ones(len(array)), jacobian[:, :-1]]
     curvature_m2 = jacobian[:, -1] - others @ np.linalg.lstsq(others, jacobian[:, -1])[0]
-    error_m = SOUND_PATH_ERROR_M
     if frequency_hz:
-        speed_m_s = array.wave_speed_m_s(bool(array.carrier_hz) or frequency_hz > 1e5)
-        error_m = RADIO_PATH_ERROR_WAVELENGTHS * speed_m_s / frequency_hz
+        error_m = PHASE_ERROR_RAD / (2 * np.pi) * array.wavelength_m(frequency_hz)
+    else:
+        error_m = RANGE_ERROR_S * array.wave_speed_m_s(iq=False)
     return float(np.linalg.norm(curvature_m2) / (Z_90 * error_m))

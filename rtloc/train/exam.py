@@ -12,11 +12,10 @@ from rtloc.jit import Reals
 from rtloc.locator.model import trained_counts
 from rtloc.locator.refine import response
 from rtloc.locator.region import Region
-from rtloc.messages import Source
+from rtloc.messages import Locator, Source
 from rtloc.models.progress import steps
 from rtloc.pipeline.pipeline import Pipeline
-from rtloc.pipeline.settings import Locator
-from rtloc.pipeline.snapshot import locate, wavelength_m
+from rtloc.pipeline.snapshot import locate
 from rtloc.train.bound import cramer_rao
 from rtloc.train.scenes import random_places
 from rtloc.train.situations import draw_wishart
@@ -40,7 +39,7 @@ class Mark(NamedTuple):
 
 def narrowband(array: Array, frequency_hz: float, reach_m: float, scenes: int = 200) -> list[Mark]:
     """Independent sources at SNR_DB, from SNAPSHOTS snapshots, on an array with no errors."""
-    region, rng = Region.of(array, wavelength_m(array, frequency_hz)), np.random.default_rng(SEED)
+    region, rng = Region.of(array, array.wavelength_m(frequency_hz)), np.random.default_rng(SEED)
     array, power, marks = _ideal(array), 10 ** (SNR_DB / 10), []
     per_metre = np.append(np.ones(region.dims), 1 / region.wavelength_m)
     for count in steps(trained_counts(array)):

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from rtloc import Array
+from rtloc.locator.fix import Fix
+from rtloc.track.reach import reach_m
+from rtloc.track.report import describe
+from rtloc.track.tracker import Tracker
+from tests.rooms import apart_deg, circle, line
+
+LINE, CIRCLE = Array(line(8, 0.1)), Array(circle(6, 0.05))
+STD = 0.01
+
+
+def follow(array, scene, seconds=6, age_s=0.0, certainty=1.0, hold_s=1.0):
+    """Each update's (time, sources), given `scene`: from a time to (theta_deg, range_m) pairs."""
+    rng, tracker = np.random.default_rng(0), Tracker()
+    std = np.full(array.geometry.dims + 1, STD)
+    for time_s in np.arange(1, 20 * seconds + 1) / 20:
+        places = [array.geometry.place(*source) for source in scene(time_s - age_s)]
+        noisy = [place + std * rng.standard_normal(len(std)) for place in places]
+        fixes = [Fix(place, std, 0.1 * std, -20.0, age_s, 1.0, certainty) for place in noisy]
+        yield time_s, tracker.update(array, time_s, fixes, hold_s, None)
+
+
+def test_a_still_source_is_averaged():
+    errors = [s[0].theta_deg for time_s, s in follow(LINE, lambda _: [(0, 1)]) if time_s > 2]
+    assert np.sqrt(np.mean(np.square(errors))) < 0.3 * np.degrees(STD)
+
+
+def test_a_walker_is_followed_without_lag_through_180_degrees_though_fixes_are_old():
+    walk = list(follow(CIRCLE, lambda time_s: [(100 + 25 * time_s, 2)], age_s=0.2))
+    lags_deg = [apart_deg(s[0].theta_deg, 100 + 25 * time_s) for time_s, s in walk if time_s > 1]
+    assert np.median(lags_deg) < 1.2  # the fixes lag by 5°
+    assert {source.id for _, sources in walk for source in sources} == {1}
+
+
+def test_ids_survive_a_crossing_that_hides_one_source():
+    def scene(time_s):
+        both = [(-45 + 15 * time_s, 1.0), (45 - 15 * time_s, 1.0)]
+        return both[:1] if abs(time_s - 3) < 0.2 else both
+
+    last = list(follow(LINE, scene))[-1][1]
+    assert [(s.id, round(s.theta_deg / 5) * 5) for s in last] == [(1, 45), (2, -45)]
+
+
+def test_a_pause_is_held_and_a_stop_is_not_and_no_id_is_used_again():
+    def scene(time_s):
+        return [] if 1 < time_s < 1.8 or 3 < time_s < 5 else [(20, 1)]
+
+    said = {round(t, 2): [(s.id, s.active) for s in sources] for t, sources in follow(LINE, scene)}
+    moments_s = (0.5, 1.6, 2.5, 3.9, 4.1, 5.5)
+    expected = [[(1, True)], [(1, False)], [(1, True)], [(1, False)], [], [(2, True)]]
+    assert [said[time_s] for time_s in moments_s] == expected
+
+
+def test_with_no_hold_a_source_keeps_its_id_while_it_is_heard():
+    said = [s for _, s in follow(LINE, lambda t: [(20, 1)] if t < 2 else [], age_s=0.2, hold_s=0.0)]
+    assert {source.id for sources in said for source in sources} == {1}
+    assert [len(sources) for sources in said] == [1] * 43 + [0] * 77
+
+
+def test_a_doubtful_source_must_be_heard_several_times():
+    counts = [len(s) for _, s in follow(LINE, lambda _: [(0, 1)], seconds=1, certainty=0.26)]
+    assert counts[:5] == [0, 0, 0, 1, 1]
+
+
+def described(place, std, **keys):
+    return describe(Array(LINE.positions_m, **keys), np.array(place), np.array(std), -20.0, 1)
+
+
+def test_the_interval_is_90_percent_in_inverse_range():
+    source = described([0.5, 1.0], [0.01, 0.1], heading_deg=170)
+    assert (source.theta_deg, source.range_m) == pytest.approx((-160, 1.0))
+    assert (source.range_low_m, source.range_high_m) == pytest.approx((1 / 1.1645, 1 / 0.8355))
+    assert source.theta_std_deg == pytest.approx(np.degrees(0.01 / np.cos(np.pi / 6)), rel=0.01)
+
+
+def test_a_source_that_may_be_distant_is_at_least_so_far():
+    source = described([0.0, 0.1], [0.01, 0.1])
+    assert (source.range_m, source.range_high_m, source.elevation_deg) == (None, None, None)
+    assert source.range_low_m == pytest.approx(1 / 0.2645)
+
+
+def test_a_source_clearly_outside_the_limits_is_left_out():
+    assert described([0.5, 1.0], [0.01, 0.1], theta_deg=(-20, 20)) is None
+    assert described([0.5, 1.0], [0.01, 0.1], theta_deg=(170, 40)).theta_deg == pytest.approx(30)
+    assert described([0.5, 1.0], [0.01, 0.1], range_m=(2, 5)) is None
+    assert described([0.5, 1.0], [0.01, 9.0], range_m=(2, 5)).range_m is None
+
+
+def test_reach_grows_with_the_square_of_the_aperture():
+    assert reach_m(Array(line(8, 0.1))) == pytest.approx(4 * reach_m(Array(line(8, 0.05))))
+    assert reach_m(Array(line(2, 0.1))) == pytest.approx(0, abs=1e-9)
