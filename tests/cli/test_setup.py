@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from rtloc import Array
+from rtloc import Array, InputError
+from rtloc.cli.calibrate import calibrate
 from tests.daemon import rtloc
 from tests.diagnose.waves import open_air
 from tests.soundcard import VirtualCard, needs_sound_card
@@ -60,6 +61,6 @@ def test_calibrate_writes_a_file_and_never_replaces_one_unasked(tmp_path):
 
 
 @pytest.mark.parametrize("at", ["take.wav", "take.wav=left", "take.wav=10,0", "take.wav=1,2,3,4"])
-def test_a_bad_place_gets_an_example(at, tmp_path):
-    result = rtloc("calibrate", "--array", NAME, "--at", at, "--out", tmp_path / "new.toml")
-    assert (result.returncode, "such as --at" in result.stderr) == (2, True)
+def test_a_bad_place_gets_an_example(at):
+    with pytest.raises(InputError, match="such as --at"):
+        calibrate(None, [at], "new.toml")
