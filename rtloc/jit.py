@@ -20,6 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Sums may be reordered so that loops vectorise, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
 }

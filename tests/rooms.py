@@ -66,6 +66,17 @@ def open_air(positions_m, path_m, signal, rate_hz=16_000):
     return heard * distances_m.mean()
 
 
+def diffuse(positions_m, seconds):
+    """Noise from all round, at 16 kHz: its coherence is sinc(k d)."""
+    apart_m = np.linalg.norm(positions_m[:, None] - positions_m, axis=2)
+    coherence = np.sinc(2 * np.arange(8001)[:, None, None] * apart_m / 343)
+    shape = (*coherence.shape[:2], 2 * seconds)
+    white = np.random.default_rng(0).standard_normal(shape)
+    mixed = np.linalg.cholesky(coherence + 1e-3 * np.eye(len(positions_m))) @ white
+    seconds_apart = np.fft.irfft(mixed.view(complex), axis=0).transpose(2, 0, 1)
+    return seconds_apart.reshape(-1, len(positions_m)).astype(np.float32, order="C")
+
+
 def noisy(samples, snr_db=25):
     hiss = np.random.default_rng(0).standard_normal(samples.shape) * 10 ** (-snr_db / 20)
     return (0.02 * (samples + hiss)).astype(np.float32)

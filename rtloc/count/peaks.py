@@ -12,6 +12,7 @@ from rtloc.jit import Integers, Reals, kernel
 
 PEAKS = 8
 ZONE = 0.08  # in cosines (4.6°): no later peak may lie this close to an earlier one
+LAVISH = (0.3, 1.4)  # the bounds on how far a band's own votes may rescale its chance
 FAINT = 0.01  # the share of the first strength at which the search ends
 
 # A peak's row: its index in the ballot; its votes beyond CHANCE, which is what noise would give
@@ -34,13 +35,13 @@ def explain_away(
     mask = len(cells.weight) - 1
     oldest = cells.frame[first & mask]
     slots = np.empty(head - first, np.int64)  # the first `left` are not yet explained
-    free = np.zeros((2, BANDS))
+    free = np.zeros((3, BANDS))
     for i in range(len(slots)):
         slot = (first + i) & mask
         slots[i] = slot
-        _weigh(free, votes.band[slot], cells.weight[slot] * (1 - cells.tonal[slot]), 1)
+        _weigh(free, cells, votes, slot, 1.0)
     everything, surviving = free[0].copy(), np.ones(BANDS)
-    histogram, barred = votes.histogram.copy(), np.zeros(len(votes.histogram), np.bool_)
+    histogram, barred = votes.histogram.copy(), np.zeros(len(votes.histogram), np.uint8)
     timelines = np.zeros((PEAKS, cells.frame[(head - 1) & mask] - oldest + 1))
 
     left = len(slots)
@@ -54,7 +55,7 @@ def explain_away(
             if votes.cast[slot, g]:
                 weight = cells.weight[slot]
                 tally(histogram, votes.cast[slot], -weight)
-                _weigh(free, votes.band[slot], weight * (1 - cells.tonal[slot]), -1)
+                _weigh(free, cells, votes, slot, -1.0)
                 timelines[k, cells.frame[slot] - oldest] += weight * votes.cast[slot, g]
             else:
                 slots[left] = slot
@@ -68,9 +69,12 @@ def explain_away(
 
 
 @kernel
-def _weigh(sums: Reals, band: int, weight: float, sign: int) -> None:
+def _weigh(sums: Reals, cells: Cells, votes: Votes, slot: int, sign: float) -> None:
+    """Count a cell in or out of those that may be noise, which a tone is not."""
+    weight, band = cells.weight[slot] * (1 - cells.tonal[slot]), votes.band[slot]
     sums[0, band] += sign * weight
     sums[1, band] += sign * weight * weight
+    sums[2, band] += sign * weight * votes.lavish[slot]
 
 
 @kernel
@@ -85,13 +89,16 @@ def _highest(
 ) -> int:
     """Fill `peak` for the best direction that is not barred.
 
-    `free` holds each band's sum of weights, and of their squares. Noise that matched no earlier
-    peak is the likelier to match this one, so it counts for the share that is not `surviving` too.
+    `free` holds each band's sum of weights, of their squares, and of weight × lavishness. The
+    last tells diffuse noise, which matches some direction or other, from sensor noise, which seldom
+    does. Noise that matched no earlier peak is the likelier to match this one, so it counts for
+    the share that is not `surviving` too.
     """
     chance, scales = np.zeros(len(histogram), np.float32), np.zeros(BANDS)
     for band in range(BANDS):
         if free[0, band] > 1e-6:
             scales[band] = min(everything[band] / free[0, band], 1 / surviving[band])
+            scales[band] *= min(max(free[2, band] / free[0, band], LAVISH[0]), LAVISH[1])
             weight = np.float32(scales[band] * free[0, band])
             for g in range(len(chance)):
                 chance[g] += weight * ballot.chance[band, g]

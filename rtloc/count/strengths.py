@@ -9,10 +9,10 @@ from rtloc.messages import Counter
 from rtloc.models.store import Model, obtain
 
 # Presence, in standard deviations of the votes that noise would cast.
-PRESENT = 1.5  # enough to go on following a source
-PLAUSIBLE, PROVEN = 1.5, 7.0  # to start one: slowly, and at once
+PRESENT = 2.0  # enough to go on following a source
+PLAUSIBLE, PROVEN = 3.0, 10.0  # to start one: slowly, and at once
 FEW_VOTES = 0.5  # added to that deviation, since a few chance votes have a longer tail than many
-MARGIN = 0.3  # how far chance may have been underestimated
+MARGIN = 0.2  # how far chance may have been underestimated
 RIVAL = 0.5  # a peak under this share of the strongest may be its echo, and needs more proof
 ECHOING = (0.2, 0.7)  # correlations with a stronger peak: innocent, and surely its echo
 
@@ -56,7 +56,7 @@ def rising(peaks: Reals) -> Reals:
 
 def significance(peak: list[float]) -> float:
     """The peak's strength in standard deviations of chance."""
-    return peak[STRENGTH] / (peak[SPREAD] + FEW_VOTES)
+    return (peak[STRENGTH] - MARGIN * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
 
 
 def certainty(peak: list[float], share: float, strongest: float) -> float:

@@ -17,7 +17,7 @@ ROW_RAD = 0.16  # the RMS phase between one row of the table and the next
 TABLE_BYTES = 32e6  # a wide array votes only with the frequencies whose table fits in this
 MAX_TABLE_BYTES = 512e6
 BANDS = 24  # of frequency, for floors and chance
-FLOOR = 1.2  # the least match that earns a vote is this over √M,
+FLOOR = 1.3  # the least match that earns a vote is this over √M,
 HIGHEST_FLOOR = 0.8
 RING_RAD = 3.0  # over √M: the RMS phase at which two rings match noise independently
 LOUD = 1.6  # rising cells favour a diffuse field's strong modes: its mismatch shrinks by this power
@@ -39,6 +39,7 @@ class Ballot(NamedTuple):
     floors: Reals  # (BANDS,) the match from which a vote rises, to 1 for a perfect match
     chance: Reals  # (BANDS, G) the mean vote of a cell of noise
     chance_square: Reals  # (BANDS, G) its mean square
+    chance_total: Reals  # (BANDS,) the first, summed over directions
 
 
 def make_ballot(array: Array, bins: range, rad_m_per_bin: float) -> tuple[Ballot, range]:
@@ -104,9 +105,7 @@ def _lattice(array: Array, elements_m: Reals, wavenumber: float) -> tuple[Reals,
     return directions, rings if count > 1 else rings / 4
 
 
-def _noise_votes(
-    elements_m: Reals, paths_m: Reals, wavenumbers: Reals
-) -> tuple[Reals, Reals, Reals]:
+def _noise_votes(elements_m: Reals, paths_m: Reals, wavenumbers: Reals) -> tuple[Reals, ...]:
     """Each band's floor, and the mean and mean square of the votes that noise would cast.
 
     A diffuse field has the coherence Γ = sinc(k d), so its mean match with a wave a is aᴴ Γ a / M²;
@@ -147,4 +146,4 @@ def _noise_votes(
     bend_m = (paths_m[:, -1] - paths_m[:, 0]).std(axis=0)
     tries = 1 + np.outer(wavenumbers, bend_m) * np.sqrt(size) / RING_RAD
     chance, chance_square = np.minimum(tries * np.array(moments), 1).astype(np.float32)
-    return floors, chance, chance_square
+    return floors, chance, chance_square, chance.sum(axis=1)

@@ -101,7 +101,7 @@ def pick(
             cells.weight[slot], cells.power[slot] = weight, powers[k]
             cells.frame[slot], cells.tonal[slot] = frame, tonal
             head += 1
-    return head, total
+    return head, float(total)
 
 
 @kernel

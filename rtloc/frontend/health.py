@@ -32,7 +32,7 @@ class HealthMonitor:
         self._clipped_s = np.zeros(elements)  # a clip is shown for long enough to reach a status
 
     def inspect(self, samples: NDArray[Any], duration_s: float) -> tuple[int, bool]:
-        """Grade (frames, M) samples: (the worst grade of a kept element, whether `kept` changed)."""
+        """For (frames, M) samples: the worst grade of a kept element; whether `kept` changed."""
         parts = samples.view(np.float32)
         _grade(parts.reshape(-1), parts.shape[1], self._powers, self._grades)
         return _judge(self._grades, self._dropped, self._doubt_s, self._clipped_s, duration_s)

@@ -24,6 +24,7 @@ FINEST = 2.5  # a cell's weight grows with the aperture in wavelengths, up to th
 TONE_FLOOR = 0.7  # a tone gets no second opinion from other cells, so it must match well
 FULL_VOTE, FULL_WEIGHT = 63, 32
 UNIT = FULL_VOTE * FULL_WEIGHT  # in the histogram, one cell of weight 1 that matches perfectly
+_NO_VOTE, _FULL_VOTE = np.int32(0), np.int32(FULL_VOTE)
 MAX_BYTES = 1e9
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}
 
@@ -34,6 +35,7 @@ class Votes(NamedTuple):
     cast: Integers  # (C, G) from 0 to FULL_VOTE, for the best ring in each direction
     ring: Integers  # (C, G) which ring that is
     band: Integers  # (C,)
+    lavish: Reals  # (C,) its votes over all directions, as a multiple of a noise cell's
     histogram: Integers  # (G,) Σ weight × vote over the window, in UNITs
 
 
@@ -53,7 +55,7 @@ class VoteWindow:
         high_hz = min(high_hz, 0.47 * sample_rate_hz)
         if high_hz < 1.1 * low_hz:
             raise InputError(
-                f"a band from {low_hz:g} Hz does not fit in a sample rate of {sample_rate_hz:g} Hz; "
+                f"a band from {low_hz:g} Hz does not fit a sample rate of {sample_rate_hz:g} Hz; "
                 "give a lower `band`"
             )
         # A frame must outlast the wave's way across the array, and resolve the band.
@@ -75,7 +77,8 @@ class VoteWindow:
             raise InputError(f"a window of {window_s:g} s needs over 1 GB; give a shorter `window`")
         self.cells = Cells.empty(capacity, len(array))
         cast, ring = np.zeros((2, len(self.cells.weight), directions), np.uint8)
-        self.votes = Votes(cast, ring, np.zeros(len(cast), np.uint8), np.zeros(directions, int))
+        band, lavish = np.zeros(len(cast), np.uint8), np.zeros(len(cast), np.float32)
+        self.votes = Votes(cast, ring, band, lavish, np.zeros(directions, int))
         self._geometry, self._nearest = array.geometry, None
         self.reset()
 
@@ -111,7 +114,7 @@ class VoteWindow:
         return float(self._powers.sum()) / max(min(self.frames, len(self._powers)), 1)
 
     def by_bearing(self, step_deg: float) -> tuple[Reals, Reals]:
-        """The histogram to look at: bearings, and on each the most votes, as a share of the peak."""
+        """For looking at: bearings, and on each the most votes, as a share of the peak."""
         geometry, directions = self._geometry, self.ballot.directions
         theta_deg = np.arange(180, -180, -step_deg)[::-1]
         if geometry.dims == 1:
@@ -158,7 +161,8 @@ def _slide(
             votes.band[slot] = band = min(int(offset * ballot.bands_per_bin), BANDS - 1)
             floor = max(ballot.floors[band], TONE_FLOOR * cells.tonal[slot])
             _steer(cells.phasors[slot], ballot.voters, ballot.table[row], work)
-            _cast(work, len(ballot.voters), floor, votes.cast[slot], votes.ring[slot])
+            total = _cast(work, len(ballot.voters), floor, votes.cast[slot], votes.ring[slot])
+            votes.lavish[slot] = total / FULL_VOTE / ballot.chance_total[band]
             tally(votes.histogram, votes.cast[slot], cells.weight[slot])
     return first, head
 
@@ -187,8 +191,11 @@ def _steer(phasors: Complexes, voters: Integers, table: Reals, work: Reals) -> N
 
 
 @kernel
-def _cast(work: Reals, voters: int, floor: float, cast: Integers, ring: Integers) -> None:
-    """With match = |steered sum|² / M² on the best ring, vote (match − floor) / (1 − floor)."""
+def _cast(work: Reals, voters: int, floor: float, cast: Integers, ring: Integers) -> int:
+    """With match = |steered sum|² / M² on the best ring, vote (match − floor) / (1 − floor).
+
+    Returns the sum of the votes.
+    """
     size, best = len(cast), work[2]
     for g in range(size):
         best[g], ring[g] = work[0, g] * work[0, g] + work[1, g] * work[1, g], 0
@@ -200,5 +207,8 @@ def _cast(work: Reals, voters: int, floor: float, cast: Integers, ring: Integers
             best[g] = power if power > before else before
     scale = np.float32(FULL_VOTE / (1 - floor) / voters**2)
     shift = np.float32(0.5 - FULL_VOTE * floor / (1 - floor))
+    total = 0
     for g in range(size):
-        cast[g] = min(max(np.int32(best[g] * scale + shift), 0), FULL_VOTE)
+        cast[g] = min(max(np.int32(best[g] * scale + shift), _NO_VOTE), _FULL_VOTE)
+        total += cast[g]
+    return total

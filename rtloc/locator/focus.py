@@ -14,8 +14,8 @@ from rtloc.frontend.votes import Votes
 from rtloc.jit import Complexes, Integers, Reals, kernel
 
 _TURN, _PER_TURN = np.float32(2 * np.pi), np.float32(0.5 / np.pi)
-_SINE = tuple(np.float32([1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362880]))
-_COSINE = tuple(np.float32([1, -1 / 2, 1 / 24, -1 / 720, 1 / 40320]))
+_SINE = tuple(map(np.float32, (1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362880)))
+_COSINE = tuple(map(np.float32, (1, -1 / 2, 1 / 24, -1 / 720, 1 / 40320)))
 _HALF = np.float32(0.5)
 
 
@@ -105,4 +105,4 @@ def covariance(group: Group, elements: Integers) -> tuple[Complexes, float]:
                 imag += emphasis[n] * (b[n] * c[n] - a[n] * d[n])
             matrix[i, j] = complex(real / total, imag / total)
             matrix[j, i] = matrix[i, j].conjugate()
-    return matrix, moment / total
+    return matrix, np.float64(moment / total)

@@ -20,13 +20,13 @@ SLACK = 0.4  # of a cell's floor at the first pass, when the place may still be 
 
 OVERLAP = 1.5  # neighbouring cells share samples, so they scatter less than their mean errs
 DOUBT_RAD = 4.0  # over its significance: how far other sound pulls a faint source's phases
-CAUTION = 2.0  # real errors are smooth, so they move a place more than the misfit shows
+CAUTION = 1.5  # real errors are smooth, so they move a place more than the misfit shows
 # Errors that no misfit shows, as delays at each element. Range gets the greater allowance:
 # echoes and a talker's own size bend a wave smoothly, and a wrong distance is the worse mistake.
-BEARING_ERROR_S = 0.6e-6
-RANGE_ERROR_S = 5e-6
-SPEED_ERROR = 0.005  # 3 °C
-RANGE_SCALE_ERROR = 0.04
+BEARING_ERROR_S, RANGE_ERROR_S = 0.3e-6, 5.5e-6
+# As shares: a wrong speed or size scales every cosine, which on a line alone turns the bearing.
+LINE_SCALE_ERROR, RANGE_SCALE_ERROR = 0.01, 0.04
+SOURCE_ERROR_M = 0.003  # a talker is not a point
 
 
 class Method(NamedTuple):
@@ -102,10 +102,13 @@ def _scatter(
 @kernel
 def _bias(place: Reals, inverse: Reals, misfit_m2: float, speed_m_s: float) -> Reals:
     """Path errors that no place explains tell how large those are that moved the place."""
-    bias = np.empty(len(place))
-    for d in range(len(place)):
-        is_rho = d == len(place) - 1
-        unseen_m = speed_m_s * (RANGE_ERROR_S if is_rho else BEARING_ERROR_S)
-        scale = place[d] * (RANGE_SCALE_ERROR if is_rho else SPEED_ERROR)
-        bias[d] = np.sqrt((CAUTION**2 * misfit_m2 + unseen_m**2) * inverse[d, d] + scale**2)
+    dims, bias = len(place) - 1, np.empty(len(place))
+    for d in range(dims + 1):
+        if d == dims:
+            unseen_s, own = RANGE_ERROR_S, RANGE_SCALE_ERROR * place[d]
+        else:
+            scale = LINE_SCALE_ERROR * place[d] * (dims == 1)
+            unseen_s, own = BEARING_ERROR_S, np.hypot(scale, SOURCE_ERROR_M * place[dims])
+        paths_m2 = CAUTION**2 * misfit_m2 + (speed_m_s * unseen_s) ** 2
+        bias[d] = np.sqrt(paths_m2 * inverse[d, d] + own**2)
     return bias

@@ -80,7 +80,7 @@ def nearer_to(votes: Votes, slots: Integers, direction: int, ring: int, other: i
     for slot in slots:
         own = np.int64(votes.ring[slot, direction])
         kept[count] = slot
-        count += abs(own - ring) < abs(own - other)
+        count += int(abs(own - ring) < abs(own - other))
     return kept[:count]
 
 

@@ -87,7 +87,7 @@ def measured_errors_m(group: Group) -> Reals:
         for n in range(len(emphasis)):
             slope -= emphasis[n] * turned[1, m, n] / group.wavenumbers[n]
             bend += emphasis[n] * turned[0, m, n]
-        errors_m[m], curvature = slope, curvature + bend / len(errors_m)
+        errors_m[m], curvature = slope, curvature + float(bend) / len(errors_m)
     for m in range(len(errors_m)):
         errors_m[m] /= curvature
     return errors_m

@@ -16,9 +16,18 @@ class Chain(Protocol):
 
     frequency_hz: float | None  # the radio frequency listened to; None for audio
     hold_s: float  # how long a silent source is kept, unless the user says
-    counter: str  # the methods in use just now
-    locator: str
-    fault: str | None  # why the input cannot be trusted; there are no estimates while it is set
+
+    @property
+    def counter(self) -> str:
+        """The method in use just now."""
+
+    @property
+    def locator(self) -> str:
+        """The method in use just now."""
+
+    @property
+    def fault(self) -> str | None:
+        """Why the input cannot be trusted. There are no estimates while this is set."""
 
     def update(self, samples: NDArray[Any]) -> list[Fix]:
         """Take the frames since the last update and locate what the window now holds.

@@ -55,7 +55,8 @@ class Pipeline:
         self._hops = Hops(sample_rate_hz, updates, len(array), self._dtype)
         self._kept = list(range(len(array)))
         self._heard_by = array  # less any element that has died
-        self._crippled = False
+        self._crippled = False  # whether what is left is no array
+        self._epoch_s: float | None = None  # the wall-clock time at stream time 0
         self._chain: Chain = self._make_chain(background=False)
         HealthMonitor(len(array)).inspect(np.zeros((1, len(array)), self._dtype), 0.0)
         warm_up(array)
@@ -87,7 +88,7 @@ class Pipeline:
         """Begin another stream from time 0, as if nothing had been pushed."""
         self.name = name
         self._seq = 0
-        self._epoch_s: float | None = None
+        self._epoch_s = None
         self._health = HealthMonitor(len(self.array))
         self._tracker = Tracker()
         self._hops.rewind()

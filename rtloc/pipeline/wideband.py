@@ -58,7 +58,8 @@ class WidebandChain:
 
     def reset(self) -> None:
         self._window.reset()
-        self._peaks, self._count = np.empty((0, 5)), 0
+        self._peaks: Reals = np.empty((0, 5))
+        self._count = 0
         self._silent_s = 0.0
         if self._tone:
             self._tone.reset()

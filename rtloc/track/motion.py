@@ -4,7 +4,7 @@ One filter holds that the source is still, and so averages; the other that it mo
 so does not lag. Their answers are blended by how well each has been predicting (Blom and
 Bar-Shalom's interacting multiple model).
 
-A state has shape (D + 1, 2, 6): coordinate; STILL or MOVING; and the fields below. It is for the
+A state has shape (D + 1, 2, 7): coordinate; STILL or MOVING; and the fields below. It is for the
 time when its latest evidence arrived, and `after_s` is always counted from then.
 """
 
@@ -13,7 +13,9 @@ import numpy as np
 from rtloc.jit import Reals, kernel
 
 STILL, MOVING = 0, 1
-X, V, XX, XV, VV, SHARE = range(6)  # position, velocity, their covariance, the model's probability
+# Position, velocity, their covariance, and the model's probability. The filters are told to expect
+# the worst, so SCALE keeps how their surprises have really compared with the variances expected.
+X, V, XX, XV, VV, SHARE, SCALE = range(7)
 
 SWITCHES_PER_S = 0.1  # how often a source starts or stops moving
 BORN_MOVING = 0.2  # the probability that a new source moves
@@ -23,7 +25,8 @@ SWERVE_S = 1.0  # how long a moving source takes to change its pace by that much
 SWAY = 0.006  # how much of that pace a still source drifts by
 TAILS = 4.0  # Student's degrees of freedom for a fix's error: a wild one must not steer a track
 TIMING_S = 0.015  # how well the time of a fix's evidence is known
-PERSUASION = 3.0  # the most log-odds that one fix can give either model
+LEAST_SCALE = 0.02
+PERSUASION = (3.0, 1.0)  # the most log-odds that one fix can give either model: direction, range
 
 LEAST_SHARE = 0.03  # in matching: a source that has been still may have set off
 LEEWAY = 0.04  # in cosines (2.3°): how far a source may be from its track beyond the known errors
@@ -42,10 +45,11 @@ def _pace(state: Reals, d: int) -> float:
 
 @kernel
 def start(place: Reals, std: Reals) -> Reals:
-    state = np.zeros((len(place), 2, 6))
+    state = np.zeros((len(place), 2, 7))
     for d in range(len(place)):
         for model in range(2):
             state[d, model, X], state[d, model, XX] = place[d], std[d] ** 2
+            state[d, model, SCALE] = 1.0
         state[d, MOVING, VV] = _pace(state, d) ** 2
         state[d, STILL, SHARE], state[d, MOVING, SHARE] = 1 - BORN_MOVING, BORN_MOVING
     return state
@@ -82,10 +86,13 @@ def _predicted(before: Reals, after_s: float) -> Reals:
 
 
 @kernel
-def corrected(before: Reals, after_s: float, place: Reals, std: Reals, fresh: float) -> Reals:
+def corrected(
+    before: Reals, after_s: float, place: Reals, std: Reals, fresh: float, say: float
+) -> Reals:
     """The state once a fix is taken in.
 
     Overlapping windows repeat their evidence, so its variance is divided by the `fresh` share.
+    `say`, from 0 to 1, is how far it may argue that the source has started or stopped.
     """
     state, dims = _predicted(before, after_s), len(place) - 1
     evidence = np.zeros(2)  # the log-odds that its direction is changing, and that its range is
@@ -97,6 +104,7 @@ def corrected(before: Reals, after_s: float, place: Reals, std: Reals, fresh: fl
             oddity = surprise**2 / variance / TAILS
             log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + oddity))
             evidence[d // dims] += log_likelihood if model == MOVING else -log_likelihood
+            s[SCALE] += min(fresh, 0.5) * (min(TAILS * oddity, 4.0) + LEAST_SCALE - s[SCALE])
             variance *= max(oddity, 1.0) ** (1.0 if model == STILL else 0.5)
             x_gain, v_gain = s[XX] / variance, s[XV] / variance
             s[X] += x_gain * surprise
@@ -104,8 +112,8 @@ def corrected(before: Reals, after_s: float, place: Reals, std: Reals, fresh: fl
             s[VV] -= v_gain * s[XV]
             s[XV] -= x_gain * s[XV]
             s[XX] -= x_gain * s[XX]
-    most = PERSUASION * min(2.5 * fresh, 1.0)
     for d in range(dims + 1):
+        most = PERSUASION[d // dims] * say * min(2.5 * fresh, 1.0)
         odds = state[d, MOVING, SHARE] / state[d, STILL, SHARE]
         odds = min(max(odds * np.exp(min(max(evidence[d // dims], -most), most)), 1e-5), 1e5)
         state[d, STILL, SHARE], state[d, MOVING, SHARE] = 1 / (1 + odds), odds / (1 + odds)
@@ -124,8 +132,12 @@ def blend(before: Reals, after_s: float, bias: Reals) -> tuple[Reals, Reals]:
         still, moving, share = state[d, STILL], state[d, MOVING], before[d, MOVING, SHARE]
         apart = moving[X] - still[X]
         place[d] = still[X] + share * apart
-        variance = (1 - share) * (still[XX] + share * apart**2) + share * moving[XX]
-        std[d] = np.sqrt(variance + bias[d] ** 2)
+        # The mixture's own variance would be ruled by whichever model is the less likely.
+        still_xx, moving_xx = still[XX] + 1e-18, moving[XX] + 1e-18
+        if d < len(state) - 1:  # range keeps its caution
+            still_xx, moving_xx = still_xx * still[SCALE], moving_xx * moving[SCALE]
+        variance = still_xx ** (1 - share) * moving_xx**share
+        std[d] = np.sqrt(variance + (share * (1 - share) * apart) ** 2 + bias[d] ** 2)
     return place, std
 
 
@@ -160,3 +172,12 @@ def coincide(first: Reals, second: Reals, after_s: float, bias: Reals) -> bool:
         if abs(place[d] - other[d]) > LEEWAY or abs(a[SHARE] * a[V] - b[SHARE] * b[V]) > PACE / 4:
             return False
     return abs(place[dims] - other[dims]) < 2 * (std[dims] + other_std[dims])
+
+
+@kernel
+def lower_mean(old: Reals, new: Reals, gain: float) -> Reals:
+    """A running mean that leans to small errors, as the place leans to the fixes that have them."""
+    mean = np.empty(len(old))
+    for d in range(len(old)):
+        mean[d] = old[d] + gain * min(old[d] / (new[d] + 1e-30), 1.0) * (new[d] - old[d])
+    return mean

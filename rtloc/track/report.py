@@ -63,7 +63,7 @@ def _ranges_m(
 def _in_user_terms(
     axes: Reals, centre_m: Reals, place: Reals, std: Reals, near_m: float, far_m: float
 ) -> tuple[bool, float, float, float, float, float, float]:
-    """(inside the range limits, θ, its std, elevation, range, low, high); high is inf if unknown."""
+    """(within the limits, θ, its std, elevation, range, low, high); high is inf if unknown."""
     low_m, _, high_m = _ranges_m(axes, centre_m, place, Z_OUTSIDE * std[-1])
     inside = low_m <= far_m and high_m >= near_m
     low_m, range_m, high_m = _ranges_m(axes, centre_m, place, Z_90 * std[-1])

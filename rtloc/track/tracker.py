@@ -10,11 +10,13 @@ from rtloc.count.mirrors import same_bearing
 from rtloc.jit import Reals
 from rtloc.locator.fix import Fix
 from rtloc.messages import Source
-from rtloc.track.motion import blend, coincide, corrected, mismatch, start
+from rtloc.track.motion import blend, coincide, corrected, lower_mean, mismatch, start
 from rtloc.track.report import describe
 
 GATE = 13.0  # the greatest `mismatch` of a fix and its own track,
 FAINT_GATE = 9.0  # and of a fix that could prove nothing
+FAINT_SAY = 0.2  # of such a fix in whether a source moves
+SECOND_BEST = 6.0  # a fix never goes to a track that it matches this much worse than another
 CROWDED = 0.2  # the worth of evidence for a second source on a known one's bearing
 DOUBT_PER_S = 0.3  # what an unproven track's certainty loses, so that chance never adds up
 PROBATION_S = 0.25
@@ -65,7 +67,9 @@ class Tracker:
                 self._correct(owner, fix, certainty, time_s - before_s)
             elif certainty > 0:
                 state, heard_s = start(fix.place, fix.std), time_s - fix.age_s
-                self._tracks.append(Track(state, fix.bias, fix.level_db, time_s, heard_s, certainty))
+                self._tracks.append(
+                    Track(state, fix.bias, fix.level_db, time_s, heard_s, certainty)
+                )
         self._merge_twins()
         return self._report(array, hold_s, most)
 
@@ -91,8 +95,10 @@ class Tracker:
             if (cost := self._mismatch(track, fix)) < (GATE if fix.certainty else FAINT_GATE)
         ]
         owners: dict[int, Track] = {}
-        for _, _, f, t in sorted(pairs):
-            if f not in owners and self._tracks[t] not in owners.values():
+        best: dict[int, float] = {}
+        for _, cost, f, t in sorted(pairs):
+            free = f not in owners and self._tracks[t] not in owners.values()
+            if cost < best.setdefault(f, cost) + SECOND_BEST and free:
                 owners[f] = self._tracks[t]
         return owners
 
@@ -125,10 +131,10 @@ class Tracker:
         after_s = self._now_s - fix.age_s - track.heard_s
         fresh = min(max(fix.fresh, after_s / RENEWAL_S), 1.0)
         if fresh > 0 and after_s > -TOGETHER_S:
-            after_s = max(after_s, 0.0)
-            track.state = corrected(track.state, after_s, fix.place, fix.std, fresh)
+            after_s, say = max(after_s, 0.0), 1.0 if fix.certainty else FAINT_SAY
+            track.state = corrected(track.state, after_s, fix.place, fix.std, fresh, say)
             track.heard_s += after_s
-            track.bias = track.bias + min(step_s / MEMORY_S, 1.0) * (fix.bias - track.bias)
+            track.bias = lower_mean(track.bias, fix.bias, min(step_s / MEMORY_S, 1.0))
         track.level_db, track.seen_s = fix.level_db, self._now_s
         if track.certainty < 1:
             track.certainty = max(track.certainty - DOUBT_PER_S * min(step_s, 1.0), 0) + certainty

@@ -4,7 +4,7 @@ import numpy as np
 
 from rtloc.array.geometry import Geometry
 from rtloc.array.wavefront import path_jacobian, paths_m
-from rtloc.jit import Reals
+from rtloc.jit import Complexes, Reals
 from rtloc.locator.steps import features
 from rtloc.models.progress import steps
 from rtloc.models.store import Model
@@ -54,7 +54,7 @@ def _path_changes(elements_m: Reals, geometry: Geometry, rng: np.random.Generato
     return basis.T * (values > 1e-6 * values[0])[:, None]
 
 
-def _focused_covariance(phase: Reals, rng: np.random.Generator) -> Reals:
+def _focused_covariance(phase: Reals, rng: np.random.Generator) -> Complexes:
     """Of noisy cells over a random band, when `phase` is the path error at its mean wavenumber."""
     ratios = 1 + rng.uniform(0, 0.7) * rng.uniform(-1, 1, (CELLS, 1))
     noise = rng.standard_normal((CELLS, len(phase), 2)) @ [1, 1j] * rng.uniform(0, 0.4)

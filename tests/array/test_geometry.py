@@ -41,7 +41,7 @@ def test_the_jacobian_is_the_paths_derivative(name):
         for step in 1e-6 * np.eye(len(place))
     ]
     jacobian = path_jacobian(elements_m, place, paths_m(elements_m, place))
-    assert jacobian.T == pytest.approx(np.array(differences), abs=1e-7)
+    assert pytest.approx(np.array(differences), abs=1e-7) == jacobian.T
 
 
 def test_a_source_behind_a_line_is_reported_in_front():

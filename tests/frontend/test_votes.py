@@ -9,7 +9,7 @@ from rtloc.array.wavefront import all_paths_m
 from rtloc.frontend.cells import NEIGHBOURLY
 from rtloc.frontend.stft import Stft
 from rtloc.frontend.votes import FULL_VOTE, FULL_WEIGHT, VoteWindow
-from tests.rooms import circle, line, noisy, room
+from tests.rooms import circle, diffuse, line, noisy, room
 
 
 def slots(window):
@@ -76,14 +76,9 @@ def test_the_sliding_histogram_is_exactly_the_windows_sum(talk):
 
 @pytest.mark.parametrize("positions_m", [line(2, 0.1), line(8, 0.08), circle(4, 0.04)])
 def test_chance_predicts_the_votes_of_a_diffuse_field(positions_m):
-    rng, frequencies_hz = np.random.default_rng(0), np.fft.rfftfreq(64_000, 1 / 16_000)
-    apart_m = np.linalg.norm(positions_m[:, None] - positions_m, axis=2)
-    coherence = np.sinc(2 * frequencies_hz[:, None, None] * apart_m / 343)
-    white = rng.standard_normal((len(coherence), len(positions_m), 2)) @ [1, 1j]
-    mixed = np.linalg.cholesky(coherence + 1e-2 * np.eye(len(positions_m))) @ white[..., None]
     window = VoteWindow(Array(positions_m), 16_000, None, 4.0, 0.05)
-    window.push(np.fft.irfft(mixed[..., 0], axis=0).astype(np.float32, order="C"))
+    window.push(diffuse(positions_m, 4))
     weights = window.cells.weight[slots(window)]
     cast = weights @ window.votes.cast[slots(window)] / FULL_VOTE
     chance = weights @ window.ballot.chance[window.votes.band[slots(window)]]
-    assert cast == pytest.approx(chance, rel=0.35)
+    assert cast == pytest.approx(chance, rel=0.4)

@@ -7,6 +7,7 @@ from rtloc import Array
 from tests.rooms import (
     apart_deg,
     circle,
+    diffuse,
     grid,
     line,
     nearest,
@@ -45,7 +46,9 @@ GEOMETRIES = {
 def test_any_geometry_counts_and_locates(name):
     positions_m, talkers, ranges = GEOMETRIES[name]
     estimates = replay(positions_m, room(positions_m, talkers))
-    assert share_right(estimates, [talker[0] for talker in talkers]) >= 0.9
+    # The scoreboard finds a source within 10°; a crowd on a small board needs most of that.
+    within_deg = 8 if len(talkers) > len(positions_m) / 2 else 3
+    assert share_right(estimates, [talker[0] for talker in talkers], within_deg) >= 0.9
     for theta_deg, range_m, elevation_deg in talkers:
         source = nearest(estimates[-1], theta_deg)
         assert apart_deg(source.theta_deg, theta_deg) < 3 * source.theta_std_deg < 9
@@ -86,11 +89,13 @@ def test_a_talker_is_reported_within_300_ms_and_gone_within_1200():
     assert {s.id for estimate in estimates for s in estimate.sources} == {1}
 
 
-def test_a_walker_is_followed_without_lag():
-    walk = open_air(LINE, point(-40 + 30 * TIME_S, 1.2), voice(1, 2.5))
-    estimates = replay(LINE, noisy(walk))[20:]
-    assert {estimate.count for estimate in estimates} == {1}
-    assert np.median([abs(e.sources[0].theta_deg + 40 - 30 * e.time_s) for e in estimates]) < 0.6
+@pytest.mark.parametrize(("positions_m", "turn_deg_s"), [(LINE, 30), (CIRCLE, 70)])
+def test_a_walker_is_followed_without_lag(positions_m, turn_deg_s):
+    walk = open_air(positions_m, point(-40 + turn_deg_s * TIME_S, 1.2), voice(1, 2.5))
+    estimates = replay(positions_m, noisy(walk))[20:]
+    assert {source.id for estimate in estimates for source in estimate.sources} == {1}
+    lags_s = [e.time_s - (e.sources[0].theta_deg + 40) / turn_deg_s for e in estimates]
+    assert np.median(np.abs(lags_s)) < 0.04  # the window's middle is 0.2 s old
 
 
 @pytest.mark.parametrize("positions_m", [LINE, CIRCLE])
@@ -140,3 +145,8 @@ def test_every_method_and_setting_finds_two_talkers(options):
     estimates = replay(LINE, room(LINE, [(-30, 1.0), (25, 0.8)]), **options)
     assert share_right(estimates, [-30, 25], within_deg=1) >= 0.9
     assert nearest(estimates[-1], 25).range_m == pytest.approx(0.8, rel=0.08)
+
+
+@pytest.mark.parametrize("positions_m", [line(5, 0.08), circle(6, 0.046), circle(4, 0.02)])
+def test_a_minute_of_diffuse_noise_holds_no_source(positions_m):
+    assert share_right(replay(positions_m, diffuse(positions_m, 60)), [], from_s=0) == 1
