@@ -68,5 +68,5 @@ def all_paths_m(elements_m: Reals, places: Reals) -> Reals:
 def steering(elements_m: Reals, places: Reals, wavelength_m: float) -> Complexes:
     """exp(−2πj d / λ) / d at each element, relative to the centre, shape (N, M)."""
     paths = all_paths_m(elements_m, np.ascontiguousarray(places, dtype=float))
-    waves = np.exp(-2j * np.pi * paths / wavelength_m, dtype=complex)
-    return waves / (1 + places[:, -1:] * paths)
+    waves = np.exp(-2j * np.pi * paths / wavelength_m) / (1 + places[:, -1:] * paths)
+    return np.asarray(waves, complex)

@@ -13,7 +13,6 @@ PRESENT = 2.0  # enough to go on following a source
 PLAUSIBLE, PROVEN = 3.0, 10.0  # to start one: slowly, and at once
 FEW_VOTES = 0.5  # added to that deviation, since a few chance votes have a longer tail than many
 MARGIN = 0.2  # how far chance may have been underestimated
-RIVAL = 0.5  # a peak under this share of the strongest may be its echo, and needs more proof
 ECHOING = (0.2, 0.7)  # correlations with a stronger peak: innocent, and surely its echo
 
 AREG_FLOOR = 0.003  # of the largest root strength
@@ -59,11 +58,10 @@ def significance(peak: list[float]) -> float:
     return (peak[STRENGTH] - MARGIN * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
 
 
-def certainty(peak: list[float], share: float, strongest: float) -> float:
+def certainty(peak: list[float], share: float) -> float:
     """How far this `share` of a peak goes towards proving a new source, from 0 to 1."""
-    strength = share * peak[STRENGTH]
-    score = (strength - (1 - share + MARGIN) * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
-    score *= min(strength / strongest / RIVAL, 1) ** 0.5 * (1 - _ramp(peak[ECHO], *ECHOING))
+    excess = share * (peak[STRENGTH] + peak[CHANCE]) - (1 + MARGIN) * peak[CHANCE]
+    score = excess / (peak[SPREAD] + FEW_VOTES) * (1 - _ramp(peak[ECHO], *ECHOING))
     return _ramp(score, PLAUSIBLE, PROVEN)
 
 

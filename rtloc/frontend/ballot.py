@@ -116,8 +116,11 @@ def _noise_votes(elements_m: Reals, paths_m: Reals, wavenumbers: Reals) -> tuple
     size = len(elements_m)
     apart_m = np.linalg.norm(elements_m[:, None] - elements_m, axis=2)
     coherence = np.sinc(wavenumbers[:, None, None] * apart_m / np.pi)
-    waves = np.exp(1j * wavenumbers[:, None, None] * paths_m[:, 0])
-    mismatch = 1 - np.sum((coherence @ waves) * waves.conj(), axis=1).real / size**2
+    mismatch = np.ones((len(wavenumbers), paths_m.shape[2]))
+    for ring in {0, paths_m.shape[1] - 1}:  # the farthest or the nearest matches it best
+        waves = np.exp(1j * wavenumbers[:, None, None] * paths_m[:, ring])
+        match = np.sum((coherence @ waves) * waves.conj(), axis=1).real / size**2
+        mismatch = np.minimum(mismatch, 1 - match)
     mismatch = np.clip(mismatch / (1 - 1 / size), 0.01, 1) ** LOUD
     distinct = np.clip((1 - np.mean(coherence**2, axis=(1, 2))) / (1 - 1 / size), 1e-3, 1)
     floors = 1 - (1 - min(FLOOR / np.sqrt(size), HIGHEST_FLOOR)) * np.sqrt(distinct)

@@ -58,7 +58,7 @@ def mask_hum(mains: Mains, spectrum: Complexes, powers: Reals, frame: int, floor
             power = old * mains.powers[row, n] + (1 - keep) * powers[k]
             mains.waves[row, n], mains.powers[row, n], locked[n + 2] = wave, power, 0.0
             line = wave.real**2 + wave.imag**2
-            if line > max(LOCKED, 2 * (1 - keep)) * power:
+            if line > min(max(LOCKED, 2 * (1 - keep)), 0.5) * power:
                 locked[n + 2] = power
                 lead += (n + 1) * (wave * expected.conjugate()).imag / line
                 leverage += (n + 1) ** 2

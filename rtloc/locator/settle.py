@@ -20,7 +20,7 @@ SLACK = 0.4  # of a cell's floor at the first pass, when the place may still be 
 
 OVERLAP = 1.5  # neighbouring cells share samples, so they scatter less than their mean errs
 DOUBT_RAD = 4.0  # over its significance: how far other sound pulls a faint source's phases
-CAUTION = 1.5  # real errors are smooth, so they move a place more than the misfit shows
+CAUTION = 2.0  # real errors are smooth, so they move a place more than the misfit shows
 # Errors that no misfit shows, as delays at each element. Range gets the greater allowance:
 # echoes and a talker's own size bend a wave smoothly, and a wrong distance is the worse mistake.
 BEARING_ERROR_S, RANGE_ERROR_S = 0.3e-6, 5.5e-6

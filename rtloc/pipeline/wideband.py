@@ -72,7 +72,7 @@ class WidebandChain:
         )
         self._count = count = self._counter.count(peaks) if len(peaks) else 0
         rows = peaks[:count].tolist()
-        plausible = any(certainty(row, 1.0, rows[0][STRENGTH]) for row in rows)
+        plausible = any(certainty(row, 1.0) for row in rows)
         self._silent_s = 0.0 if plausible else self._silent_s + self._update_s
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
@@ -94,7 +94,7 @@ class WidebandChain:
                 if rivals and mirrors(axes, place, fix.place, rho_std):
                     outdone = max(outdone, other / strength)
             if outdone < SURELY_ECHO:
-                proof = 0.0 if outdone else certainty(peaks[k], share, peaks[0][STRENGTH])
+                proof = 0.0 if outdone else certainty(peaks[k], share)
                 pace = min(self._update_s / PROOF_S, fix.fresh / LIVELY)
                 fixes.append(fix._replace(certainty=proof * pace))
         return fixes

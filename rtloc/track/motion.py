@@ -25,7 +25,7 @@ SWERVE_S = 1.0  # how long a moving source takes to change its pace by that much
 SWAY = 0.006  # how much of that pace a still source drifts by
 TAILS = 4.0  # Student's degrees of freedom for a fix's error: a wild one must not steer a track
 TIMING_S = 0.015  # how well the time of a fix's evidence is known
-LEAST_SCALE = 0.02
+LEAST_SCALE = 0.05
 PERSUASION = (3.0, 1.0)  # the most log-odds that one fix can give either model: direction, range
 
 LEAST_SHARE = 0.03  # in matching: a source that has been still may have set off

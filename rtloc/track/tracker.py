@@ -17,7 +17,8 @@ GATE = 13.0  # the greatest `mismatch` of a fix and its own track,
 FAINT_GATE = 9.0  # and of a fix that could prove nothing
 FAINT_SAY = 0.2  # of such a fix in whether a source moves
 SECOND_BEST = 6.0  # a fix never goes to a track that it matches this much worse than another
-CROWDED = 0.2  # the worth of evidence for a second source on a known one's bearing
+# The worth of evidence for a second source on a known one's bearing, where errors and echoes fall.
+CROWDED, AT_ANOTHER_RANGE = 0.2, 0.5
 DOUBT_PER_S = 0.3  # what an unproven track's certainty loses, so that chance never adds up
 PROBATION_S = 0.25
 # Talkers speak again where they spoke before, so a place is remembered and needs less proof.
@@ -108,9 +109,13 @@ class Tracker:
             at_another_time = abs(fixes[f].age_s - fix.age_s) > TOGETHER_S
             if track.certainty >= 1 and at_another_time and self._mismatch(track, fix) < GATE:
                 return 0.0
-        places = (blend(t.state, 0.0, t.bias)[0] for t in self._tracks if t.certainty >= 1)
-        crowded = any(same_bearing(array.geometry.axes, place, fix.place) for place in places)
-        return CROWDED if crowded else 1.0
+        credit = 1.0
+        for track in self._tracks:
+            place, std = blend(track.state, 0.0, track.bias)
+            if track.certainty >= 1 and same_bearing(array.geometry.axes, place, fix.place):
+                distinct = abs(place[-1] - fix.place[-1]) > 3 * (std[-1] + fix.bias[-1])
+                credit = min(credit, AT_ANOTHER_RANGE if distinct else CROWDED)
+        return credit
 
     def _merge_twins(self) -> None:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""

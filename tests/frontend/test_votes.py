@@ -6,6 +6,8 @@ from scipy.signal import ShortTimeFFT, get_window
 
 from rtloc import Array
 from rtloc.array.wavefront import all_paths_m
+from rtloc.count.peaks import LAVISH
+from rtloc.count.strengths import MARGIN
 from rtloc.frontend.cells import NEIGHBOURLY
 from rtloc.frontend.stft import Stft
 from rtloc.frontend.votes import FULL_VOTE, FULL_WEIGHT, VoteWindow
@@ -81,4 +83,5 @@ def test_chance_predicts_the_votes_of_a_diffuse_field(positions_m):
     weights = window.cells.weight[slots(window)]
     cast = weights @ window.votes.cast[slots(window)] / FULL_VOTE
     chance = weights @ window.ballot.chance[window.votes.band[slots(window)]]
-    assert cast == pytest.approx(chance, rel=0.4)
+    assert np.median(cast / chance) == pytest.approx(1, abs=0.2)
+    assert np.max(cast / chance) < LAVISH[1] * (1 + MARGIN)  # what the counter allows for

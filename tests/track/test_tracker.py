@@ -61,7 +61,7 @@ def test_with_no_hold_a_source_keeps_its_id_while_it_is_heard():
 
 
 def test_a_doubtful_source_must_be_heard_several_times():
-    counts = [len(s) for _, s in follow(LINE, lambda _: [(0, 1)], seconds=1, certainty=0.26)]
+    counts = [len(s) for _, s in follow(LINE, lambda _: [(0, 1)], seconds=1, certainty=0.3)]
     assert counts[:5] == [0, 0, 0, 1, 1]
 
 
@@ -92,3 +92,7 @@ def test_a_source_clearly_outside_the_limits_is_left_out():
 def test_reach_grows_with_the_square_of_the_aperture():
     assert reach_m(Array(line(8, 0.1))) == pytest.approx(4 * reach_m(Array(line(8, 0.05))))
     assert reach_m(Array(line(2, 0.1))) == pytest.approx(0, abs=1e-9)
+
+
+def test_faint_evidence_never_adds_up_to_a_source():
+    assert not any(s for _, s in follow(LINE, lambda _: [(0, 1)], seconds=60, certainty=0.01))
