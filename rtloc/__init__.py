@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array as Array
-    from rtloc.count.auto import count_sources as count_sources
+    from rtloc.count.narrowband.auto import count_sources as count_sources
     from rtloc.errors import InputError as InputError
     from rtloc.messages import Estimate as Estimate
     from rtloc.messages import Source as Source
@@ -21,7 +21,7 @@ _HOMES = {
     "InputError": "errors",
     "Pipeline": "pipeline.pipeline",
     "Source": "messages",
-    "count_sources": "count.auto",
+    "count_sources": "count.narrowband.auto",
     "locate": "pipeline.snapshot",
     "stream": "service.loop",
     "subscribe": "service.subscriber",

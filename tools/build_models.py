@@ -16,11 +16,16 @@ from threadpoolctl import threadpool_limits
 
 from rtloc import Array, Pipeline
 from rtloc.array.presets import presets
-from rtloc.count import strengths
-from rtloc.count.threshold import PAPER_LOW_SNR_DB, PAPER_SNR_DB, half_wave_line, threshold
+from rtloc.count.narrowband.threshold import (
+    PAPER_LOW_SNR_DB,
+    PAPER_SNR_DB,
+    half_wave_line,
+    threshold,
+)
+from rtloc.count.wideband import strengths
 from rtloc.hw.sim.scene import BUILT_IN
-from rtloc.locator.model import BAND, guessers
-from rtloc.locator.region import Region
+from rtloc.locator.narrowband.model import BAND, guessers
+from rtloc.locator.narrowband.region import Region
 from rtloc.models import store
 from tools.papers.near_field_scenes import array_file
 

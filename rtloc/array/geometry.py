@@ -10,6 +10,7 @@ from rtloc.jit import Reals, kernel
 
 # An array thinner than this share of its length cannot tell one side of itself from the other.
 THIN = 0.02
+SAME_BEARING = np.cos(np.radians(8))
 LEVEL = 0.02  # the sine below which a slope or a turn is taken for a mounting error
 
 
@@ -120,3 +121,11 @@ def point(axes: Reals, centre_m: Reals, place: Reals) -> tuple[float, float, flo
     x, y, z = x + rho * centre_m[0], y + rho * centre_m[1], z + rho * centre_m[2]
     range_m = np.sqrt(x * x + y * y + z * z) / rho if rho > 0 else np.inf
     return np.degrees(np.arctan2(x, y)), range_m, np.degrees(np.arctan2(z, np.hypot(x, y)))
+
+
+@kernel
+def same_bearing(axes: Reals, first: Reals, second: Reals) -> bool:
+    """Whether two places are on much the same bearing from the centre, whatever their elevation."""
+    x, y, _ = direction(axes, first)
+    a, b, _ = direction(axes, second)
+    return x * a + y * b > SAME_BEARING * np.hypot(x, y) * np.hypot(a, b)

@@ -85,7 +85,7 @@ def _print_threshold(array: "Array", frequency_hz: float) -> None:
     import numpy as np
 
     from rtloc.count import rules
-    from rtloc.count.threshold import PAPER_SNR_DB, threshold
+    from rtloc.count.narrowband.threshold import PAPER_SNR_DB, threshold
     from rtloc.train.exam import SEED, SNAPSHOTS, SNR_DB
     from rtloc.train.situations import draw_situations
 

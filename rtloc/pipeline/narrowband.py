@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from rtloc.array.array import Array
 from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import steering
-from rtloc.count.counter import EigenvalueCounter
-from rtloc.count.echoes import are_sources
-from rtloc.count.presence import ONE_IN_100, stands_out
+from rtloc.count.narrowband.counter import EigenvalueCounter
+from rtloc.count.narrowband.echoes import are_sources
+from rtloc.count.narrowband.presence import ONE_IN_100, stands_out
 from rtloc.errors import InputError
-from rtloc.frontend.narrowband import FrontEnd
-from rtloc.frontend.noise import with_even_noise
-from rtloc.locator.dispersion import blur, count_distinct, refit
+from rtloc.frontend.narrowband.front import FrontEnd
+from rtloc.frontend.narrowband.noise import with_even_noise
 from rtloc.locator.fix import Fix
-from rtloc.locator.narrowband import NarrowbandLocator
-from rtloc.locator.subspace import weigh
+from rtloc.locator.narrowband.dispersion import blur, count_distinct, refit
+from rtloc.locator.narrowband.locator import NarrowbandLocator
+from rtloc.locator.narrowband.subspace import weigh
 from rtloc.messages import Insight
 from rtloc.pipeline.settings import Settings
 from rtloc.pipeline.skew import SkewWatch

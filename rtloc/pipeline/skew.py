@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.frontend.narrowband import FrontEnd
+from rtloc.frontend.narrowband.front import FrontEnd
 from rtloc.jit import Reals
 
 PERIOD_S = 2.0

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtloc.array.array import Array
-from rtloc.count.auto import checked_covariance
+from rtloc.count.narrowband.auto import checked_covariance
 from rtloc.errors import InputError
 from rtloc.jit import Complexes
-from rtloc.locator.narrowband import NarrowbandLocator
+from rtloc.locator.narrowband.locator import NarrowbandLocator
 from rtloc.messages import Locator, Source
 from rtloc.pipeline.settings import Settings
 from rtloc.track.report import describe

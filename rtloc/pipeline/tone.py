@@ -9,8 +9,8 @@ import numpy as np
 from rtloc.array.array import Array
 from rtloc.jit import Complexes, Reals
 from rtloc.locator.fix import Fix
-from rtloc.locator.narrowband import NarrowbandLocator
-from rtloc.locator.region import APERTURES
+from rtloc.locator.narrowband.locator import NarrowbandLocator
+from rtloc.locator.narrowband.region import APERTURES
 from rtloc.pipeline.settings import Settings
 
 WINDOW_S = 0.25  # at most

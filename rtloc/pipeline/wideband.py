@@ -3,13 +3,13 @@
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.count.mirrors import mirrors
-from rtloc.count.peaks import DIRECTION, STRENGTH, explain_away
-from rtloc.count.strengths import PRESENT, StrengthCounter, certainty, rising, significance
-from rtloc.frontend.votes import BAND_HZ, VoteWindow
+from rtloc.count.wideband.mirrors import mirrors
+from rtloc.count.wideband.peaks import DIRECTION, STRENGTH, explain_away
+from rtloc.count.wideband.strengths import PRESENT, StrengthCounter, certainty, rising, significance
+from rtloc.frontend.wideband.votes import BAND_HZ, VoteWindow
 from rtloc.jit import Reals
 from rtloc.locator.fix import Fix
-from rtloc.locator.wideband import WidebandLocator
+from rtloc.locator.wideband.locator import WidebandLocator
 from rtloc.messages import Insight
 from rtloc.pipeline.settings import Settings
 

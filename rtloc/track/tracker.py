@@ -6,7 +6,7 @@ from itertools import combinations, count
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.count.mirrors import same_bearing
+from rtloc.array.geometry import same_bearing
 from rtloc.jit import Reals
 from rtloc.locator.fix import Fix
 from rtloc.messages import Source

@@ -9,9 +9,9 @@ from scipy.optimize import linear_sum_assignment
 from rtloc.array.array import Array
 from rtloc.array.wavefront import steering
 from rtloc.jit import Reals
-from rtloc.locator.model import trained_counts
-from rtloc.locator.refine import response
-from rtloc.locator.region import Region
+from rtloc.locator.narrowband.model import trained_counts
+from rtloc.locator.narrowband.refine import response
+from rtloc.locator.narrowband.region import Region
 from rtloc.messages import Locator, Source
 from rtloc.models.progress import steps
 from rtloc.pipeline.pipeline import Pipeline

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.count.peaks import DIRECTION, explain_away
-from rtloc.count.strengths import PRESENT, rising, significance
-from rtloc.frontend.votes import VoteWindow
+from rtloc.count.wideband.peaks import DIRECTION, explain_away
+from rtloc.count.wideband.strengths import PRESENT, rising, significance
+from rtloc.frontend.wideband.votes import VoteWindow
 from rtloc.jit import Reals
 from rtloc.models.progress import steps
 from rtloc.train.rooms import RATE_HZ, talk_in_room

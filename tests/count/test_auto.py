@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import rtloc
-from rtloc.count.auto import PRECISION, equalised
-from rtloc.count.presence import ONE_IN_100, noise_edge, unit_diagonal
-from rtloc.count.threshold import half_wave_line
+from rtloc.count.narrowband.auto import PRECISION, equalised
+from rtloc.count.narrowband.presence import ONE_IN_100, noise_edge, unit_diagonal
+from rtloc.count.narrowband.threshold import half_wave_line
 from rtloc.train.situations import draw_bearings, draw_situations, draw_wishart
 from tests.radio import noise
 

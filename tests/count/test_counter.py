@@ -2,8 +2,8 @@ import time
 
 import numpy as np
 
-from rtloc.count.counter import EigenvalueCounter
-from rtloc.count.threshold import half_wave_line
+from rtloc.count.narrowband.counter import EigenvalueCounter
+from rtloc.count.narrowband.threshold import half_wave_line
 
 
 def test_auto_counts_until_the_threshold_is_trained(tmp_path, monkeypatch):

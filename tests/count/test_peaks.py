@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from rtloc import Array
-from rtloc.count.mirrors import mirrors
-from rtloc.count.peaks import CHANCE, DIRECTION, STRENGTH, explain_away
-from rtloc.frontend.votes import FULL_WEIGHT, UNIT, VoteWindow
+from rtloc.count.wideband.mirrors import mirrors
+from rtloc.count.wideband.peaks import CHANCE, DIRECTION, STRENGTH, explain_away
+from rtloc.frontend.wideband.votes import FULL_WEIGHT, UNIT, VoteWindow
 from tests.rooms import circle, line, point, room
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rtloc.frontend.covariance import SlidingCovariance, SlidingSum, moments
-from rtloc.frontend.noise import with_even_noise
-from rtloc.frontend.recent import Recent
+from rtloc.frontend.narrowband.covariance import SlidingCovariance, SlidingSum, moments
+from rtloc.frontend.narrowband.noise import with_even_noise
+from rtloc.frontend.narrowband.recent import Recent
 from tests.radio import noise
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import upfirdn
 
 from rtloc.errors import InputError
-from rtloc.frontend.tuner import Tuner, _design
+from rtloc.frontend.narrowband.tuner import Tuner, _design
 from tests.radio import noise, tone
 
 RATE_HZ = 240e3

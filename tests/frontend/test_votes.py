@@ -6,11 +6,11 @@ from scipy.signal import ShortTimeFFT, get_window
 
 from rtloc import Array
 from rtloc.array.wavefront import all_paths_m
-from rtloc.count.peaks import LAVISH
-from rtloc.count.strengths import MARGIN
-from rtloc.frontend.cells import NEIGHBOURLY
-from rtloc.frontend.stft import Stft
-from rtloc.frontend.votes import FULL_VOTE, FULL_WEIGHT, VoteWindow
+from rtloc.count.wideband.peaks import LAVISH
+from rtloc.count.wideband.strengths import MARGIN
+from rtloc.frontend.wideband.cells import NEIGHBOURLY
+from rtloc.frontend.wideband.stft import Stft
+from rtloc.frontend.wideband.votes import FULL_VOTE, FULL_WEIGHT, VoteWindow
 from tests.rooms import circle, diffuse, line, noisy, room
 
 

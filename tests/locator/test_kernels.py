@@ -7,12 +7,12 @@ from scipy.optimize import least_squares
 from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import steering
 from rtloc.locator import algebra
-from rtloc.locator.model import features
 from rtloc.locator.msvr import Regressor, predict
-from rtloc.locator.refine import RANGE, RIM, linearise, refine, response
-from rtloc.locator.region import Region, hidden, rho_limits
-from rtloc.locator.subspace import weigh
-from rtloc.locator.uncertainty import STD, assess
+from rtloc.locator.narrowband.model import features
+from rtloc.locator.narrowband.refine import RANGE, RIM, linearise, refine, response
+from rtloc.locator.narrowband.region import Region, hidden, rho_limits
+from rtloc.locator.narrowband.subspace import weigh
+from rtloc.locator.narrowband.uncertainty import STD, assess
 from rtloc.train.bound import cramer_rao
 from tests.locator.scenes import KRAKEN, PAPER, SNAPSHOTS, measured, waves
 

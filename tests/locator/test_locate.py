@@ -10,7 +10,7 @@ import pytest
 
 import rtloc
 from rtloc import Array, InputError
-from rtloc.locator import narrowband
+from rtloc.locator.narrowband import narrowband
 from rtloc.pipeline import snapshot
 from tests.locator.scenes import (
     FAR_M,
@@ -246,7 +246,7 @@ def test_the_spectrum_peaks_at_the_sources(rng):
 REHEARSAL = """
 import sys, numpy as np
 from numba.core.registry import CPUDispatcher
-from rtloc.locator.narrowband import NarrowbandLocator
+from rtloc.locator.narrowband.locator import NarrowbandLocator
 from tests.locator.scenes import *
 
 def compiled():

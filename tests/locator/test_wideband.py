@@ -5,9 +5,9 @@ import pytest
 
 from rtloc import Array
 from rtloc.array.wavefront import paths_m
-from rtloc.locator.focus import Group, covariance, focus
 from rtloc.locator.msvr import Regressor
-from rtloc.locator.steps import (
+from rtloc.locator.wideband.focus import Group, covariance, focus
+from rtloc.locator.wideband.steps import (
     PhaseModel,
     features,
     measured_errors_m,

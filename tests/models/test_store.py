@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from rtloc import Array
-from rtloc.locator import model
-from rtloc.locator.region import Region
+from rtloc.locator.narrowband import model
+from rtloc.locator.narrowband.region import Region
 from rtloc.models import store
 from tests.locator.scenes import PAPER
 

@@ -3,7 +3,12 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 import rtloc
-from rtloc.count.threshold import PAPER_LOW_SNR_DB, PAPER_SNR_DB, half_wave_line, threshold
+from rtloc.count.narrowband.threshold import (
+    PAPER_LOW_SNR_DB,
+    PAPER_SNR_DB,
+    half_wave_line,
+    threshold,
+)
 from rtloc.train.mixture import Mixture, fit_mixture
 from rtloc.train.situations import draw_bearings, draw_situations, draw_wishart
 from rtloc.train.tgane import fit_threshold, gap_sets

@@ -20,7 +20,7 @@ STAGES = {
     "Cells and votes": ("votes.py", "_slide"),
     "Explaining away": ("peaks.py", "explain_away"),
     "Counting": ("strengths.py", "count"),
-    "Focus, PCA-MSVR, refinement": ("wideband.py", "locate"),
+    "Focus, PCA-MSVR, refinement": ("wideband/locator.py", "locate"),
     "Tracking": ("tracker.py", "update"),
 }
 

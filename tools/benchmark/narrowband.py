@@ -8,12 +8,12 @@ import numpy as np
 from doa_py.algorithm import music as far_field_music
 from doa_py.arrays import UniformLinearArray
 
-from rtloc import Array
+from rtloc import Array, count_sources, locate
 from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import steering
-from rtloc.count.counter import EigenvalueCounter
-from rtloc.frontend.covariance import moments
-from rtloc.locator.narrowband import NarrowbandLocator
+from rtloc.count.narrowband.counter import EigenvalueCounter
+from rtloc.frontend.narrowband.covariance import moments
+from rtloc.locator.narrowband.locator import NarrowbandLocator
 
 ARRAY = Array.load(
     "line:8x0.25"
@@ -36,12 +36,17 @@ def rows():
         count = counter.counts(covariance, eigen[0], snapshots)[0]
         return locator.locate(covariance, count, snapshots, eigen)
 
+    def public(samples):
+        covariance = samples.T @ samples.conj() / SNAPSHOTS
+        return locate(covariance, ARRAY, 343.0, count_sources(covariance, SNAPSHOTS), SNAPSHOTS)
+
     errors = _errors([[fix.place for fix in update(take)] for take in takes], places)
     columns = [np.ascontiguousarray(take.T) for take in takes]
     line, angles_deg = UniformLinearArray(8, 0.25), np.arange(-90, 90.1, 0.5)
     grid = _coarsest_as_good(takes, places, errors)
-    ours_s, far_s, near_s = _costs_s(
+    ours_s, public_s, far_s, near_s = _costs_s(
         (update, takes),
+        (public, takes),
         (lambda samples: far_field_music(samples, 2, line, 3e8, angles_deg), columns),
         (grid.locate, takes),
     )
@@ -57,6 +62,13 @@ def rows():
             cost_s / ours_s >= target,
         )
         for name, cost_s, target in peers
+    ] + [
+        (
+            f"The same by NumPy, `count_sources` and `locate` ({1e6 * public_s:.0f} µs)",
+            f"{far_s / public_s:.1f}× faster than doa_py",
+            "",
+            True,
+        )
     ]
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rtloc.count import rules
-from rtloc.count.auto import auto
-from rtloc.count.threshold import half_wave_line
+from rtloc.count.narrowband.auto import auto
+from rtloc.count.narrowband.threshold import half_wave_line
 from rtloc.train.situations import SPAN_DEG, draw_bearings, draw_covariances, draw_situations
 
 ELEMENTS, SNAPSHOTS = 7, 1000

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.frontend.ballot import Ballot
-from rtloc.frontend.cells import Cells
-from rtloc.frontend.votes import Votes
+from rtloc.frontend.wideband.ballot import Ballot
+from rtloc.frontend.wideband.cells import Cells
+from rtloc.frontend.wideband.votes import Votes
 from rtloc.jit import Complexes, Integers, Reals, kernel
 
 _TURN, _PER_TURN = np.float32(2 * np.pi), np.float32(0.5 / np.pi)

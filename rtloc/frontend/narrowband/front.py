@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from rtloc.array.array import Array
 from rtloc.errors import InputError
-from rtloc.frontend import skew
-from rtloc.frontend.colour import Colour
-from rtloc.frontend.covariance import SlidingCovariance
-from rtloc.frontend.recent import Recent, centroids_hz
-from rtloc.frontend.tuner import Tuner
+from rtloc.frontend.narrowband import skew
+from rtloc.frontend.narrowband.colour import Colour
+from rtloc.frontend.narrowband.covariance import SlidingCovariance
+from rtloc.frontend.narrowband.recent import Recent, centroids_hz
+from rtloc.frontend.narrowband.tuner import Tuner
 from rtloc.jit import Complexes, Reals
 
 WINDOW_S = 0.2  # by default, unless the band is so narrow that this holds too few snapshots

@@ -8,10 +8,10 @@ there are equations.
 import numpy as np
 
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.locator.refine import RANGE, RIM, Solution, energy, refine
-from rtloc.locator.region import Region, hidden, rho_limits
-from rtloc.locator.subspace import Subspace
-from rtloc.locator.uncertainty import (
+from rtloc.locator.narrowband.refine import RANGE, RIM, Solution, energy, refine
+from rtloc.locator.narrowband.region import Region, hidden, rho_limits
+from rtloc.locator.narrowband.subspace import Subspace
+from rtloc.locator.narrowband.uncertainty import (
     BIAS,
     PLACE,
     STD,

@@ -4,7 +4,7 @@ import numpy as np
 
 from rtloc.array.wavefront import all_paths_m
 from rtloc.jit import Complexes, Reals
-from rtloc.locator.refine import response
+from rtloc.locator.narrowband.refine import response
 
 STEPS = 4
 SAME = 0.95  # the overlap of two waves that are taken for one source at two frequencies

@@ -5,8 +5,8 @@ import numpy as np
 from rtloc.array.geometry import Geometry
 from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
-from rtloc.locator.music import closeness
-from rtloc.locator.region import Region
+from rtloc.locator.narrowband.music import closeness
+from rtloc.locator.narrowband.region import Region
 
 ELEVATIONS_DEG = {1: [0.0], 2: [0.0, 30.0, 60.0], 3: [-45.0, 0.0, 45.0]}
 

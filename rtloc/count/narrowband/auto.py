@@ -14,9 +14,15 @@ from numpy.typing import ArrayLike
 
 from rtloc.array.eigen import eigenpairs
 from rtloc.count import rules
-from rtloc.count.presence import ONE_IN_100, is_present, noise_edge, stands_out, unit_diagonal
+from rtloc.count.narrowband.presence import (
+    ONE_IN_100,
+    is_present,
+    noise_edge,
+    stands_out,
+    unit_diagonal,
+)
+from rtloc.count.narrowband.threshold import PAPER_SNR_DB, half_wave_line, threshold
 from rtloc.count.rules import areg
-from rtloc.count.threshold import PAPER_SNR_DB, half_wave_line, threshold
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.messages import Counter

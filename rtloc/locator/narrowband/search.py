@@ -10,10 +10,10 @@ import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import orthonormalise, project_out
-from rtloc.locator.grid import Grid
-from rtloc.locator.refine import Solution, refine, response
-from rtloc.locator.region import Region
-from rtloc.locator.subspace import Subspace
+from rtloc.locator.narrowband.grid import Grid
+from rtloc.locator.narrowband.refine import Solution, refine, response
+from rtloc.locator.narrowband.region import Region
+from rtloc.locator.narrowband.subspace import Subspace
 
 MAX_SWEEPS = 3
 RESTARTS = 4

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from rtloc.jit import Reals
-from rtloc.locator.grid import far_grid, whole_grid
-from rtloc.locator.refine import RANGE, RIM, Solution, refine
-from rtloc.locator.region import Region, hidden
-from rtloc.locator.search import Search
-from rtloc.locator.subspace import Subspace
-from rtloc.locator.uncertainty import spare_equations
-from rtloc.locator.verdict import convinces, free_pins, tolerated
+from rtloc.locator.narrowband.grid import far_grid, whole_grid
+from rtloc.locator.narrowband.refine import RANGE, RIM, Solution, refine
+from rtloc.locator.narrowband.region import Region, hidden
+from rtloc.locator.narrowband.search import Search
+from rtloc.locator.narrowband.subspace import Subspace
+from rtloc.locator.narrowband.uncertainty import spare_equations
+from rtloc.locator.narrowband.verdict import convinces, free_pins, tolerated
 
 SCARCE = 3  # with this few spare equations a source, wrong places fit too easily
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import inner, invert
-from rtloc.locator.refine import RANGE, RIM, Linear, curvature, descent, energy, stiffen
-from rtloc.locator.region import Region
-from rtloc.locator.subspace import Subspace
+from rtloc.locator.narrowband.refine import RANGE, RIM, Linear, curvature, descent, energy, stiffen
+from rtloc.locator.narrowband.region import Region
+from rtloc.locator.narrowband.subspace import Subspace
 
 PLACE, STD, BIAS = range(3)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rtloc.frontend.covariance import SlidingCovariance, SlidingSum
-from rtloc.frontend.recent import Recent
+from rtloc.frontend.narrowband.covariance import SlidingCovariance, SlidingSum
+from rtloc.frontend.narrowband.recent import Recent
 from rtloc.jit import Reals
 
 REST = 4  # updates between measurements, while the noise is steady and has no colour of its own

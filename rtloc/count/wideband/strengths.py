@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtloc.count import rules
-from rtloc.count.peaks import CHANCE, ECHO, PEAKS, SPREAD, STRENGTH
+from rtloc.count.wideband.peaks import CHANCE, ECHO, PEAKS, SPREAD, STRENGTH
 from rtloc.jit import Reals
 from rtloc.messages import Counter
 from rtloc.models.store import Model, obtain

@@ -5,9 +5,9 @@ The strengths play the part of eigenvalues for the counters, but are not eigenva
 
 import numpy as np
 
-from rtloc.frontend.ballot import BANDS, Ballot
-from rtloc.frontend.cells import Cells
-from rtloc.frontend.votes import UNIT, Votes, tally
+from rtloc.frontend.wideband.ballot import BANDS, Ballot
+from rtloc.frontend.wideband.cells import Cells
+from rtloc.frontend.wideband.votes import UNIT, Votes, tally
 from rtloc.jit import Integers, Reals, kernel
 
 PEAKS = 8

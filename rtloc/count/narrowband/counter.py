@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from rtloc.count import rules
-from rtloc.count.auto import above_even_noise, areg_counts
-from rtloc.count.presence import ONE_IN_A_MILLION, is_present, stands_out, unit_diagonal
-from rtloc.count.threshold import threshold
+from rtloc.count.narrowband.auto import above_even_noise, areg_counts
+from rtloc.count.narrowband.presence import ONE_IN_A_MILLION, is_present, stands_out, unit_diagonal
+from rtloc.count.narrowband.threshold import threshold
 from rtloc.jit import Complexes, Reals
 
 QUANTILE = ONE_IN_A_MILLION  # a daemon tests twenty covariances a second, for months

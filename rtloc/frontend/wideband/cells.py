@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.frontend.mains import Mains, mask_hum
+from rtloc.frontend.wideband.mains import Mains, mask_hum
 from rtloc.jit import Complexes, Integers, Reals, kernel
 
 MARGIN = 4  # bins that are needed on each side of the band

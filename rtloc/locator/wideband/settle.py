@@ -6,8 +6,8 @@ import numpy as np
 
 from rtloc.array.wavefront import paths_m
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.locator.focus import Group, focus
-from rtloc.locator.steps import (
+from rtloc.locator.wideband.focus import Group, focus
+from rtloc.locator.wideband.steps import (
     PhaseModel,
     measured_errors_m,
     music_errors_m,

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rtloc.jit import Complexes, Reals
-from rtloc.locator.grid import Grid
-from rtloc.locator.refine import MAX_COSINE, response
-from rtloc.locator.region import Region, hidden
-from rtloc.locator.search import peaks
+from rtloc.locator.narrowband.grid import Grid
+from rtloc.locator.narrowband.refine import MAX_COSINE, response
+from rtloc.locator.narrowband.region import Region, hidden
+from rtloc.locator.narrowband.search import peaks
 
 STEPS = 12
 SHOULDERS = 12

@@ -11,10 +11,10 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.errors import InputError
-from rtloc.frontend.ballot import BANDS, Ballot, make_ballot
-from rtloc.frontend.cells import MARGIN, Cells, pick
-from rtloc.frontend.mains import Mains
-from rtloc.frontend.stft import Stft
+from rtloc.frontend.wideband.ballot import BANDS, Ballot, make_ballot
+from rtloc.frontend.wideband.cells import MARGIN, Cells, pick
+from rtloc.frontend.wideband.mains import Mains
+from rtloc.frontend.wideband.stft import Stft
 from rtloc.jit import Complexes, Integers, Reals, kernel
 
 BAND_HZ = (300.0, 7000.0)

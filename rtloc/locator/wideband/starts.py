@@ -4,11 +4,11 @@ import numpy as np
 
 from rtloc.array.eigen import eigenpairs
 from rtloc.count.rules import areg
-from rtloc.frontend.ballot import Ballot
-from rtloc.frontend.cells import Cells
-from rtloc.frontend.votes import Votes
+from rtloc.frontend.wideband.ballot import Ballot
+from rtloc.frontend.wideband.cells import Cells
+from rtloc.frontend.wideband.votes import Votes
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.locator.focus import Group, covariance, focus
+from rtloc.locator.wideband.focus import Group, covariance, focus
 
 RIVAL_SHARE = 0.2  # of the best ring's votes, for another ring to be worth a look
 AREG_FLOOR = 0.15  # of an element's power: the gaps that echoes leave among the small eigenvalues

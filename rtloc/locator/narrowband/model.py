@@ -14,7 +14,7 @@ from rtloc.array.array import Array
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import orthonormalise
 from rtloc.locator.msvr import Regressor, predict
-from rtloc.locator.region import Region
+from rtloc.locator.narrowband.region import Region
 from rtloc.models.store import Model, obtain
 
 RECIPE = 2  # raise this whenever `features` or rtloc.train.narrowband changes what is learnt

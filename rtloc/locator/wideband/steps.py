@@ -11,8 +11,8 @@ from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import path_jacobian
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import invert
-from rtloc.locator.focus import Group, covariance
 from rtloc.locator.msvr import Regressor, predict
+from rtloc.locator.wideband.focus import Group, covariance
 
 # What the array cannot tell is held at ρ = 0, as if by a path error of 1 mm for a ρ of 3 / m.
 RHO_RIDGE_M4 = 1e-7

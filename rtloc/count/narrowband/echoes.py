@@ -6,7 +6,7 @@ comes from one place, apart from the others, and has a signal of its own.
 
 import numpy as np
 
-from rtloc.count.auto import FAINT
+from rtloc.count.narrowband.auto import FAINT
 from rtloc.jit import Complexes, Reals
 
 RELATED = 0.5  # the correlation above which one signal is an echo of the other

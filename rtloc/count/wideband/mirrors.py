@@ -5,12 +5,9 @@ steeper. A line cannot see that, but any surface that runs along it leaves the s
 along the line as it was. The image is then farther, and nearer to broadside by the same factor.
 """
 
-import numpy as np
-
-from rtloc.array.geometry import direction
+from rtloc.array.geometry import direction, same_bearing
 from rtloc.jit import Reals, kernel
 
-SAME_BEARING = np.cos(np.radians(8))
 SAME_COSINE = 0.03
 
 
@@ -25,10 +22,3 @@ def mirrors(axes: Reals, source: Reals, image: Reals, rho_std: float) -> bool:
         return abs(image[0] - nearer * source[0]) < leeway
     steeper = abs(direction(axes, image)[2]) > abs(direction(axes, source)[2])
     return steeper and same_bearing(axes, source, image)
-
-
-@kernel
-def same_bearing(axes: Reals, first: Reals, second: Reals) -> bool:
-    x, y, _ = direction(axes, first)
-    a, b, _ = direction(axes, second)
-    return x * a + y * b > SAME_BEARING * np.hypot(x, y) * np.hypot(a, b)

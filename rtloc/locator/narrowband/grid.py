@@ -7,7 +7,7 @@ import numpy as np
 from rtloc.array.directions import cover
 from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
-from rtloc.locator.region import Region, hidden
+from rtloc.locator.narrowband.region import Region, hidden
 
 FINE_RAD = 0.15  # the RMS change of the wave from one point to the next
 COARSE_RAD = 0.7  # the most from which refinement reliably reaches the peak

@@ -8,16 +8,16 @@ from rtloc.array.array import Array
 from rtloc.array.eigen import eigenpairs
 from rtloc.jit import Complexes, Reals, kernel
 from rtloc.locator.fix import Fix
-from rtloc.locator.model import Guesser, guess, guessers
 from rtloc.locator.msvr import Regressor
-from rtloc.locator.music import music
-from rtloc.locator.refine import energy, linearise, refine
-from rtloc.locator.region import Region, hidden, rho_limits
-from rtloc.locator.solver import SCARCE, Solver
-from rtloc.locator.spectrum import Spectrum
-from rtloc.locator.subspace import Subspace, weigh
-from rtloc.locator.uncertainty import BIAS, PLACE, STD, assess, spare_equations
-from rtloc.locator.verdict import conclude, convinces, free_pins
+from rtloc.locator.narrowband.model import Guesser, guess, guessers
+from rtloc.locator.narrowband.music import music
+from rtloc.locator.narrowband.refine import energy, linearise, refine
+from rtloc.locator.narrowband.region import Region, hidden, rho_limits
+from rtloc.locator.narrowband.solver import SCARCE, Solver
+from rtloc.locator.narrowband.spectrum import Spectrum
+from rtloc.locator.narrowband.subspace import Subspace, weigh
+from rtloc.locator.narrowband.uncertainty import BIAS, PLACE, STD, assess, spare_equations
+from rtloc.locator.narrowband.verdict import conclude, convinces, free_pins
 
 LEARNT = ("auto", "msvr")
 MODEL_MISFIT = 0.001  # the share of the signal that the model's answer may miss and still stand

@@ -6,15 +6,15 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.wavefront import paths_m
-from rtloc.frontend.ballot import Ballot
-from rtloc.frontend.cells import Cells
-from rtloc.frontend.votes import Votes, VoteWindow
+from rtloc.frontend.wideband.ballot import Ballot
+from rtloc.frontend.wideband.cells import Cells
+from rtloc.frontend.wideband.votes import Votes, VoteWindow
 from rtloc.jit import Integers, Reals, kernel
 from rtloc.locator.fix import Fix
-from rtloc.locator.focus import Group, gather
 from rtloc.locator.msvr import Regressor
-from rtloc.locator.settle import Method, settle
-from rtloc.locator.starts import (
+from rtloc.locator.wideband.focus import Group, gather
+from rtloc.locator.wideband.settle import Method, settle
+from rtloc.locator.wideband.starts import (
     best_rings,
     grid_place,
     holds_two,
@@ -24,7 +24,7 @@ from rtloc.locator.starts import (
     share_out,
     weighty,
 )
-from rtloc.locator.steps import PhaseModel
+from rtloc.locator.wideband.steps import PhaseModel
 from rtloc.models.store import Model, obtain
 
 RECIPE = 1  # of the model's features and training; raise it when either changes

@@ -11,7 +11,7 @@ import numpy as np
 from rtloc.array.wavefront import path_jacobian, paths_m
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.locator.algebra import inner, invert, orthonormalise, project_out
-from rtloc.locator.region import Region
+from rtloc.locator.narrowband.region import Region
 
 RANGE = 1  # pins: hold a source's ρ where it starts,
 RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane

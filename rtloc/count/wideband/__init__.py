@@ -1,0 +1,1 @@
+"""Counting from the peaks of the votes."""

@@ -1,0 +1,1 @@
+"""Tuning, and the sliding covariance of one band."""

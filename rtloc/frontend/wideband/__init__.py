@@ -1,0 +1,1 @@
+"""The spectrogram, its cells of direct sound, and their votes."""

@@ -1,0 +1,1 @@
+"""Locating several sources in one covariance."""

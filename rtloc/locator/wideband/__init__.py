@@ -1,0 +1,1 @@
+"""Locating each source from its own cells."""
