@@ -22,7 +22,7 @@ BORN_MOVING = 0.2  # the probability that a new source moves
 PACE = 0.6  # a typical rate of turn, in cosines a second (35°/s)
 WALK_M_S = 0.5  # a typical speed of approach
 SWERVE_S = 1.0  # how long a moving source takes to change its pace by that much
-SWAY = 0.006  # how much of that pace a still source drifts by
+SWAY = (0.006, 0.03)  # how much of that pace a still source drifts by: direction, range
 TAILS = 4.0  # Student's degrees of freedom for a fix's error: a wild one must not steer a track
 TIMING_S = 0.015  # how well the time of a fix's evidence is known
 LEAST_SCALE = 0.05
@@ -69,7 +69,7 @@ def _predicted(before: Reals, after_s: float) -> Reals:
 
         still[X] += stopped * apart
         still[XX] += stopped * (moving[XX] - still_xx + (1 - stopped) * apart**2)
-        still[XX] += (SWAY * pace) ** 2 * step_s
+        still[XX] += (SWAY[d // (len(state) - 1)] * pace) ** 2 * step_s
 
         moving[X] -= started * apart
         moving[V] -= started * v

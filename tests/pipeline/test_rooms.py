@@ -151,3 +151,9 @@ def test_every_method_and_setting_finds_two_talkers(options):
 @pytest.mark.parametrize("positions_m", [line(5, 0.08), circle(6, 0.046), circle(4, 0.02)])
 def test_a_minute_of_diffuse_noise_holds_no_source(positions_m):
     assert share_right(replay(positions_m, diffuse(positions_m, 60)), [], from_s=0) == 1
+
+
+def test_another_sources_grating_lobes_do_not_bend_a_range():
+    hiss = np.random.default_rng(1).standard_normal(len(TIME_S))
+    heard = open_air(LINE, point(-45, 1.0), voice(0, 2.5)) + open_air(LINE, point(5, 1.5), hiss / 3)
+    assert nearest(replay(LINE, noisy(heard))[-1], -45).range_m == pytest.approx(1.0, rel=0.04)

@@ -130,7 +130,7 @@ def _locate_all(
             power = 0.0
             for slot in own:
                 power += cells.power[slot]
-            own = weighty(cells, votes, own, direction)
+            own = weighty(cells, votes, own, directions, k)
             group, place = gather(ballot, cells, votes, own), grid_place(ballot, direction, ring)
             portion = (share if part else 1) / (1 + share)
             std, bias = settle(method, group, place, portion * significance[k])

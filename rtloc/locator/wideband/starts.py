@@ -13,6 +13,7 @@ from rtloc.locator.wideband.focus import Group, covariance, focus
 RIVAL_SHARE = 0.2  # of the best ring's votes, for another ring to be worth a look
 AREG_FLOOR = 0.15  # of an element's power: the gaps that echoes leave among the small eigenvalues
 SLIGHT = 0.15  # of the mean cell's say in a place
+CONTESTED = 0.001  # so that such cells are left out, unless there are no others
 LOBE_RAD = 1.5  # RMS phase: a direction farther off than this is on another lobe
 
 
@@ -34,11 +35,19 @@ def share_out(
 
 
 @kernel
-def weighty(cells: Cells, votes: Votes, slots: Integers, direction: int) -> Integers:
-    """`slots` without the many cells, low or ill-matched, that would hardly move the answer."""
+def weighty(cells: Cells, votes: Votes, slots: Integers, directions: Integers, k: int) -> Integers:
+    """The cells among `slots` that should have a say in where source `k` is.
+
+    Many are too low or too ill-matched to move the answer. Others suit another source as well, on
+    a grating lobe or within its beam, and would pull the answer towards it.
+    """
     says, mean = np.empty(len(slots)), 0.0
     for n, slot in enumerate(slots):
-        says[n] = cells.weight[slot] * (cells.position[slot] * votes.cast[slot, direction]) ** 2
+        vote, rival = np.float64(votes.cast[slot, directions[k]]), 0.0
+        for other, direction in enumerate(directions):
+            rival = max(rival, votes.cast[slot, direction] * (other != k))
+        says[n] = cells.weight[slot] * (cells.position[slot] * vote) ** 2
+        says[n] *= CONTESTED if rival > vote / 2 else 1.0
         mean += says[n] / len(slots)
     kept, count = np.empty(len(slots), np.int64), 0
     for n, slot in enumerate(slots):
