@@ -26,6 +26,7 @@ TIME_S = np.arange(40_000) / 16_000
 # Each array, its talkers (theta_deg, range_m, elevation_deg), and whether it can tell range.
 GEOMETRIES = {
     "two elements": (line(2, 0.15), [(35, 0.8, 0)], False),
+    "two elements 1 m apart": (line(2, 1.0), [(20, 2.5, 0)], False),
     "4 cm across": (circle(4, 0.02), [(-120, 0.7, 30)], False),
     "three talkers on four": (BOARD, [(-150, 0.8, 25), (-30, 0.9, 35), (80, 0.8, 20)], False),
     "four on a circle": (CIRCLE, [(t, 0.9, 30) for t in (-130, -40, 50, 180)], False),
@@ -157,3 +158,11 @@ def test_another_sources_grating_lobes_do_not_bend_a_range():
     hiss = np.random.default_rng(1).standard_normal(len(TIME_S))
     heard = open_air(LINE, point(-45, 1.0), voice(0, 2.5)) + open_air(LINE, point(5, 1.5), hiss / 3)
     assert nearest(replay(LINE, noisy(heard))[-1], -45).range_m == pytest.approx(1.0, rel=0.04)
+
+
+@pytest.mark.parametrize("frequency_hz", [500, 1000])
+def test_a_tone_in_a_room_is_a_standing_wave_and_gets_no_confident_place(frequency_hz):
+    tone = np.sin(2 * np.pi * frequency_hz * TIME_S)
+    (source,) = replay(LINE, room(LINE, [(40, 0.8)], signals=[tone]))[-1].sources
+    assert apart_deg(source.theta_deg, 40) < 2 * source.theta_std_deg
+    assert source.range_low_m <= 0.8 <= (source.range_high_m or np.inf)

@@ -100,6 +100,8 @@ def _lattice(array: Array, elements_m: Reals, wavenumber: float) -> tuple[Reals,
         nearest_m = min(nearest_m, max(stated_m, nearest_m / 2))
     near, far = (np.c_[directions, np.full(len(directions), rho)] for rho in (1 / nearest_m, 0))
     bend_m = (all_paths_m(elements_m, near) - all_paths_m(elements_m, far)).std(axis=1).max()
+    if len(elements_m) <= dims + 1:  # any range fits, so rings would only blur the direction
+        return directions, np.zeros(1)
     count = min(int(bend_m / cell_m) + 1, 255)
     rings = (np.arange(count) + 0.5) / count / nearest_m
     return directions, rings if count > 1 else rings / 4

@@ -133,7 +133,7 @@ def _locate_all(
             own = weighty(cells, votes, own, directions, k)
             group, place = gather(ballot, cells, votes, own), grid_place(ballot, direction, ring)
             portion = (share if part else 1) / (1 + share)
-            std, bias = settle(method, group, place, portion * significance[k])
+            std, bias = settle(method, group, place, portion * significance[k], len(tones) > 0)
             result = results[found]
             for d in range(len(place)):
                 # Another lobe has another curvature, so doubt about it is doubt about range too.

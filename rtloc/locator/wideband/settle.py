@@ -21,6 +21,7 @@ SLACK = 0.4  # of a cell's floor at the first pass, when the place may still be 
 OVERLAP = 1.5  # neighbouring cells share samples, so they scatter less than their mean errs
 DOUBT_RAD = 4.0  # over its significance: how far other sound pulls a faint source's phases
 CAUTION = 2.0  # real errors are smooth, so they move a place more than the misfit shows
+TONE_CAUTION = 6.0  # a tone's echoes make a standing wave, which no other frequency evens out
 # Errors that no misfit shows, as delays at each element. Range gets the greater allowance:
 # echoes and a talker's own size bend a wave smoothly, and a wrong distance is the worse mistake.
 BEARING_ERROR_S, RANGE_ERROR_S = 0.3e-6, 5.5e-6
@@ -44,7 +45,9 @@ class Method(NamedTuple):
 
 
 @kernel
-def settle(method: Method, group: Group, place: Reals, significance: float) -> tuple[Reals, Reals]:
+def settle(
+    method: Method, group: Group, place: Reals, significance: float, tonal: bool
+) -> tuple[Reals, Reals]:
     """Move `place` onto the group's source, and return its random and its steady error."""
     slack, elements_m = SLACK, method.elements_m
     for turn in range(method.model_passes + method.music_passes):
@@ -70,7 +73,8 @@ def settle(method: Method, group: Group, place: Reals, significance: float) -> t
     for error_m in errors_m:
         misfit_m2 += error_m**2 / max(len(errors_m) - len(place) - 1, 1)
     std = _scatter(group, jacobian, inverse, misfit_m2, significance)
-    return std, _bias(place, inverse, misfit_m2, method.speed_m_s)
+    steady_m2 = misfit_m2 * (TONE_CAUTION if tonal else CAUTION) ** 2
+    return std, _bias(place, inverse, steady_m2, method.speed_m_s)
 
 
 @kernel
@@ -100,7 +104,7 @@ def _scatter(
 
 
 @kernel
-def _bias(place: Reals, inverse: Reals, misfit_m2: float, speed_m_s: float) -> Reals:
+def _bias(place: Reals, inverse: Reals, steady_m2: float, speed_m_s: float) -> Reals:
     """Path errors that no place explains tell how large those are that moved the place."""
     dims, bias = len(place) - 1, np.empty(len(place))
     for d in range(dims + 1):
@@ -109,6 +113,6 @@ def _bias(place: Reals, inverse: Reals, misfit_m2: float, speed_m_s: float) -> R
         else:
             scale = LINE_SCALE_ERROR * place[d] * (dims == 1)
             unseen_s, own = BEARING_ERROR_S, np.hypot(scale, SOURCE_ERROR_M * place[dims])
-        paths_m2 = CAUTION**2 * misfit_m2 + (speed_m_s * unseen_s) ** 2
+        paths_m2 = steady_m2 + (speed_m_s * unseen_s) ** 2
         bias[d] = np.sqrt(paths_m2 * inverse[d, d] + own**2)
     return bias
