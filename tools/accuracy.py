@@ -26,6 +26,8 @@ from tests.rooms import apart_deg, nearest
 from tools.other_arrays import other_arrays
 
 SETS = ("office", "tabletop", "hall", "line-rooms", "circle-rooms", "moving", "turns")
+RECORDED = ("tabletop", "hall")  # these are the same for every seed
+SEEDS = 4
 SHAPES = ("circle:8x0.05", "line:4x0.05", "circle:8x0.1", "line:8x0.04", "line:5x0.08")
 SHAPES += ("line:8x0.08", "circle:8x0.25", "line:8x0.12", "line:16x0.13")
 
@@ -41,7 +43,7 @@ def variants():
     yield "`--locator msvr`: no refinement", {"locator": "msvr"}, nothing
     yield "`--locator music`", {"locator": "music"}, nothing
     yield "No PCA-MSVR", {}, patch.dict(PASSES, auto=(0, 0, 1))
-    yield "Two more Newton steps for PCA-MSVR", {}, patch.dict(PASSES, auto=(0, 0, 3))
+    yield "Two Newton steps in its place", {}, patch.dict(PASSES, auto=(0, 0, 3))
     yield "Neither: the grid point", {}, patch.dict(PASSES, auto=(0, 0, 0))
     yield "`--hold 0`", {"hold": 0}, nothing
 
@@ -122,7 +124,14 @@ def main():
     sys.path.insert(0, str(parser.parse_args().scoreboard))
     sys.dont_write_bytecode = True
     score, scenes = map(importlib.import_module, ("score", "scenes"))
-    sets = {name: [*scenes.SETS[name](np.random.default_rng([0, *name.encode()]))] for name in SETS}
+    sets = {
+        name: [
+            scene
+            for seed in range(1 if name in RECORDED else SEEDS)
+            for scene in scenes.SETS[name](np.random.default_rng([seed, *name.encode()]))
+        ]
+        for name in SETS
+    }
     sets["others"] = list(other_arrays(scenes, np.random.default_rng(7)))
     stages(score, sets)
     by_array(score, sets["others"])
