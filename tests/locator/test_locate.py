@@ -10,7 +10,7 @@ import pytest
 
 import rtloc
 from rtloc import Array, InputError
-from rtloc.locator.narrowband import narrowband
+from rtloc.locator.narrowband import locator as narrowband
 from rtloc.pipeline import snapshot
 from tests.locator.scenes import (
     FAR_M,
