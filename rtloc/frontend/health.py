@@ -69,10 +69,10 @@ def _scan(values: Reals, columns: int) -> tuple[Reals, Reals, Reals]:
         for i in range(len(row)):
             least[i], most[i] = min(least[i], row[i]), max(most[i], row[i])
             energy[i] += row[i] * row[i]
-    for i in range(columns, width):
-        least[i % columns] = min(least[i % columns], least[i])
-        most[i % columns] = max(most[i % columns], most[i])
-        energy[i % columns] += energy[i]
+    for start in range(columns, width, columns):
+        for i in range(columns):
+            least[i], most[i] = min(least[i], least[start + i]), max(most[i], most[start + i])
+            energy[i] += energy[start + i]
     return least[:columns], most[:columns], energy[:columns]
 
 

@@ -13,6 +13,7 @@ from rtloc.jit import Integers, Reals, kernel
 PEAKS = 8
 ZONE = 0.08  # in cosines (4.6°): no later peak may lie this close to an earlier one
 LAVISH = (0.3, 1.4)  # the bounds on how far a band's own votes may rescale its chance
+FEW_VOTES = 0.5  # added to a spread, since a few chance votes have a longer tail than many
 FAINT = 0.01  # the share of the first strength at which the search ends
 
 # A peak's row: its index in the ballot; its votes beyond CHANCE, which is what noise would give
@@ -110,7 +111,11 @@ def _highest(
     variance = 0.0
     for band in range(BANDS):
         variance += scales[band] * free[1, band] * ballot.chance_square[band, best]
-    peak[DIRECTION], peak[CHANCE], peak[SPREAD] = best, chance[best], np.sqrt(max(variance, 0.0))
+    peak[DIRECTION], peak[CHANCE], peak[SPREAD] = (
+        best,
+        chance[best],
+        np.sqrt(max(variance, 0.0)) + FEW_VOTES,
+    )
     return best
 
 

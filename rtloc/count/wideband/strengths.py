@@ -11,7 +11,6 @@ from rtloc.models.store import Model, obtain
 # Presence, in standard deviations of the votes that noise would cast.
 PRESENT = 2.0  # enough to go on following a source
 PLAUSIBLE, PROVEN = 3.0, 10.0  # to start one: slowly, and at once
-FEW_VOTES = 0.5  # added to that deviation, since a few chance votes have a longer tail than many
 MARGIN = 0.2  # how far chance may have been underestimated
 ECHOING = (0.2, 0.7)  # correlations with a stronger peak: innocent, and surely its echo
 
@@ -41,8 +40,7 @@ class StrengthCounter:
         if self.method == "areg":
             return rules.areg(np.sqrt(spectrum), AREG_FLOOR * spectrum[-1] ** 0.5)
         if self.method in ("aic", "mdl"):  # they expect a noise level, and a number of snapshots
-            noise = peaks[0, SPREAD] + FEW_VOTES
-            return rules.by_name(self.method, spectrum + noise, spectrum.sum(), 0.0)
+            return rules.by_name(self.method, spectrum + peaks[0, SPREAD], spectrum.sum(), 0.0)
         return rules.by_name(self.method, spectrum, 0.0, self._threshold)
 
 
@@ -55,13 +53,13 @@ def rising(peaks: Reals) -> Reals:
 
 def significance(peak: list[float]) -> float:
     """The peak's strength in standard deviations of chance."""
-    return (peak[STRENGTH] - MARGIN * peak[CHANCE]) / (peak[SPREAD] + FEW_VOTES)
+    return (peak[STRENGTH] - MARGIN * peak[CHANCE]) / peak[SPREAD]
 
 
 def certainty(peak: list[float], share: float) -> float:
     """How far this `share` of a peak goes towards proving a new source, from 0 to 1."""
     excess = share * (peak[STRENGTH] + peak[CHANCE]) - (1 + MARGIN) * peak[CHANCE]
-    score = excess / (peak[SPREAD] + FEW_VOTES) * (1 - _ramp(peak[ECHO], *ECHOING))
+    score = excess / peak[SPREAD] * (1 - _ramp(peak[ECHO], *ECHOING))
     return _ramp(score, PLAUSIBLE, PROVEN)
 
 

@@ -89,8 +89,11 @@ def pick(
         memory[STEADY_FRAMES, b] = min(max(run, np.float32(0)), np.float32(1.5 * TONE_FRAMES))
         total += power
 
+    least_rise = IDLE_RISE if idle else 0.0
     for b in range(len(resolution)):
-        k, weight = first_bin + b, rises[b] * resolution[b] * (rises[b] > idle * IDLE_RISE)
+        if not (rises[b] > least_rise or memory[STEADY_FRAMES, b] >= TONE_FRAMES):
+            continue
+        k, weight = first_bin + b, rises[b] * resolution[b] * (rises[b] > least_rise)
         tonal = memory[STEADY_FRAMES, b] >= TONE_FRAMES and _is_prominent(powers, k)
         if tonal:
             weight = TONE_WEIGHT * max(resolution[b], 0.6)

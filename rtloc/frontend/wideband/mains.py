@@ -44,6 +44,7 @@ def mask_hum(mains: Mains, spectrum: Complexes, powers: Reals, frame: int, floor
         for k in range(len(common)):
             common[k] += spectrum[m, k]
     keep = min(MEMORY, frame / (frame + 1))
+    gain, least = (1 - keep) / len(spectrum), min(max(LOCKED, 2 * (1 - keep)), 0.5)
     locked = np.zeros(HARMONICS + 4)  # the power of each harmonic that is, with two spare each end
     for row, nominal_hz in enumerate(MAINS_HZ):
         hz = mains.fundamentals_hz[row] if frame else nominal_hz
@@ -54,11 +55,11 @@ def mask_hum(mains: Mains, spectrum: Complexes, powers: Reals, frame: int, floor
             # A burst must not outlast itself.
             old = keep if mains.powers[row, n] < 1000 * powers[k] else 0.0
             expected = old * turn * mains.waves[row, n]
-            wave = expected + (1 - keep) / len(spectrum) * common[k]
+            wave = expected + complex(gain * common[k].real, gain * common[k].imag)
             power = old * mains.powers[row, n] + (1 - keep) * powers[k]
             mains.waves[row, n], mains.powers[row, n], locked[n + 2] = wave, power, 0.0
             line = wave.real**2 + wave.imag**2
-            if line > min(max(LOCKED, 2 * (1 - keep)), 0.5) * power:
+            if line > least * power:
                 locked[n + 2] = power
                 lead += (n + 1) * (wave * expected.conjugate()).imag / line
                 leverage += (n + 1) ** 2
