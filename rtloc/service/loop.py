@@ -1,5 +1,8 @@
 """The one loop behind live capture and replay: blocks in, messages out."""
 
+import logging
+import math
+import sys
 import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
@@ -23,6 +26,9 @@ from rtloc.service.wire import Event
 
 INSIGHT_EVERY_S = 0.1
 SETTLING_S = 1.0
+SLOW_START_S = 2.0  # after this, a person at a terminal is told why nothing shows
+
+_log = logging.getLogger(__name__)
 
 Tuning = tuple[float, float | None]  # sample rate and carrier, in Hz
 
@@ -103,7 +109,11 @@ class Loop:
             job = _in_background(
                 lambda: Pipeline(self.array, tuning[0], carrier_hz=tuning[1], **keywords)
             )
+            notice_s = time.monotonic() + SLOW_START_S if sys.stderr.isatty() else math.inf
             while not job.done():
+                if time.monotonic() > notice_s:
+                    _log.info("getting ready; a first start compiles for about half a minute")
+                    notice_s = math.inf
                 yield from self._report(by_wall_clock=True)
                 wait([job], timeout=0.1)
             self._pipeline, self._tuning = job.result(), tuning
