@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from sigmf import SigMFFile
 
+from rtloc.angles import wrap_deg
 from rtloc.errors import InputError
 from rtloc.hw.files.names import SIGMF_ENDINGS, ends
 from rtloc.hw.files.sigmf_fields import SPATIAL, bearing
@@ -30,7 +31,7 @@ class _Span:
     last: Source
 
     def holds(self, source: Source, frequency_hz: float | None) -> bool:
-        turn_deg = abs((source.theta_deg - self.first.theta_deg + 180) % 360 - 180)
+        turn_deg = abs(wrap_deg(source.theta_deg - self.first.theta_deg))
         then_m, now_m = self.first.range_m, source.range_m
         stayed = abs(now_m / then_m - 1) < MOVED_SHARE if then_m and now_m else then_m == now_m
         return frequency_hz == self.frequency_hz and turn_deg < MOVED_DEG and stayed

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta, Struct, field
 
+from rtloc.angles import wrap_deg
 from rtloc.jit import Reals
 
 SPATIAL = {"name": "spatial", "version": "1.1.0", "optional": True}
@@ -93,4 +94,4 @@ def element(position_m: Reals) -> dict[str, Any]:
 def bearing(theta_deg: float, heading_deg: float, **optional: float | None) -> dict[str, float]:
     """A bearing object. Its azimuth is from the boresight, and so has no heading in it."""
     known = {name: value for name, value in optional.items() if value is not None}
-    return {"azimuth": 180 - (180 - theta_deg + heading_deg) % 360, **known}
+    return {"azimuth": wrap_deg(theta_deg - heading_deg), **known}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rtloc.angles import wrap_deg
 from rtloc.errors import InputError
 from rtloc.hw.hints import Hints
 from rtloc.hw.sim.scene import Emitter, Scene
@@ -73,7 +74,7 @@ class Simulator(SampleSource):
                 sources.append(
                     {
                         "id": number,
-                        "theta_deg": 180 - (180 - theta_deg) % 360,
+                        "theta_deg": wrap_deg(theta_deg),
                         "range_m": range_m if range_m < FAR_M else None,
                         "elevation_deg": elevation_deg,
                     }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rtloc.angles import wrap_deg
 from rtloc.array.geometry import Geometry
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals
@@ -92,7 +93,14 @@ class Array:
             return -180.0
         first_deg, last_deg = self.theta_deg
         half = ((last_deg - first_deg) % 360 or 360) / 2
-        return abs((theta_deg + self.heading_deg - first_deg - half + 180) % 360 - 180) - half
+        return abs(wrap_deg(theta_deg + self.heading_deg - first_deg - half)) - half
+
+    def nearest_m(self, usual_m: float) -> float:
+        """How close to the centre to search: `usual_m`, or down to half that if `range_m` says."""
+        if not self.range_m:
+            return usual_m
+        stated_m = self.range_m[0] - float(np.linalg.norm(self.geometry.centre_m))
+        return min(usual_m, max(stated_m, usual_m / 2))
 
     def subset(self, elements: list[int]) -> "Array":
         """The array of only these elements."""

@@ -50,6 +50,13 @@ class Geometry:
             0.5 * self.aperture_m, 0.6 * float(np.linalg.norm(self.elements_m, axis=1).max())
         )
 
+    @property
+    def bearings_deg(self) -> Reals:
+        """Every whole degree that the array can report, rising, with no heading."""
+        theta_deg = np.arange(-179.0, 181.0)
+        ahead = np.c_[np.sin(np.radians(theta_deg)), np.cos(np.radians(theta_deg))]
+        return theta_deg[ahead @ self.axes[1, :2] > -1e-9] if self.dims == 1 else theta_deg
+
     def place(
         self, theta_deg: ArrayLike, range_m: ArrayLike = np.inf, elevation_deg: ArrayLike = 0.0
     ) -> Reals:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from rtloc.angles import wrap_deg
 from rtloc.cli.text import number, printable
 from rtloc.messages import Estimate, Source, Status
 from rtloc.service.summary import Appearance
@@ -67,7 +68,7 @@ def summary_lines(appearances: list[Appearance]) -> Iterator[str]:
                 *_range_cells(each.range_m, each.range_low_m, each.range_high_m),
                 number(each.level_db, ".0f"),
             ]
-            moved_deg = (each.theta_end_deg - each.theta_start_deg + 180) % 360 - 180
+            moved_deg = wrap_deg(each.theta_end_deg - each.theta_start_deg)
             path = f"  moved {each.theta_start_deg:+.0f}° to {each.theta_end_deg:+.0f}°"
             yield _row(cells, SUMMARY_COLUMNS) + path * (abs(moved_deg) > MOVED_DEG)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.diagnose.remedies import Remedy
 from rtloc.jit import Integers, Reals
@@ -124,7 +125,7 @@ class Wording:
         return Finding("scale", (), text)
 
     def heading(self, turn_deg: float) -> Finding:
-        heading_deg = round(180 - (180 - self.array.heading_deg - turn_deg) % 360)
+        heading_deg = round(wrap_deg(self.array.heading_deg + turn_deg))
         text = f"the array is rotated by {turn_deg:+.0f}° from how it is described"
         return Finding("heading", (), text, {"heading_deg": heading_deg})
 

@@ -1,10 +1,11 @@
 """Whether the wave fits the array as it is wired and, if not, which remedy to believe."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from rtloc.angles import wrap_deg
 from rtloc.diagnose.findings import Finding, Report, Wording
 from rtloc.diagnose.remedies import PRICE, Remedy, Search
 from rtloc.jit import Reals
@@ -89,7 +90,7 @@ class Judge:
             # Only the bearing is wrong, and one bearing cannot tell a turn from a mirror.
             plain = [o for o in options[1:] if o.remedy.is_turn or len(o.remedy.moved) == 2]
             rivals = self._distinct([o for o in plain if o.score < score + 3 * RIVAL])[:3]
-            heard_deg = _wrap(self.at_deg - self._turn_deg(wired))
+            heard_deg = wrap_deg(self.at_deg - self._turn_deg(wired))
             heard = f"the source is heard at {heard_deg:.0f}°, not {self.at_deg:g}°"
             finding = replace(finding, text=f"{heard}: {finding.text}")
         report.faults.append(replace(finding, rivals=tuple(rivals)))
@@ -111,10 +112,10 @@ class Judge:
         left_deg = self._bearings_deg(remedy)
         least = 1 + len(left_deg) // 8  # among many sightings, a lone one may be an accident
         while len(left_deg):
-            offset_deg = _wrap(left_deg - left_deg[0])
+            offset_deg = wrap_deg(left_deg - left_deg[0])
             is_near = np.abs(offset_deg) < SLACK_DEG
             if is_near.sum() >= least:
-                report.bearings_deg.append(_wrap(left_deg[0] + np.median(offset_deg[is_near])))
+                report.bearings_deg.append(wrap_deg(left_deg[0] + np.median(offset_deg[is_near])))
             left_deg = left_deg[~is_near]
         hidden = [
             remedy.order[other.order != remedy.order]
@@ -129,7 +130,7 @@ class Judge:
 
     def _bearings_deg(self, remedy: Remedy) -> Reals:
         bearings_deg = [remedy.geometry.point(place)[0] for place in remedy.places]
-        return _wrap(np.array(bearings_deg) + self.wording.array.heading_deg)
+        return wrap_deg(np.array(bearings_deg) + self.wording.array.heading_deg)
 
     def _turn_deg(self, remedy: Remedy) -> float:
         """From the strongest source, or another that is close, to `at_deg` as it is sensed."""
@@ -137,10 +138,6 @@ class Judge:
             return 0.0
         geometry, heading_deg = remedy.geometry, self.wording.array.heading_deg
         sensed_deg = geometry.point(geometry.place(self.at_deg - heading_deg))[0] + heading_deg
-        turns_deg = _wrap(sensed_deg - self._bearings_deg(remedy))
+        turns_deg = wrap_deg(sensed_deg - self._bearings_deg(remedy))
         nearest_deg = turns_deg[np.abs(turns_deg).argmin()]
         return float(nearest_deg if abs(nearest_deg) <= SLACK_DEG else turns_deg[0])
-
-
-def _wrap(angle_deg: Any) -> Any:
-    return 180 - (180 - angle_deg) % 360

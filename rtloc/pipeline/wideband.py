@@ -18,7 +18,6 @@ LIVELY = 0.03  # the fresh share at which a fix's evidence is wholly new, and no
 # A fix that lies where another's echo would, by how many times that other is the stronger.
 MAYBE_ECHO, SURELY_ECHO = 0.6, 3.0  # it cannot start a track; it cannot even keep one
 IDLE_AFTER_S = 2.0  # with no plausible peak: then faint cells and faint peaks are passed over
-SECTOR_DEG = 1.0  # of the spectrum in an `Insight`
 
 
 class WidebandChain:
@@ -100,7 +99,7 @@ class WidebandChain:
         return fixes
 
     def insight(self) -> Insight:
-        theta_deg, heights = self._window.by_bearing(SECTOR_DEG)
+        theta_deg, heights = self._window.by_bearing()
         strengths = rising(self._peaks)[::-1]
         return Insight(
             theta_deg=theta_deg.tolist(),

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
 from rtloc.jit import Reals, kernel
@@ -28,7 +29,7 @@ def describe(
     return Source(
         id=id,
         active=active,
-        theta_deg=180 - (180 - theta_deg - array.heading_deg) % 360,
+        theta_deg=wrap_deg(theta_deg + array.heading_deg),
         theta_std_deg=theta_std_deg,
         elevation_deg=elevation_deg if geometry.dims > 1 else None,
         range_m=range_m if ranged else None,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.wavefront import steering
 from rtloc.jit import Reals
@@ -141,7 +142,7 @@ def _errors(
     truth = np.array([point(place)[:2] for place in places])
     from_centre_deg = np.array([point(np.append(place[:-1], 0))[0] for place in places])
     true_deg = np.where(np.isinf(range_m), from_centre_deg[:, None], truth[:, :1])
-    apart_deg = np.abs((theta_deg - true_deg + 180) % 360 - 180)
+    apart_deg = np.abs(wrap_deg(theta_deg - true_deg))
     partners = dict(zip(*linear_sum_assignment(apart_deg), strict=True))
     for k, place in enumerate(places):
         if (n := partners.get(k)) is None:

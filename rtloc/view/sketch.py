@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 
 CELL_ASPECT = 2.0  # a terminal's character is about twice as tall as it is wide
@@ -18,7 +19,7 @@ def sketch(array: Array) -> str:
         facing_deg = (np.degrees(np.arctan2(*normal[:2])) + array.heading_deg + 180) % 360 - 180
         seen = f"Seen from behind, looking towards {facing_deg:.0f}°."
         return _framed(array, across_m, z_m, ("up", "right", "down", "left"), seen)
-    bearings_deg = 180 - (180 - array.heading_deg - 90 * np.arange(4)) % 360
+    bearings_deg = wrap_deg(array.heading_deg + 90 * np.arange(4))
     top, *others = (f"{bearing:g}°" for bearing in bearings_deg)
     return _framed(array, x_m, y_m, (f"{top} (+y)", *others), "Seen from above.")
 

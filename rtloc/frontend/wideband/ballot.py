@@ -93,15 +93,12 @@ def _lattice(array: Array, elements_m: Reals, wavenumber: float) -> tuple[Reals,
     cell_m = MISS_RAD * np.sqrt(12) / wavenumber  # the RMS path across a cell, in one coordinate
     steps = cell_m / np.sqrt(min(dims, 2)) / elements_m.std(axis=0)[:dims]
     directions = cover(dims, np.minimum(steps * (1.3 if dims == 3 else 1), COARSEST[dims - 1]))
-
-    nearest_m = max((0.9 if dims == 1 else 1.6) * geometry.nearest_m, 0.25)
-    if array.range_m:
-        stated_m = array.range_m[0] - float(np.linalg.norm(geometry.centre_m))
-        nearest_m = min(nearest_m, max(stated_m, nearest_m / 2))
-    near, far = (np.c_[directions, np.full(len(directions), rho)] for rho in (1 / nearest_m, 0))
-    bend_m = (all_paths_m(elements_m, near) - all_paths_m(elements_m, far)).std(axis=1).max()
     if len(elements_m) <= dims + 1:  # any range fits, so rings would only blur the direction
         return directions, np.zeros(1)
+
+    nearest_m = array.nearest_m(max((0.9 if dims == 1 else 1.6) * geometry.nearest_m, 0.25))
+    near, far = (np.c_[directions, np.full(len(directions), rho)] for rho in (1 / nearest_m, 0))
+    bend_m = (all_paths_m(elements_m, near) - all_paths_m(elements_m, far)).std(axis=1).max()
     count = min(int(bend_m / cell_m) + 1, 255)
     rings = (np.arange(count) + 0.5) / count / nearest_m
     return directions, rings if count > 1 else rings / 4

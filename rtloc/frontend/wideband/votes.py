@@ -113,13 +113,10 @@ class VoteWindow:
         """The mean square in the band, over the window and the elements."""
         return float(self._powers.sum()) / max(min(self.frames, len(self._powers)), 1)
 
-    def by_bearing(self, step_deg: float) -> tuple[Reals, Reals]:
+    def by_bearing(self) -> tuple[Reals, Reals]:
         """For looking at: bearings, and on each the most votes, as a share of the peak."""
         geometry, directions = self._geometry, self.ballot.directions
-        theta_deg = np.arange(180, -180, -step_deg)[::-1]
-        if geometry.dims == 1:
-            ahead = np.c_[np.sin(np.radians(theta_deg)), np.cos(np.radians(theta_deg))]
-            theta_deg = theta_deg[ahead @ geometry.axes[1, :2] > -1e-9]
+        theta_deg = geometry.bearings_deg
         if self._nearest is None:
             elevations_deg = np.reshape(ELEVATIONS_DEG[geometry.dims], (-1, 1))
             cosines = geometry.place(theta_deg, np.inf, elevations_deg)[..., :-1]

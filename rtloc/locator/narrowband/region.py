@@ -40,10 +40,6 @@ class Region(NamedTuple):
             )
         near_m, far_m = array.range_m or (0.0, np.inf)
         first_deg, last_deg = array.theta_deg or (array.heading_deg,) * 2
-        nearest_m = geometry.nearest_m
-        if array.range_m:
-            stated_m = near_m - float(np.linalg.norm(geometry.centre_m))
-            nearest_m = min(nearest_m, max(stated_m, nearest_m / 2))
         return cls(
             wavelength_m,
             geometry.elements_m / wavelength_m,
@@ -51,7 +47,7 @@ class Region(NamedTuple):
             geometry.centre_m / wavelength_m,
             geometry.dims,
             aperture,
-            wavelength_m / nearest_m,
+            wavelength_m / array.nearest_m(geometry.nearest_m),
             near_m / wavelength_m,
             far_m / wavelength_m,
             float(first_deg - array.heading_deg),

@@ -15,10 +15,7 @@ class Spectrum:
     """On each bearing from the centre, with no heading, the highest over range and elevation."""
 
     def __init__(self, geometry: Geometry, region: Region) -> None:
-        theta_deg = np.arange(-179.0, 181.0)
-        if region.dims == 1:
-            ahead = np.c_[np.sin(np.radians(theta_deg)), np.cos(np.radians(theta_deg))]
-            theta_deg = theta_deg[ahead @ geometry.axes[1, :2] > -1e-9]
+        theta_deg = geometry.bearings_deg
         elevations_deg = np.reshape(ELEVATIONS_DEG[region.dims], (-1, 1))
         far = geometry.place(theta_deg, np.inf, elevations_deg).reshape(-1, region.dims + 1)
         rings = region.max_rho / 2 * np.linspace(0, 1, 16 // len(elevations_deg)) ** 2
