@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array as Array
-    from rtloc.count.narrowband.auto import count_sources as count_sources
     from rtloc.errors import InputError as InputError
     from rtloc.messages import Estimate as Estimate
     from rtloc.messages import Source as Source
+    from rtloc.narrowband.count.auto import count_sources as count_sources
     from rtloc.pipeline.pipeline import Pipeline as Pipeline
     from rtloc.pipeline.snapshot import locate as locate
     from rtloc.service.loop import stream as stream
@@ -21,7 +21,7 @@ _HOMES = {
     "InputError": "errors",
     "Pipeline": "pipeline.pipeline",
     "Source": "messages",
-    "count_sources": "count.narrowband.auto",
+    "count_sources": "narrowband.count.auto",
     "locate": "pipeline.snapshot",
     "stream": "service.loop",
     "subscribe": "service.subscriber",

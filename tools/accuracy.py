@@ -19,9 +19,9 @@ import soundfile
 from threadpoolctl import threadpool_limits
 
 from rtloc import Array, Pipeline
-from rtloc.count.wideband.strengths import StrengthCounter
-from rtloc.locator.wideband.locator import PASSES
 from rtloc.track.reach import reach_m
+from rtloc.wideband.count.strengths import StrengthCounter
+from rtloc.wideband.locate.locator import PASSES
 from tests.rooms import apart_deg, nearest
 from tools.other_arrays import other_arrays
 

@@ -16,17 +16,17 @@ from threadpoolctl import threadpool_limits
 
 from rtloc import Array, Pipeline
 from rtloc.array.presets import presets
-from rtloc.count.narrowband.threshold import (
+from rtloc.hw.sim.scene import BUILT_IN
+from rtloc.models import store
+from rtloc.narrowband.count.threshold import (
     PAPER_LOW_SNR_DB,
     PAPER_SNR_DB,
     half_wave_line,
     threshold,
 )
-from rtloc.count.wideband import strengths
-from rtloc.hw.sim.scene import BUILT_IN
-from rtloc.locator.narrowband.model import BAND, guessers
-from rtloc.locator.narrowband.region import Region
-from rtloc.models import store
+from rtloc.narrowband.locate.model import BAND, guessers
+from rtloc.narrowband.locate.region import Region
+from rtloc.wideband.count import strengths
 from tools.papers.near_field_scenes import array_file
 
 FOLDER = Path(__file__).parents[1] / "models"

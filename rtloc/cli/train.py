@@ -84,8 +84,8 @@ def _print_marks(marks: "list[Mark]") -> None:
 def _print_threshold(array: "Array", frequency_hz: float) -> None:
     import numpy as np
 
-    from rtloc.count import rules
-    from rtloc.count.narrowband.threshold import PAPER_SNR_DB, threshold
+    from rtloc.methods import counters
+    from rtloc.narrowband.count.threshold import PAPER_SNR_DB, threshold
     from rtloc.train.exam import SEED, SNAPSHOTS, SNR_DB
     from rtloc.train.situations import draw_situations
 
@@ -95,7 +95,7 @@ def _print_threshold(array: "Array", frequency_hz: float) -> None:
     rng = np.random.default_rng(SEED)
     covariances, counts = draw_situations(rng, elements, SNAPSHOTS, (SNR_DB, SNR_DB), 500, 3)
     said = [
-        rules.by_name("tgane", one, SNAPSHOTS, learnt.gap)
+        counters.by_name("tgane", one, SNAPSHOTS, learnt.gap)
         for one in np.linalg.eigvalsh(covariances)
     ]
     print(

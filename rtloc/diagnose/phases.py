@@ -6,10 +6,10 @@ import numpy as np
 
 from rtloc.array.geometry import Geometry
 from rtloc.array.wavefront import steering
-from rtloc.count.rules import areg
 from rtloc.diagnose.evidence import Wirings
 from rtloc.diagnose.spectra import Cells, covariances
 from rtloc.jit import Complexes, Integers, Reals
+from rtloc.methods.counters import areg
 
 MOST_TONES = 3
 WEAKEST_DB = 15.0  # below the strongest source; anything weaker may be its echo

@@ -4,7 +4,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from rtloc.locator.fix import Fix
+from rtloc.fix import Fix
 from rtloc.messages import Insight
 
 

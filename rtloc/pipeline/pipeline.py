@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 from rtloc.array.array import Array
 from rtloc.array.scale import doubt_about_scale
 from rtloc.errors import InputError
-from rtloc.frontend.health import DEAD, INVALID, HealthMonitor
 from rtloc.messages import Channel, Counter, Estimate, Insight, Locator
 from rtloc.pipeline.chain import Chain
+from rtloc.pipeline.health import DEAD, INVALID, HealthMonitor
 from rtloc.pipeline.hops import Hops
-from rtloc.pipeline.settings import Settings
+from rtloc.settings import Settings
 from rtloc.track.tracker import Tracker, warm_up
 
 NARROW = 0.25  # a band no wider than this share of its centre has one steering vector
@@ -119,12 +119,12 @@ class Pipeline:
     def _make_chain(self, background: bool) -> Chain:
         band_hz, rate_hz = self.settings.band_hz, self._hops.sample_rate_hz
         if self._carrier_hz or (band_hz and band_hz[1] - band_hz[0] <= NARROW * sum(band_hz) / 2):
-            from rtloc.pipeline.narrowband import NarrowbandChain
+            from rtloc.narrowband.chain import NarrowbandChain
 
             return NarrowbandChain(
                 self._heard_by, rate_hz, self._carrier_hz, self.settings, background
             )
-        from rtloc.pipeline.wideband import WidebandChain
+        from rtloc.wideband.chain import WidebandChain
 
         return WidebandChain(self._heard_by, rate_hz, self.settings, background)
 

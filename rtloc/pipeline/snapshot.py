@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rtloc.array.array import Array
-from rtloc.count.narrowband.auto import checked_covariance
 from rtloc.errors import InputError
 from rtloc.jit import Complexes
-from rtloc.locator.narrowband.locator import NarrowbandLocator
 from rtloc.messages import Locator, Source
-from rtloc.pipeline.settings import Settings
+from rtloc.narrowband.count.auto import checked_covariance
+from rtloc.narrowband.locate.locator import NarrowbandLocator
+from rtloc.settings import Settings
 from rtloc.track.report import describe
 
 

@@ -7,7 +7,7 @@ import msgspec
 
 from rtloc.errors import InputError
 from rtloc.messages import Counter, Locator
-from rtloc.pipeline.settings import Settings
+from rtloc.settings import Settings
 from rtloc.tomlfile import read_toml
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import time
 
 from rtloc.messages import Channel, State, Status
 from rtloc.pipeline.pipeline import Pipeline
-from rtloc.pipeline.settings import Settings
+from rtloc.settings import Settings
 
 REPEAT_S = 60.0  # a trouble that comes and goes is logged no more often than this
 

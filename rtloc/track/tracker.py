@@ -7,8 +7,8 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.geometry import same_bearing
+from rtloc.fix import Fix
 from rtloc.jit import Reals
-from rtloc.locator.fix import Fix
 from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, lower_mean, mismatch, start
 from rtloc.track.report import describe

@@ -10,11 +10,11 @@ from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.wavefront import steering
 from rtloc.jit import Reals
-from rtloc.locator.narrowband.model import trained_counts
-from rtloc.locator.narrowband.refine import response
-from rtloc.locator.narrowband.region import Region
 from rtloc.messages import Locator, Source
 from rtloc.models.progress import steps
+from rtloc.narrowband.locate.model import trained_counts
+from rtloc.narrowband.locate.refine import response
+from rtloc.narrowband.locate.region import Region
 from rtloc.pipeline.pipeline import Pipeline
 from rtloc.pipeline.snapshot import locate
 from rtloc.train.bound import cramer_rao

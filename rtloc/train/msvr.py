@@ -1,9 +1,9 @@
-"""Fitting PCA-MSVR. Equation numbers are those of the paper named in `rtloc.locator.msvr`."""
+"""Fitting PCA-MSVR. Equation numbers are those of the paper named in `rtloc.methods.msvr`."""
 
 import numpy as np
 
 from rtloc.jit import Reals
-from rtloc.locator.msvr import Regressor
+from rtloc.methods.msvr import Regressor
 
 STEP_SHARES = 0.5 ** np.arange(24)
 JITTER = 1e-6  # keeps the kernel matrix positive definite, and the weights within float32's reach

@@ -1,14 +1,14 @@
-"""Training the model of `rtloc.locator.narrowband.model` on simulated scenes."""
+"""Training the model of `rtloc.narrowband.locate.model` on simulated scenes."""
 
 import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.wavefront import all_paths_m
 from rtloc.jit import Integers, Reals
-from rtloc.locator.narrowband.model import BAND, features, trained_counts
-from rtloc.locator.narrowband.region import Region
 from rtloc.models.progress import steps
 from rtloc.models.store import Model
+from rtloc.narrowband.locate.model import BAND, features, trained_counts
+from rtloc.narrowband.locate.region import Region
 from rtloc.train.msvr import fit
 from rtloc.train.scenes import random_places
 from rtloc.train.situations import draw_wishart

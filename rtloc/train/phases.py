@@ -5,10 +5,10 @@ import numpy as np
 from rtloc.array.geometry import Geometry
 from rtloc.array.wavefront import path_jacobian, paths_m
 from rtloc.jit import Complexes, Reals
-from rtloc.locator.wideband.steps import features
 from rtloc.models.progress import steps
 from rtloc.models.store import Model
 from rtloc.train.msvr import fit
+from rtloc.wideband.locate.steps import features
 
 SAMPLES = 1500
 SUPPORTS = 160

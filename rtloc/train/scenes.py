@@ -4,7 +4,7 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.jit import Reals
-from rtloc.locator.narrowband.region import Region
+from rtloc.narrowband.locate.region import Region
 
 ENDFIRE = 0.97  # beyond this cosine a line's two ends look alike, which no regressor can learn
 KEPT_PER_PAIR = 0.9  # the share of pairs that are far enough apart to learn from

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.count.wideband.peaks import DIRECTION, explain_away
-from rtloc.count.wideband.strengths import PRESENT, rising, significance
-from rtloc.frontend.wideband.votes import VoteWindow
 from rtloc.jit import Reals
 from rtloc.models.progress import steps
 from rtloc.train.rooms import RATE_HZ, talk_in_room
 from rtloc.train.tgane import Training, fit_threshold, gap_sets
+from rtloc.wideband.count.peaks import DIRECTION, explain_away
+from rtloc.wideband.count.strengths import PRESENT, rising, significance
+from rtloc.wideband.front.votes import VoteWindow
 
 ARRAYS = ("line:4x0.045", "line:6x0.06", "line:10x0.07", "circle:4x0.04", "circle:7x0.06")
 SCENES = 100

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from rtloc import Array
-from rtloc.locator.narrowband import model
-from rtloc.locator.narrowband.region import Region
 from rtloc.models import store
-from tests.locator.scenes import PAPER
+from rtloc.narrowband.locate import model
+from rtloc.narrowband.locate.region import Region
+from tests.narrowband.scenes import PAPER
 
 SPEC = {"elements": [0.1, 0.2]}
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rtloc import Array
-from rtloc.locator.fix import Fix
+from rtloc.fix import Fix
 from rtloc.track.reach import reach_m
 from rtloc.track.report import describe
 from rtloc.track.tracker import Tracker

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rtloc.train.bound import cramer_rao
-from tests.locator.scenes import PAPER, waves
+from tests.narrowband.scenes import PAPER, waves
 
 
 def derivatives(function, at):

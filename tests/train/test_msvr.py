@@ -4,7 +4,7 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
-from rtloc.locator.msvr import predict
+from rtloc.methods.msvr import predict
 from rtloc.train.msvr import fit
 
 

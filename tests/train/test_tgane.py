@@ -3,7 +3,7 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 import rtloc
-from rtloc.count.narrowband.threshold import (
+from rtloc.narrowband.count.threshold import (
     PAPER_LOW_SNR_DB,
     PAPER_SNR_DB,
     half_wave_line,

@@ -9,11 +9,11 @@ from doa_py.algorithm import music as far_field_music
 from doa_py.arrays import UniformLinearArray
 
 from rtloc import Array, count_sources, locate
-from rtloc.array.eigen import eigenpairs
 from rtloc.array.wavefront import steering
-from rtloc.count.narrowband.counter import EigenvalueCounter
-from rtloc.frontend.narrowband.covariance import moments
-from rtloc.locator.narrowband.locator import NarrowbandLocator
+from rtloc.methods.eigen import eigenpairs
+from rtloc.narrowband.count.counter import EigenvalueCounter
+from rtloc.narrowband.front.covariance import moments
+from rtloc.narrowband.locate.locator import NarrowbandLocator
 
 ARRAY = Array.load(
     "line:8x0.25"

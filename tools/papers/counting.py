@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rtloc.count import rules
-from rtloc.count.narrowband.auto import auto
-from rtloc.count.narrowband.threshold import half_wave_line
+from rtloc.methods import counters
+from rtloc.narrowband.count.auto import auto
+from rtloc.narrowband.count.threshold import half_wave_line
 from rtloc.train.situations import SPAN_DEG, draw_bearings, draw_covariances, draw_situations
 
 ELEMENTS, SNAPSHOTS = 7, 1000
@@ -18,7 +18,7 @@ def accuracy(method, covariances, counts, snapshots=SNAPSHOTS, threshold=0.0, sp
         found = [auto(covariance, float(snapshots)) for covariance in covariances]
     else:
         spectra = np.linalg.eigvalsh(covariances) if spectra is None else spectra
-        found = [rules.by_name(method, spectrum, snapshots, threshold) for spectrum in spectra]
+        found = [counters.by_name(method, spectrum, snapshots, threshold) for spectrum in spectra]
     return 100 * np.mean(np.equal(found, counts))
 
 

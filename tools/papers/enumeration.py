@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rtloc.count.narrowband.threshold import (
+from rtloc.methods.counters import areg_ratios
+from rtloc.narrowband.count.threshold import (
     PAPER_LOW_SNR_DB,
     PAPER_SNR_DB,
     half_wave_line,
     threshold,
 )
-from rtloc.count.rules import areg_ratios
 from rtloc.train.tgane import train_threshold
 from tools.papers import counting
 from tools.papers.counting import ELEMENTS, PUBLISHED, SNAPSHOTS

@@ -3,8 +3,8 @@
 import numpy as np
 
 from rtloc import locate
-from rtloc.locator.narrowband.model import guess, guessers
-from rtloc.locator.narrowband.region import Region
+from rtloc.narrowband.locate.model import guess, guessers
+from rtloc.narrowband.locate.region import Region
 from rtloc.train.situations import draw_wishart
 from tools.papers import near_field_scenes as scenes
 from tools.papers.near_field_scenes import FREQUENCY_HZ, SNAPSHOTS, UNEVEN, UNIFORM, Setting

@@ -13,7 +13,7 @@ from scipy.signal import find_peaks
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from rtloc.locator.msvr import predict
+from rtloc.methods.msvr import predict
 from rtloc.train.msvr import fit
 from tools.papers.near_field_scenes import RANGES, UNIFORM, waves
 

@@ -1,1 +1,0 @@
-"""From a spectrum of eigenvalues or strengths to a number of sources."""

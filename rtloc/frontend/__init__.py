@@ -1,1 +1,0 @@
-"""From samples to second-order statistics: covariances, or votes and focused covariances."""

@@ -1,1 +1,0 @@
-"""From a covariance and a count to places: PCA-MSVR, search and refinement."""

@@ -1,0 +1,1 @@
+"""The chain for one band: channelise, covariance, count, PCA-MSVR, refine."""

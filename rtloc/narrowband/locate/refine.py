@@ -1,0 +1,176 @@
+"""Weighted subspace fitting: move every source at once until the waves span the signal subspace.
+
+Lengths are in wavelengths. With A the K steering vectors and S the weighted eigenvectors, both as
+rows, the misfit is the least |S − B A|² over mixing matrices B. It holds for coherent sources too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.array.wavefront import path_jacobian, paths_m
+from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.methods.algebra import inner, invert, orthonormalise, project_out
+from rtloc.narrowband.locate.region import Region
+
+RANGE = 1  # pins: hold a source's ρ where it starts,
+RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane
+MAX_COSINE = 1.2  # |s| passes 1 when the wavelength is shorter than assumed
+MAX_STEPS = 40
+SETTLED = 0.02  # a gain in χ² too small to go on for: a step of 0.14 standard deviations
+
+
+class Linear(NamedTuple):
+    """The fit at some places, to first order. P is the number of coordinates in a place."""
+
+    residual: Complexes  # (K, M): S − B A
+    mixing: Complexes  # (K, K): Bᵀ, a row a source
+    slopes: Complexes  # (K P, M): the part of each ∂a/∂coordinate that A does not span
+
+
+class Solution(NamedTuple):
+    places: Reals  # (K, P)
+    misfit: float
+    fit: Linear
+    pins: Integers  # (K,)
+
+
+@kernel
+def response(elements: Reals, places: Reals) -> tuple[Complexes, Complexes]:
+    """Steering vectors (K, M) and their derivatives (K P, M), scaled so that |a| = 1.
+
+    a = exp(−2πj path) / e,   e = 1 + ρ path,   ∂a = −a (2πj ∂path + ∂e / e)
+    """
+    count, width = places.shape
+    waves = np.empty((count, len(elements)), np.complex128)
+    slopes = np.empty((count * width, len(elements)), np.complex128)
+    for k in range(count):
+        rho = places[k, -1]
+        paths = paths_m(elements, places[k])
+        jacobian = path_jacobian(elements, places[k], paths)
+        total = 0.0
+        for path in paths:
+            total += 1 / max(1 + rho * path, 1e-3) ** 2
+        for m in range(len(paths)):
+            nearness, phase = 1 / max(1 + rho * paths[m], 1e-3), 2 * np.pi * paths[m]
+            waves[k, m] = nearness / np.sqrt(total) * complex(np.cos(phase), -np.sin(phase))
+            for d in range(width):
+                fading = (rho * jacobian[m, d] + (d == width - 1) * paths[m]) * nearness
+                slopes[k * width + d, m] = waves[k, m] * complex(
+                    -fading, -2 * np.pi * jacobian[m, d]
+                )
+    return waves, slopes
+
+
+@kernel
+def linearise(elements: Reals, signal: Complexes, places: Reals) -> Linear:
+    basis, slopes = response(elements, places)
+    triangle = orthonormalise(basis)
+    residual = signal.copy()
+    shares = project_out(residual, basis)
+    project_out(slopes, basis)
+    mixing = np.empty((len(places), len(signal)), np.complex128)
+    for k in range(len(places) - 1, -1, -1):  # B T = shares, by back substitution
+        for i in range(len(signal)):
+            rest = shares[i, k]
+            for later in range(k + 1, len(places)):
+                rest -= mixing[later, i] * triangle[later, k]
+            mixing[k, i] = rest * (1 / triangle[k, k].real)
+    return Linear(residual, mixing, slopes)
+
+
+@kernel
+def energy(rows: Complexes) -> float:
+    total = 0.0
+    for i in range(len(rows)):
+        for m in range(rows.shape[1]):
+            total += rows[i, m].real ** 2 + rows[i, m].imag ** 2
+    return total
+
+
+@kernel
+def curvature(slopes: Complexes, coupling: Complexes) -> Reals:
+    """Re(slopes slopesᴴ ∘ coupling), with each source's entry of `coupling` (K, K) shared by its
+    coordinates. For coupling = mixing mixingᴴ it is the misfit's Gauss-Newton matrix."""
+    products = inner(slopes, slopes)
+    width = len(slopes) // len(coupling)
+    matrix = np.empty(products.shape)
+    for i in range(len(slopes)):
+        for j in range(len(slopes)):
+            matrix[i, j] = (products[i, j] * coupling[i // width, j // width]).real
+    return matrix
+
+
+@kernel
+def descent(fit: Linear) -> Reals:
+    """Minus half the misfit's gradient, shape (K P,)."""
+    products = inner(fit.slopes, fit.residual)
+    width = len(fit.slopes) // len(fit.mixing)
+    pull = np.zeros(len(fit.slopes))
+    for i in range(len(pull)):
+        for row in range(len(fit.residual)):
+            pull[i] += (products[i, row] * fit.mixing[i // width, row]).real
+    return pull
+
+
+@kernel
+def _confine(places: Reals, start: Reals, pins: Integers, max_rho: float) -> None:
+    dims = places.shape[1] - 1
+    for k in range(len(places)):
+        length = 1e-24
+        for d in range(dims):
+            length += places[k, d] ** 2
+        length = np.sqrt(length)
+        for d in range(dims):
+            places[k, d] *= (1.0 if pins[k] & RIM else min(length, MAX_COSINE)) / length
+        free = min(max(places[k, dims], -max_rho), max_rho)
+        places[k, dims] = start[k, dims] if pins[k] & RANGE else free
+
+
+@kernel
+def stiffen(matrix: Reals, places: Reals, pins: Integers, damping: float) -> None:
+    """Add Marquardt's damping, and a spring so stiff on whatever is pinned that it stays put."""
+    count, width = places.shape
+    for k in range(count):
+        first, last = k * width, (k + 1) * width - 1
+        scale = 1e-12
+        for i in range(first, last + 1):
+            scale += matrix[i, i]
+        for i in range(first, last + 1):
+            matrix[i, i] += damping * (matrix[i, i] + 1e-4 * scale)
+        if pins[k] & RANGE:
+            matrix[last, last] += 1e6 * scale
+        if pins[k] & RIM:
+            for i in range(first, last):
+                for j in range(first, last):
+                    matrix[i, j] += 1e6 * scale * places[k, i - first] * places[k, j - first]
+
+
+@kernel
+def refine(region: Region, signal: Complexes, start: Reals, pins: Integers) -> Solution:
+    """The minimum nearest `start`, by Levenberg-Marquardt steps, holding what `pins` say."""
+    elements, max_rho = region.elements, region.max_rho
+    places = start.copy()
+    _confine(places, start, pins, max_rho)
+    fit = linearise(elements, signal, places)
+    misfit, damping = energy(fit.residual), 1e-4
+    for _ in range(MAX_STEPS):
+        matrix, pull = curvature(fit.slopes, inner(fit.mixing, fit.mixing)), descent(fit)
+        stiffen(matrix, places, pins, damping)
+        invert(matrix)
+        trial, promised = places.copy(), 0.0
+        for i in range(len(pull)):
+            for j in range(len(pull)):
+                trial[i // places.shape[1], i % places.shape[1]] += matrix[i, j] * pull[j]
+                promised += pull[i] * matrix[i, j] * pull[j]
+        if not promised > SETTLED * min(misfit / signal.size, 1.0) + 1e-6 * misfit:
+            break
+        _confine(trial, start, pins, max_rho)
+        trial_fit = linearise(elements, signal, trial)
+        trial_misfit = energy(trial_fit.residual)
+        if trial_misfit < misfit:
+            places, fit, misfit = trial, trial_fit, trial_misfit
+            damping = max(damping / 10, 1e-7)
+        else:
+            damping = max(damping * 10, 1e-2)
+    return Solution(places, misfit, fit, pins)

@@ -1,0 +1,1 @@
+"""The chain for sound: STFT, onsets, SRP-PHAT, count, coherent focusing, PCA-MSVR, refine."""
