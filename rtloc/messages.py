@@ -7,7 +7,8 @@ VERSION = 1
 
 Counter = Literal["auto", "areg", "tgane", "aic", "mdl", "sorte"]
 Locator = Literal["auto", "msvr", "music"]
-Health = Literal["ok", "silent", "dead", "clipped", "duplicate", "invalid"]
+Health = Literal["ok", "silent", "dead", "clipped", "duplicate", "invalid", "reversed"]
+Kind = Literal["impulse", "varying", "steady"]
 State = Literal["starting", "running", "no_input", "fault"]
 
 
@@ -24,11 +25,20 @@ class Source:
     range_low_m: float | None
     range_high_m: float | None
     level_db: float | None
+    kind: Kind | None = None
+    label: str | None = None
+    onset_s: float | None = None
+    elevation_std_deg: float | None = None
+    centre_hz: float | None = None
+    bandwidth_hz: float | None = None
 
 
 @dataclass(slots=True, kw_only=True)
 class Estimate:
-    """Every source at `time_s`, the stream time of the newest sample used."""
+    """Every source at `time_s`, the stream time of the newest sample used.
+
+    `unplaced` is true while something stands clearly above the background that no source explains.
+    """
 
     v: int = VERSION
     stream: str
@@ -39,6 +49,7 @@ class Estimate:
     frequency_hz: float | None
     count: int
     sources: list[Source]
+    unplaced: bool = False
 
 
 @dataclass(slots=True)

@@ -18,9 +18,9 @@ from rtloc.service.wire import plain_number
 
 Form = Literal["jsonl", "csv"]
 
-_OWN = [field.name for field in fields(Estimate) if field.name != "sources"]
+_OWN = [field.name for field in fields(Estimate) if field.name not in ("sources", "unplaced")]
 _SOURCES = [field.name for field in fields(Source)]
-ESTIMATE_COLUMNS = (*_OWN, *_SOURCES)
+ESTIMATE_COLUMNS = (*_OWN, *_SOURCES, "unplaced")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -94,7 +94,7 @@ def _rows(record: Any) -> list[list[Any]]:
         return [[getattr(record, field.name) for field in fields(record)]]
     own = [getattr(record, name) for name in _OWN]
     sources = [[getattr(source, name) for name in _SOURCES] for source in record.sources]
-    return [own + cells for cells in sources or [[None] * len(_SOURCES)]]
+    return [[*own, *cells, record.unplaced] for cells in sources or [[None] * len(_SOURCES)]]
 
 
 def _csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:

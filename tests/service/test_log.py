@@ -31,10 +31,11 @@ def test_csv_has_one_header_and_a_row_a_source(tmp_path):
     append("csv", path, estimate())
     assert path.read_text().splitlines() == [
         "v,stream,run,seq,time_s,unix_s,frequency_hz,count,id,active,theta_deg,theta_std_deg,"
-        "elevation_deg,range_m,range_low_m,range_high_m,level_db",
-        "1,desk,0,41,2.1,,,2,3,true,-23.4,0.4,,0.89,0.81,0.99,-31.0",
-        "1,desk,0,41,2.1,,,2,4,false,-23.4,0.4,,0.89,0.81,0.99,-31.0",
-        "1,desk,0,41,2.1,,,0,,,,,,,,,",
+        "elevation_deg,range_m,range_low_m,range_high_m,level_db,"
+        "kind,label,onset_s,elevation_std_deg,centre_hz,bandwidth_hz,unplaced",
+        "1,desk,0,41,2.1,,,2,3,true,-23.4,0.4,,0.89,0.81,0.99,-31.0,,,,,,,false",
+        "1,desk,0,41,2.1,,,2,4,false,-23.4,0.4,,0.89,0.81,0.99,-31.0,,,,,,,false",
+        "1,desk,0,41,2.1,,,0,,,,,,,,,,,,,,,,false",
     ]
 
 
