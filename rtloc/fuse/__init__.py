@@ -1,0 +1,1 @@
+"""Positions from several arrays (docs/fusion.md)."""
