@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from rtloc.array.limits import MAX_CHANNELS
 from rtloc.errors import InputError
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array
 
-MAX_CHANNELS = 1024
 MAX_RATE_HZ = 1e9
 RAW_FORMATS = ("s16", "s32", "f32", "cf32", "ci16", "ci8", "cu8")
 
@@ -48,6 +48,7 @@ class Hints:
         """The flags that are not None, and for the rest what `array` says."""
         known: dict[str, Any] = {}
         if array is not None:
+            array = array.with_input_channels(flags.get("channel_count"))
             wired = max(array.channels) + 1 if array.channels else len(array)
             known = {
                 "sample_rate_hz": array.sample_rate_hz,

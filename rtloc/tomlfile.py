@@ -30,7 +30,8 @@ def read_toml(path: Path, schema: type[Schema]) -> Schema:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}; correct that line") from None
     except msgspec.ValidationError as error:
-        raise InputError(f"{path}: {_explain(str(error), schema)}") from None
+        own = error.__cause__ if isinstance(error.__cause__, InputError) else None
+        raise InputError(f"{path}: {own or _explain(str(error), schema)}") from None
 
 
 def _explain(complaint: str, schema: type[msgspec.Struct]) -> str:
@@ -38,6 +39,8 @@ def _explain(complaint: str, schema: type[msgspec.Struct]) -> str:
     unknown = re.search(r"unknown field `(.*?)`", complaint)
     if not unknown:
         return f"{complaint}; correct that key"
+    if unknown[1] in schema.__struct_fields__:  # in TOML, a key belongs to the table above it
+        return f"`{unknown[1]}` is inside a table; move it above the first line that starts with ["
     keys = sorted(set(_keys(msgspec.inspect.type_info(schema))) - {unknown[1]})
     nearest = difflib.get_close_matches(unknown[1].lower(), keys, n=1, cutoff=0.5)
     remedy = f"did you mean `{nearest[0]}`?" if nearest else f"the keys are {', '.join(keys)}"

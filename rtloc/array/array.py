@@ -3,21 +3,21 @@
 import math
 from dataclasses import dataclass, field, replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rtloc.angles import wrap_deg
-from rtloc.array.geometry import Geometry
+from rtloc.array.geometry import LEVEL, Geometry, tilted
+from rtloc.array.limits import MAX_CHANNELS, MAX_ELEMENTS, beyond_deg, check_limits
+from rtloc.array.zones import Zone
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals
 
 SOUND_M_S = 343.0
 LIGHT_M_S = 299_792_458.0
 HIGHEST_SOUND_HZ = 1e5
-MAX_ELEMENTS = 128
-MAX_CHANNELS = 1024
 _PER_ELEMENT = ("channels", "gain_db", "phase_deg", "delay_s")
 
 
@@ -25,10 +25,14 @@ _PER_ELEMENT = ("channels", "gain_db", "phase_deg", "delay_s")
 class Array:
     """Where the elements are, how they are wired, and where sources can be.
 
+    Once it is made, `positions_m` (M, 3), `facing` and `geometry` are all in the mounted frame:
+    turned by `tilt_deg`, but not by `heading_deg`. No stage needs to know of the tilt.
+
     `gain_db`, `phase_deg` and `delay_s` are each element's measured error: it delivers the wave
     times 10^(gain/20) exp(j phase), `delay_s` late. `theta_deg` limits bearings as they are
     reported, that is with `heading_deg` added. `large` vouches for a size that looks like
-    centimetres taken for metres.
+    centimetres taken for metres. `model` is the file of a learnt response. `preset` names the
+    board whose channel layout this is, for as long as the user has stated no other.
     """
 
     positions_m: Reals
@@ -44,23 +48,31 @@ class Array:
     range_m: tuple[float, float] | None = None
     theta_deg: tuple[float, float] | None = None
     large: bool = False
+    facing: tuple[float, ...] | None = None
+    tilt_deg: float = 0.0
+    zones: tuple[Zone, ...] = ()
+    model: Path | None = None
+    preset: str | None = None
+    _applied_tilt_deg: float = field(default=0.0, repr=False)  # so that `replace` tilts only once
     geometry: Geometry = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "positions_m", _positions(self.positions_m))
-        for key in (*_PER_ELEMENT, "range_m", "theta_deg"):
+        for key in (*_PER_ELEMENT, "range_m", "theta_deg", "facing"):
             if (values := getattr(self, key)) is not None:
                 object.__setattr__(self, key, tuple(np.asarray(values).tolist()))
+        object.__setattr__(self, "zones", tuple(self.zones))
         self._check_wiring()
-        self._check_limits()
-        object.__setattr__(self, "geometry", Geometry.of(self.positions_m))
+        self._check_numbers()
+        check_limits(self.theta_deg, self.range_m)
+        self._mount()
 
     @classmethod
     def load(cls, name: str | PathLike[str]) -> "Array":
-        """A preset, a shape such as `line:8x0.04`, a TOML file, or Acoular's XML."""
-        from rtloc.array.file import load
+        """A preset, a shape such as `line:8x0.04`, or a file (docs/arrays.md)."""
+        from rtloc.array.read import load  # here, so that no kernel's cache depends on a reader
 
-        return load(name)
+        return load(name, cls)
 
     def __len__(self) -> int:
         return len(self.positions_m)
@@ -89,11 +101,13 @@ class Array:
 
     def beyond_deg(self, theta_deg: float) -> float:
         """How far a bearing, before the heading is added, is outside `theta_deg`; < 0 inside."""
-        if self.theta_deg is None:
-            return -180.0
-        first_deg, last_deg = self.theta_deg
-        half = ((last_deg - first_deg) % 360 or 360) / 2
-        return abs(wrap_deg(theta_deg + self.heading_deg - first_deg - half)) - half
+        return beyond_deg(theta_deg + self.heading_deg, self.theta_deg)
+
+    def zone_at(
+        self, theta_deg: float, range_m: float | None = None, elevation_deg: float | None = None
+    ) -> Zone | None:
+        """The first zone that holds a source as it is reported, so with `heading_deg` added."""
+        return next((z for z in self.zones if z.holds(theta_deg, range_m, elevation_deg)), None)
 
     def nearest_m(self, usual_m: float) -> float:
         """How close to the centre to search: `usual_m`, or down to half that if `range_m` says."""
@@ -110,7 +124,13 @@ class Array:
             if (values := getattr(self, key)) is not None
         }
         kept.setdefault("channels", elements)
-        return replace(self, positions_m=self.positions_m[elements], **kept)
+        part = replace(self, positions_m=self.positions_m[elements], facing=None, **kept)
+        is_alike = part.geometry.dims == self.geometry.dims
+        return replace(part, facing=self.facing) if is_alike else part
+
+    def with_input_channels(self, count: int | None) -> "Array":
+        """The array once the user has stated the input's channel count, if `count` is not None."""
+        return self if count is None or not self.preset else replace(self, preset=None)
 
     def check_input(self, channel_count: int) -> None:
         """Refuse an input whose channels cannot be this array's."""
@@ -124,6 +144,30 @@ class Array:
                 f"the array uses channel {max(self.channels)} (counting from 0) but the input has "
                 f"only {channel_count}; correct `channels`, or record every channel of the device"
             )
+        if self.preset and channel_count != self.input_channels:
+            raise InputError(
+                f"the input has {channel_count} channels but a {self.preset} has "
+                f"{self.input_channels}; use the array that made it (`rtloc arrays` lists them). "
+                f"If its microphones really are on channels {list(self.channels or ())}, give "
+                f"--input-channels {channel_count}, or `input_channels` in an array file"
+            )
+
+    def _mount(self) -> None:
+        if turn_deg := self.tilt_deg - self._applied_tilt_deg:
+            object.__setattr__(self, "positions_m", tilted(self.positions_m, turn_deg))
+            object.__setattr__(self, "_applied_tilt_deg", self.tilt_deg)
+        facing = self.facing
+        if facing is not None and not (len(facing) == 3 and 0 < math.hypot(*facing) < math.inf):
+            raise InputError("`facing` must be a direction [x, y, z], such as [0, 0, -1] for down")
+        geometry = Geometry.of(self.positions_m, facing, self.tilt_deg)
+        side = geometry.facing
+        if facing and side and np.dot(facing, side) <= LEVEL * math.hypot(*facing):
+            either = (np.outer([1, -1], side).round(2) + 0.0).tolist()
+            raise InputError(
+                f"`facing` is {list(facing)}, which points to neither side of the array as it is "
+                f"mounted; give {either[0]} or {either[1]}"
+            )
+        object.__setattr__(self, "geometry", geometry)
 
     def _check_wiring(self) -> None:
         for key in _PER_ELEMENT:
@@ -142,19 +186,13 @@ class Array:
                 f"`input_channels` must cover every channel in use: {needed} to {MAX_CHANNELS}"
             )
 
-    def _check_limits(self) -> None:
+    def _check_numbers(self) -> None:
         for key in ("sample_rate_hz", "carrier_hz", "speed_m_s", "input_channels"):
             if (value := getattr(self, key)) is not None and not 0 < value < math.inf:
                 raise InputError(f"`{key}` is {value}; give a positive number or leave it out")
-        if not math.isfinite(self.heading_deg):
-            raise InputError("`heading_deg` must be a finite number of degrees")
-        if self.range_m and not (len(self.range_m) == 2 and 0 <= self.range_m[0] < self.range_m[1]):
-            raise InputError("`range_m` must be [nearest, farthest], such as [0.3, 3.0]")
-        if self.theta_deg and not (
-            len(set(self.theta_deg)) == len(self.theta_deg) == 2
-            and all(abs(end) <= 360 for end in self.theta_deg)
-        ):
-            raise InputError("`theta_deg` must be [from, to] clockwise, such as [-60, 60]")
+        for key in ("heading_deg", "tilt_deg"):
+            if not math.isfinite(getattr(self, key)):
+                raise InputError(f"`{key}` must be a finite number of degrees")
 
 
 def _positions(rows: Any) -> Reals:

@@ -25,8 +25,17 @@ class Geometry:
     aperture_m: float
 
     @classmethod
-    def of(cls, positions_m: Reals) -> "Geometry":
-        """The geometry of elements at `positions_m`, shape (M, 3)."""
+    def of(
+        cls, positions_m: Reals, facing: ArrayLike | None = None, tilt_deg: float = 0.0
+    ) -> "Geometry":
+        """The geometry of elements at `positions_m`, shape (M, 3), as they are mounted.
+
+        A line or a plane cannot tell its two sides apart, so it takes the one towards `facing`.
+        Failing that, a plane takes its board's +z side and a line the +y side, on a board that was
+        turned by `tilt_deg` to get here.
+        """
+        x, y, z = tilted(np.eye(3), tilt_deg)
+        stated = [] if facing is None else [np.divide(facing, np.linalg.norm(facing))]
         centre_m = positions_m.mean(axis=0)
         offsets_m = positions_m - centre_m
         axes = _principal_axes(offsets_m)
@@ -36,12 +45,17 @@ class Geometry:
             if np.hypot(*axes[0, :2]) < 5 * LEVEL:
                 raise InputError("a vertical line has no bearing; lay it level or add elements")
             across = np.cross([0.0, 0.0, 1.0], axes[0])
-            axes[1] = _facing(across / np.linalg.norm(across))
+            axes[1] = _towards(across / np.linalg.norm(across), [*stated, y, x, z])
             axes[2] = np.cross(axes[0], axes[1])
         elif dims == 2:
-            axes[2] = _facing(axes[2])
+            axes[2] = _towards(axes[2], [*stated, z, y, x])
         aperture_m = float(np.linalg.norm(offsets_m[:, None] - offsets_m, axis=2).max())
         return cls(centre_m, axes, dims, offsets_m @ axes.T, aperture_m)
+
+    @property
+    def facing(self) -> tuple[float, ...] | None:
+        """The unit vector to the side on which sources are; None if it senses all round."""
+        return tuple(self.axes[self.dims].tolist()) if self.dims < 3 else None
 
     @property
     def nearest_m(self) -> float:
@@ -76,6 +90,12 @@ class Geometry:
         return point(self.axes, self.centre_m, np.ascontiguousarray(place, dtype=float))
 
 
+def tilted(vectors: ArrayLike, tilt_deg: float) -> Reals:
+    """`vectors` (..., 3) turned about the x axis, so that 90° brings +z to +y and +y to −z."""
+    cos, sin = np.round([np.cos(np.radians(tilt_deg)), np.sin(np.radians(tilt_deg))], 15)
+    return np.asarray(vectors) @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) + 0.0
+
+
 def _principal_axes(offsets_m: Reals) -> Reals:
     """Rows from the longest spread to the shortest.
 
@@ -92,9 +112,9 @@ def _principal_axes(offsets_m: Reals) -> Reals:
     return np.ascontiguousarray(axes * np.sign(axes[range(3), leading])[:, None])
 
 
-def _facing(normal: Reals) -> Reals:
-    """`normal` or its opposite: towards +z, else +y, else +x."""
-    return normal * np.sign(next(part for part in normal[::-1] if abs(part) > LEVEL))
+def _towards(normal: Reals, sides: list[Reals]) -> Reals:
+    """`normal` or its opposite: towards the first of the unit vectors `sides` that decides."""
+    return normal * np.sign(next(part for part in np.dot(sides, normal) if abs(part) > LEVEL))
 
 
 @kernel

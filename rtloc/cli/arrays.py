@@ -1,15 +1,18 @@
 """`rtloc arrays`: list the presets, or draw one array."""
 
+import math
 import textwrap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rtloc.angles import wrap_deg
 from rtloc.cli import flags
 from rtloc.cli.text import printable
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array
+    from rtloc.array.zones import Zone
 
 
 def arrays(
@@ -33,11 +36,11 @@ def arrays(
     print(printable(name), "", sketch(array), "", sep="\n")
     for label, text in _facts(name.lower(), array):
         indents = {"initial_indent": label.ljust(12), "subsequent_indent": " " * 12}
-        print(textwrap.fill(text, 96, **indents))  # type: ignore[arg-type]
+        print(textwrap.fill(printable(text), 96, **indents))  # type: ignore[arg-type]
 
 
 def _list() -> None:
-    from rtloc.array.file import SHAPES
+    from rtloc.array.names import SHAPES
     from rtloc.array.presets import presets
 
     print(f"{'preset':20}{'board':32}mics  channels  rate Hz")
@@ -58,7 +61,7 @@ def _facts(name: str, array: "Array") -> list[tuple[str, str]]:
 
     geometry, preset = array.geometry, presets().get(name)
     shape, senses = {
-        1: ("in a line", "bearing on one side only; it cannot tell front from back"),
+        1: ("in a line", "bearing, on the side that it faces; it cannot tell front from back"),
         2: ("in a plane", "bearing and elevation, on the side that it faces"),
         3: ("in three dimensions", "bearing and elevation all round"),
     }[geometry.dims]
@@ -72,8 +75,12 @@ def _facts(name: str, array: "Array") -> list[tuple[str, str]]:
         ("Elements", f"{len(array)} {shape}, {geometry.aperture_m:.3g} m across"),
         ("Channels", wiring),
         ("0°", f"{preset.zero if preset else zero}; bearings grow clockwise, seen from above"),
+        ("Tilt", array.tilt_deg and f"{array.tilt_deg:g}° about x, and drawn as mounted"),
         ("Senses", senses),
+        ("Faces", _faces(array)),
         ("Range", _reach(array, is_radio)),
+        *(("Zone", _zone(zone)) for zone in array.zones),
+        ("Model", array.model and str(array.model)),
         ("Source", preset and preset.source),
         ("Unverified", preset and "; ".join(preset.unverified)),
         ("Note", preset and preset.advice),
@@ -83,6 +90,31 @@ def _facts(name: str, array: "Array") -> list[tuple[str, str]]:
         ),
     ]
     return [(label, text) for label, text in facts if text]
+
+
+def _faces(array: "Array") -> str | None:
+    if array.geometry.facing is None:
+        return None
+    x, y, z = array.geometry.facing
+    elevation_deg = round(math.degrees(math.atan2(z, math.hypot(x, y))))
+    slope = "up" if z > 0 else "down"
+    if abs(elevation_deg) == 90:
+        return slope
+    theta_deg = wrap_deg(round(math.degrees(math.atan2(x, y)) + array.heading_deg))
+    return f"towards {theta_deg}°" + f", and {abs(elevation_deg)}° {slope}" * bool(elevation_deg)
+
+
+def _zone(zone: "Zone") -> str:
+    spans = [
+        f"{label} {span[0]:g} to {span[1]:g}{unit}"
+        for label, span, unit in (
+            ("bearing", zone.theta_deg, "°"),
+            ("range", zone.range_m, " m"),
+            ("elevation", zone.elevation_deg, "°"),
+        )
+        if span
+    ]
+    return f"{zone.name}: {', '.join(spans)}" + "; ignored" * zone.ignore
 
 
 def _reach(array: "Array", is_radio: bool) -> str:

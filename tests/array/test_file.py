@@ -1,3 +1,6 @@
+import tomllib
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -109,6 +112,33 @@ def test_dumps_loses_nothing(load):
     assert np.array_equal(again.positions_m, array.positions_m)
     for key in ("channels", "carrier_hz", "delay_s", "gain_db", "range_m", "theta_deg"):
         assert getattr(again, key) == getattr(array, key)
+
+
+def test_files_from_version_0_1_open_whole_and_are_written_alike():
+    for path in sorted((Path(__file__).parent / "released").iterdir()):
+        assert tomllib.loads(dumps(Array.load(path))) == tomllib.loads(path.read_text())
+    Array.load(path.with_name("hat.toml")).check_input(6)  # as recorded with --input-channels 6
+
+
+def test_a_model_is_found_beside_its_array_file(load, tmp_path):
+    array = load('preset = "line:2x1"\nmodel = "Learnt.npz"')
+    assert array.model == tmp_path / "Learnt.npz" == load(dumps(array)).model
+    assert 'model = "../Learnt.npz"' in dumps(array, tmp_path / "elsewhere")
+
+
+def test_a_channel_count_that_contradicts_a_preset_must_be_stated(load):
+    hat, text = Array.load("respeaker-4-hat"), 'preset = "respeaker-4-hat"\n'
+    for array in (hat, load(text + "heading_deg = 5"), load(dumps(hat))):
+        array.check_input(4)
+        with pytest.raises(InputError, match=r"has 6 channels.*has 4.*--input-channels 6"):
+            array.check_input(6)
+    for array in (
+        hat.with_input_channels(6),
+        load(dumps(hat.with_input_channels(6))),
+        load(text + "input_channels = 6"),
+        load(text + "channels = [0, 1, 2, 3]"),
+    ):
+        array.check_input(6)
 
 
 @pytest.mark.parametrize("name", presets())

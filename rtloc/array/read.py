@@ -1,0 +1,44 @@
+"""From what follows `--array` to the keys of an `Array`."""
+
+from collections.abc import Callable
+from os import PathLike
+from os.path import expanduser
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rtloc.array.foreign import read_acoular
+from rtloc.array.keys import ArrayFile, given
+from rtloc.array.names import is_name, named
+from rtloc.errors import InputError
+from rtloc.tomlfile import read_toml
+
+Made = TypeVar("Made")
+_READERS = {".xml": read_acoular}
+
+
+def load(name: str | PathLike[str], make: Callable[..., Made]) -> Made:
+    """What `make` returns for the keys of a preset, a shape or a file. Errors name the file."""
+    path = _home(name)
+    if isinstance(name, str) and is_name(name, path):
+        return make(**named(name))
+    reader = _READERS.get(path.suffix.lower())
+    file = reader(path) if reader else read_toml(path, ArrayFile)
+    try:
+        return make(**_keys(file, path.parent))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _keys(file: ArrayFile, folder: Path) -> dict[str, Any]:
+    keys = (named(file.preset) if file.preset is not None else {}) | given(file)
+    if "positions_m" not in keys:
+        raise InputError("there are no elements; give `positions_m` or `preset`")
+    if file.channels or file.input_channels:  # the user has stated a layout of their own
+        keys["preset"] = None
+    if file.model:
+        keys["model"] = (folder / _home(file.model)).resolve()
+    return keys
+
+
+def _home(name: str | PathLike[str]) -> Path:
+    return Path(expanduser(name))  # noqa: PTH111  (Path's own raises for an unknown user)
