@@ -1,6 +1,6 @@
-"""What a locator hands to the tracker."""
+"""What a chain hands to the tracker."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from rtloc.jit import Reals
 
@@ -11,9 +11,8 @@ class Fix(NamedTuple):
     `std` is the random error, which averages away over windows; `bias` is the standard deviation
     of the error that does not, from echoes and from an array that is not quite as described.
     Consecutive windows overlap, so a fix also says how long ago its evidence arrived on average
-    (`age_s`) and what share of that evidence came since the last update (`fresh`, 0 to 1).
-    `certainty` is how far it goes towards proving a new source: a track is reported once the
-    certainties of its fixes add up to 1.
+    (`age_s`), what share of that evidence came since the last update (`fresh`, 0 to 1), and how
+    long ago it began (`onset_age_s`, if that is known better than the average).
     """
 
     place: Reals
@@ -22,4 +21,8 @@ class Fix(NamedTuple):
     level_db: float
     age_s: float = 0.0
     fresh: float = 1.0
-    certainty: float = 1.0
+    probability: float = 1.0  # that there is a source at this place
+    kind: Literal["impulse", "varying", "steady"] | None = None
+    onset_age_s: float | None = None
+    centre_hz: float | None = None
+    bandwidth_hz: float | None = None

@@ -29,6 +29,14 @@ class Chain(Protocol):
     def fault(self) -> str | None:
         """Why the input cannot be trusted. There are no estimates while this is set."""
 
+    @property
+    def unplaced(self) -> bool:
+        """Whether the last update plainly heard something that it could not locate."""
+
+    @property
+    def notice(self) -> str | None:
+        """What the user should know about the last update, in words."""
+
     def update(self, samples: NDArray[Any]) -> list[Fix]:
         """Take the frames since the last update and locate what the window now holds.
 

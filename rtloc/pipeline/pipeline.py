@@ -90,7 +90,7 @@ class Pipeline:
         self._seq = 0
         self._epoch_s = None
         self._health = HealthMonitor(len(self.array))
-        self._tracker = Tracker()
+        self._tracker = Tracker(by_frequency=bool(self._carrier_hz))
         self._hops.rewind()
         self._fault: str | None = None
         self._carry_on_with(self._health.kept)
@@ -112,6 +112,11 @@ class Pipeline:
     def fault(self) -> str | None:
         """Why there are no estimates just now, if there are none."""
         return self._fault or self._chain.fault
+
+    @property
+    def notice(self) -> str | None:
+        """What the user should know about the estimates, in words."""
+        return None
 
     def insight(self) -> Insight:
         return self._chain.insight()

@@ -39,10 +39,14 @@ class Track:
     certainty: float  # it is proven from 1 up
     patience_s: float = PROBATION_S  # how long it waits for a fix while it is unproven
     id: int | None = None  # given when it is first reported
+    last: Fix | None = None
 
 
 class Tracker:
-    def __init__(self) -> None:
+    """With `by_frequency`, sources whose bands do not overlap are never the same source."""
+
+    def __init__(self, by_frequency: bool = False) -> None:
+        self._by_frequency = by_frequency
         self._tracks: list[Track] = []
         self._ids = count(1)
         self._now_s = 0.0
@@ -61,7 +65,7 @@ class Tracker:
         self._age(before_s, hold_s)
         owners = self._match(fixes)
         for index, fix in enumerate(fixes):
-            owner, certainty = owners.get(index), fix.certainty
+            owner, certainty = owners.get(index), fix.probability
             if 0 < certainty < 1 and not (owner and owner.certainty >= 1):
                 certainty *= self._credit(array, fix, fixes, owners)
             if owner:
@@ -69,7 +73,7 @@ class Tracker:
             elif certainty > 0:
                 state, heard_s = start(fix.place, fix.std), time_s - fix.age_s
                 self._tracks.append(
-                    Track(state, fix.bias, fix.level_db, time_s, heard_s, certainty)
+                    Track(state, fix.bias, fix.level_db, time_s, heard_s, certainty, last=fix)
                 )
         self._merge_twins()
         return self._report(array, hold_s, most)
@@ -84,8 +88,16 @@ class Tracker:
         ]
 
     def _mismatch(self, track: Track, fix: Fix) -> float:
+        if self._other_band(track.last, fix):
+            return np.inf
         after_s = self._now_s - fix.age_s - track.heard_s
         return mismatch(track.state, after_s, fix.place, fix.std, fix.bias)
+
+    def _other_band(self, first: Fix | None, second: Fix | None) -> bool:
+        if not (self._by_frequency and first and second and first.centre_hz and second.centre_hz):
+            return False
+        reach_hz = ((first.bandwidth_hz or 0) + (second.bandwidth_hz or 0)) / 2
+        return abs(first.centre_hz - second.centre_hz) > reach_hz
 
     def _match(self, fixes: list[Fix]) -> dict[int, Track]:
         """Each fix's track: closest pairs first, and proven tracks before the others."""
@@ -93,7 +105,7 @@ class Tracker:
             (track.certainty < 1, cost, f, t)
             for t, track in enumerate(self._tracks)
             for f, fix in enumerate(fixes)
-            if (cost := self._mismatch(track, fix)) < (GATE if fix.certainty else FAINT_GATE)
+            if (cost := self._mismatch(track, fix)) < (GATE if fix.probability else FAINT_GATE)
         ]
         owners: dict[int, Track] = {}
         best: dict[int, float] = {}
@@ -120,6 +132,8 @@ class Tracker:
     def _merge_twins(self) -> None:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""
         for elder, younger in combinations(self._tracks, 2):
+            if self._other_band(elder.last, younger.last):
+                continue
             after_s = younger.heard_s - elder.heard_s
             if abs(after_s) > TOGETHER_S and coincide(
                 elder.state, younger.state, after_s, elder.bias
@@ -136,11 +150,11 @@ class Tracker:
         after_s = self._now_s - fix.age_s - track.heard_s
         fresh = min(max(fix.fresh, after_s / RENEWAL_S), 1.0)
         if fresh > 0 and after_s > -TOGETHER_S:
-            after_s, say = max(after_s, 0.0), 1.0 if fix.certainty else FAINT_SAY
+            after_s, say = max(after_s, 0.0), 1.0 if fix.probability else FAINT_SAY
             track.state = corrected(track.state, after_s, fix.place, fix.std, fresh, say)
             track.heard_s += after_s
             track.bias = lower_mean(track.bias, fix.bias, min(step_s / MEMORY_S, 1.0))
-        track.level_db, track.seen_s = fix.level_db, self._now_s
+        track.level_db, track.seen_s, track.last = fix.level_db, self._now_s, fix
         if track.certainty < 1:
             track.certainty = max(track.certainty - DOUBT_PER_S * min(step_s, 1.0), 0) + certainty
 
@@ -159,6 +173,9 @@ class Tracker:
             active = now_s - track.seen_s < ACTIVE_S
             if source := describe(array, place, std, track.level_db, 0, active):
                 source.id = track.id = track.id or next(self._ids)
+                if last := track.last:
+                    source.kind, source.centre_hz = last.kind, last.centre_hz
+                    source.bandwidth_hz = last.bandwidth_hz
                 sources.append(source)
         return sorted(sources, key=lambda source: source.id)
 

@@ -25,6 +25,8 @@ class WidebandChain:
 
     frequency_hz: float | None = None
     fault: str | None = None
+    unplaced = False
+    notice: str | None = None
     hold_s = 1.1
 
     def __init__(
@@ -95,7 +97,7 @@ class WidebandChain:
             if outdone < SURELY_ECHO:
                 proof = 0.0 if outdone else certainty(peaks[k], share)
                 pace = min(self._update_s / PROOF_S, fix.fresh / LIVELY)
-                fixes.append(fix._replace(certainty=proof * pace))
+                fixes.append(fix._replace(probability=proof * pace))
         return fixes
 
     def insight(self) -> Insight:
