@@ -1,7 +1,7 @@
 """Where models come from: the package, else the user's cache, else training (docs/models.md).
 
-A model is a dict of plain arrays, kept as `KIND-FINGERPRINT.npz`. The fingerprint is a hash of its
-*spec*: everything that training depends on, including the recipe's own constants.
+A model is a dict of plain arrays, kept in a file that is named after its `Recipe`. The arrays are
+shared between callers; do not write to them.
 """
 
 import contextlib
@@ -17,12 +17,11 @@ from typing import Any, Literal, overload
 
 import numpy as np
 import platformdirs
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from rtloc.models.progress import progress_bar
+from rtloc.models.recipe import Model, Recipe
 
-Model = dict[str, NDArray[Any]]
 Spec = Mapping[str, Any]
 
 FORMAT_VERSION = 1
@@ -33,6 +32,45 @@ _log = logging.getLogger(__name__)
 _in_memory: dict[str, Model] = {}
 _failed: set[str] = set()
 _training = threading.Lock()  # held by the one background job
+
+
+def fetch(recipe: Recipe) -> Model:
+    """The recipe's model, trained with a progress bar if no sound copy exists."""
+    if (model := _find(recipe.name)) is not None:
+        return model
+    with progress_bar(f"Training the {recipe.kind} model for this array"), threadpool_limits(1):
+        return _keep(recipe.name, recipe.train())
+
+
+def poll(recipe: Recipe) -> Model | None:
+    """The recipe's model if it is in memory. Otherwise None: a thread gets it, so ask again.
+
+    This never waits or opens a model's file, so an update may call it. One thread runs at a time.
+    """
+    model = _in_memory.get(recipe.name)
+    if model is None and recipe.name not in _failed and _training.acquire(blocking=False):
+        threading.Thread(target=_fetch_quietly, args=(recipe,), daemon=True).start()
+    return model
+
+
+def _fetch_quietly(recipe: Recipe) -> None:
+    try:
+        if _find(recipe.name) is None:
+            _keep(recipe.name, recipe.train())
+    except Exception:  # the stream goes on without the model, and must not retry for ever
+        _failed.add(recipe.name)
+        _log.exception("could not train the model %s", recipe.name)
+    finally:
+        _training.release()
+
+
+def _find(name: str) -> Model | None:
+    if (model := _in_memory.get(name)) is not None:
+        return model
+    for folder in (SHIPPED, cache_folder()):
+        if (model := _read(folder, name)) is not None:
+            return _remember(name, model)
+    return None
 
 
 @overload

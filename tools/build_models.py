@@ -1,7 +1,8 @@
-"""Rebuild everything in models/, from fixed seeds: `python -m tools.build_models`.
+"""Bring models/ up to date, from fixed seeds: `python -m tools.build_models [KIND...]`.
 
-It asks for each model as a user's first run would, with nothing shipped and an empty cache, and
-then ships what was trained.
+It asks for each model as a user's first run would, with an empty cache, ships what had to be
+trained, and deletes what was not asked for. Models of the kinds named are trained again in any
+case, which a change to the code that leaves its constants alone needs.
 """
 
 import math
@@ -65,18 +66,21 @@ def ask_for_everything():
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        store.SHIPPED, os.environ["RTLOC_CACHE_DIR"] = Path(folder), folder
-        ask_for_everything()
-        built = sorted(Path(folder).glob("*.npz"))
-        size = sum(path.stat().st_size for path in built)
-        if size > MAX_BYTES:
-            sys.exit(f"the models take {size / 1e6:.1f} MB, over the limit; nothing was replaced")
-        for path in FOLDER.glob("*.npz"):
+    for kind in sys.argv[1:]:
+        for path in FOLDER.glob(f"{kind}-*.npz"):
             path.unlink()
-        for path in built:
+    store.MAX_IN_MEMORY = sys.maxsize
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
+        store.SHIPPED, os.environ["RTLOC_CACHE_DIR"] = FOLDER, folder
+        ask_for_everything()
+        for path in Path(folder).glob("*.npz"):
             shutil.copyfile(path, FOLDER / path.name)
-    print(f"{len(built)} models, {size / 1e6:.1f} MB, in {FOLDER}")
+    for path in FOLDER.glob("*.npz"):
+        if path.stem not in store._in_memory:
+            path.unlink()
+    size = sum(path.stat().st_size for path in FOLDER.glob("*.npz"))
+    print(f"{len(store._in_memory)} models, {size / 1e6:.1f} MB, in {FOLDER}")
+    sys.exit("that is over the limit" if size > MAX_BYTES else 0)
 
 
 if __name__ == "__main__":

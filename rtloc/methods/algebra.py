@@ -51,11 +51,11 @@ def project_out(rows: Complexes, basis: Complexes) -> Complexes:
 
 
 @kernel
-def invert(matrix: Reals) -> None:
-    """Invert a positive definite matrix in place, by Gauss-Jordan elimination."""
+def invert(matrix: Reals | Complexes) -> None:
+    """Invert a real or Hermitian positive definite matrix in place, by Gauss-Jordan elimination."""
     size = len(matrix)
     for k in range(size):
-        scale = 1 / matrix[k, k]
+        scale = 1 / matrix[k, k].real
         matrix[k, k] = 1.0
         for j in range(size):
             matrix[k, j] *= scale

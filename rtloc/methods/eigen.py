@@ -1,7 +1,7 @@
-"""Eigenvalues and eigenvectors of a Hermitian matrix, for kernels.
+"""Eigenvalues and eigenvectors of a Hermitian matrix.
 
-At an array's size most of a LAPACK call is overhead, and calling it from numba takes seconds to
-compile. This is the same method: Householder reflections to a real tridiagonal matrix, then
+At a small array's size most of a LAPACK call is overhead, and calling it from numba takes seconds
+to compile. This is the same method: Householder reflections to a real tridiagonal matrix, then
 implicitly shifted QR steps (Golub and Van Loan, "Matrix Computations", 8.3).
 """
 
@@ -9,13 +9,27 @@ import numpy as np
 
 from rtloc.jit import Complexes, Reals, kernel
 
-PRECISION = 1e-15
+LAPACK_FROM = 24  # the size from which LAPACK is the faster
+NEGLIGIBLE = 1e-15  # beside a trace of 1
 MAX_STEPS = 30  # for each eigenvalue; two are usual
+
+
+def decompose(matrix: Complexes) -> tuple[Reals, Complexes]:
+    """The rising eigenvalues, and the eigenvectors as columns, by whichever solver is faster."""
+    if len(matrix) < LAPACK_FROM:
+        return eigenpairs(matrix, len(matrix))
+    values, vectors = np.linalg.eigh(matrix)
+    return values, np.ascontiguousarray(vectors)
+
+
+def eigenvalues(matrix: Complexes) -> Reals:
+    """As `decompose`, without the vectors."""
+    return eigenpairs(matrix, 0)[0] if len(matrix) < LAPACK_FROM else np.linalg.eigvalsh(matrix)
 
 
 @kernel
 def eigenpairs(matrix: Complexes, wanted: int) -> tuple[Reals, Complexes]:
-    """All M rising eigenvalues, and as columns the eigenvectors of the last `wanted`."""
+    """For kernels: all M rising eigenvalues, and as columns the last `wanted` eigenvectors."""
     size = len(matrix)
     scale = 1e-300
     for i in range(size):
@@ -98,7 +112,7 @@ def _diagonalise(diagonal: Reals, beside: Reals, rows: Reals) -> None:
     for last in range(len(diagonal) - 1, 0, -1):
         for _ in range(MAX_STEPS):
             first = last
-            while first > 0 and abs(beside[first - 1]) > PRECISION:
+            while first > 0 and abs(beside[first - 1]) > NEGLIGIBLE:
                 first -= 1
             if first == last:
                 break

@@ -30,14 +30,9 @@ def fit(
     which bounds the cost of a prediction: shuffle the samples.
     """
     mean = features.mean(axis=0)
-    axes: Reals
-    if variance is None:
-        variances, axes = features.var(axis=0), np.eye(len(mean))
-    else:
-        variances, axes = principal_components(features - mean)
-        needed = int(np.searchsorted(np.cumsum(variances), variance * variances.sum())) + 1
-        variances = variances[: min(needed, components or needed)]
-    basis = axes[: len(variances)] * np.sqrt(gamma / variances.sum())
+    axes = np.eye(len(mean)) if variance is None else _principal_axes(features, variance)
+    axes = axes[:components]
+    basis = axes * np.sqrt(gamma / np.var(features @ axes.T, axis=0).sum())
     points = (features - mean) @ basis.T
     centres = points[:supports]
 
@@ -50,10 +45,11 @@ def fit(
     return Regressor(*(np.ascontiguousarray(field, dtype=np.float32) for field in fields))
 
 
-def principal_components(centred: Reals) -> tuple[Reals, Reals]:
-    """Falling variances (F,), and their axes as rows (F, F), of zero-mean rows (equation 16)."""
-    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-    return np.maximum(variances[::-1], 0), axes.T[::-1]
+def _principal_axes(features: Reals, variance: float) -> Reals:
+    """The fewest axes, as rows, that hold this share of the variance (equations 16 and 17)."""
+    from sklearn.decomposition import PCA  # slow to import, and most runs train nothing
+
+    return PCA(variance, svd_solver="covariance_eigh").fit(features).components_
 
 
 def gaussian_kernel(first: Reals, second: Reals) -> Reals:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
-from sklearn.decomposition import PCA
 
 from rtloc.methods.msvr import predict
 from rtloc.train.msvr import fit
@@ -49,10 +48,7 @@ def test_few_support_vectors_learn_from_every_sample():
     assert errors[0] < min(0.02, errors[1] / 2)
 
 
-def test_pca_keeps_what_scikit_learn_does():
-    rng = np.random.default_rng(0)
-    inputs = rng.standard_normal((200, 12)) * 0.7 ** np.arange(12) @ rng.standard_normal((12, 12))
-    basis, axes = fit(inputs, inputs[:, :1], variance=0.95).basis, PCA(0.95).fit(inputs).components_
-    assert np.allclose(
-        np.abs(basis @ axes.T) / np.linalg.norm(basis[0]), np.eye(len(axes)), atol=1e-5
-    )
+def test_pca_keeps_the_fewest_axes_that_hold_the_variance():
+    inputs = np.random.default_rng(0).standard_normal((5000, 4)) * [1, 10, 0.1, 5]
+    basis = fit(inputs, inputs[:, :1], variance=0.95, supports=10).basis
+    assert np.allclose(np.abs(basis) * np.hypot(10, 5), np.eye(4)[[1, 3]], atol=0.05)

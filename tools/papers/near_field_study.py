@@ -5,9 +5,9 @@ import timeit
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from rtloc import Pipeline, locate
-from rtloc.train.msvr import principal_components
 from tools.papers import near_field_scenes as scenes
 from tools.papers.near_field_baselines import LEARNERS, features, learn, two_step_music
 from tools.papers.near_field_scenes import COHERENT, FREQUENCY_HZ, SNAPSHOTS, TONES
@@ -51,9 +51,8 @@ def trial(setting, tones, snr_db, seed, learners=tuple(LEARNERS)):
         answers[RTLOC] = np.array(
             [scenes.as_scene(*pair) for pair in zip(found, tested, strict=True)]
         )
-    inputs = features(lessons)
-    variances, _ = principal_components(inputs - inputs.mean(axis=0))
-    return Trial(tested, answers, variances / variances.sum(), trainings)
+    shares = PCA().fit(features(lessons)).explained_variance_ratio_
+    return Trial(tested, answers, shares, trainings)
 
 
 def _by_rtloc(takes, tones):
