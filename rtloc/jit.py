@@ -1,16 +1,13 @@
 """How every hot loop is compiled, and the array types that they exchange."""
 
-import hashlib
-import inspect
-import re
-import sys
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from rtloc.jitcache import keep_on_disk
 
 Reals = NDArray[np.floating[Any]]
 Complexes = NDArray[np.complexfloating[Any, Any]]
@@ -28,20 +25,6 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first call, and keep the machine code on disk where possible."""
-    # numba would reuse code after a change to a kernel or a constant in another file. It names its
-    # cache after the function, so the name is made to stand for all of them.
-    function.__qualname__ += f"_{_digest(function.__module__)[:8]}"
-    try:
-        compiled: Any = numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # neither the install nor the home folder is writable
-        compiled = numba.njit(**_OPTIONS)(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
+    keep_on_disk(compiled)
     return compiled
-
-
-@cache
-def _digest(module: str) -> str:
-    """A hash of a module's source, and of the source of every rtloc module that it builds on."""
-    source = inspect.getsource(sys.modules[module])
-    imported = re.findall(r"^from (rtloc[\w.]*) import", source, re.MULTILINE)
-    parts = [source, *(_digest(name) for name in imported if name in sys.modules)]
-    return hashlib.sha256("".join(parts).encode()).hexdigest()
