@@ -105,7 +105,7 @@ def steady_truth(source):
 def hours(source):
     """(resident MB, share of right counts, mean bearing error in degrees) after each hour."""
     truths, tally, hour = steady_truth(source), defaultdict(float), 1
-    log = Log("jsonl", Path(os.devnull), "w")
+    log = Log("jsonl", Path(os.devnull))
     with Publisher("tcp://127.0.0.1:*") as publisher, Subscriber([publisher.address]):
         publisher.await_subscriber("estimate")
         for topic, message in Loop(source.array, Options(), 0, publisher.wanted).follow(
@@ -114,7 +114,7 @@ def hours(source):
             publisher.send(topic, message)
             if topic != "estimate":
                 continue
-            log.write(message)
+            log.send(topic, message)
             truth = truths[round(20 * message.time_s) % len(truths)]
             if truth is not None and message.time_s % FAULT_EVERY_S > FAULT_S + RECOVERY_S:
                 tally["scored"] += 1

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from rtloc.cli.text import printable
+from rtloc.cli.stderr import StandardError
 from rtloc.errors import InputError
 
 COMMANDS = (
@@ -55,20 +55,12 @@ def _rtloc(
     """
 
 
-class _StandardError(logging.Handler):
-    """Looks `sys.stderr` up each time, since a live display replaces it to keep its place."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        lines = self.format(record).split("\n")
-        print("rtloc:", "\n".join(map(printable, lines)), file=sys.stderr)
-
-
 def dispatch() -> None:
     """Run the subcommand that the arguments name. Bad input exits 2 with one message."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal that lacks "°" is no reason to stop
     log = logging.getLogger("rtloc")
-    log.addHandler(_StandardError())
+    log.addHandler(StandardError())
     log.setLevel(logging.INFO)
     try:
         app(prog_name="rtloc")

@@ -6,49 +6,37 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rtloc.cli import flags
-from rtloc.cli.flags import option
+from rtloc.cli.flags import option, takes
 from rtloc.errors import InputError
+from rtloc.service.options import Options
 
 if TYPE_CHECKING:
     from rtloc.diagnose.findings import Finding, Report
 
 
+@takes("array", "merge", "input", "band", "out", "force", out="Write the mended array file.")
 def check(
-    context: typer.Context,
+    options: Options,
     inputs: Annotated[
         list[str], typer.Argument(metavar="INPUT", help="A recording, or a source as for `run`.")
     ],
-    array: flags.ArrayName = None,
     at: Annotated[
         float | None, option("--at", "THETA", "The source's bearing, to show a turned layout.")
     ] = None,
-    out: Annotated[str | None, option("--out", "FILE", "Write the mended array file.")] = None,
-    force: flags.Force = False,
     seconds: Annotated[
         float | None, option("--seconds", "SECONDS", "How much to hear (5 live, 10 of a file).")
     ] = None,
-    rate: flags.Rate = None,
-    input_channels: flags.InputChannels = None,
-    format: flags.Format = None,
-    iq: flags.Iq = False,
-    carrier: flags.Carrier = None,
-    band: flags.Band = None,
-    merge: Annotated[
-        bool, option("--merge", None, "The files are one recording's channels.")
-    ] = False,
 ) -> None:
     """Diagnose wiring and geometry from a few seconds of any source. Exits 1 on a fault."""
     from dataclasses import replace
 
     from rtloc.cli.excerpts import destination, read_excerpt, write_array
     from rtloc.diagnose.check import check as diagnose
-    from rtloc.service.options import Options
 
     if at is not None and not math.isfinite(at):
         raise InputError("--at is the source's bearing in degrees, such as --at 40")
-    path = destination(out, force, inputs) if out else None
-    excerpt, elements = read_excerpt(inputs, Options.from_flags(context.params), seconds)
+    path = destination(options.out, options.force, inputs, options) if options.out else None
+    excerpt, elements = read_excerpt(inputs, options, seconds)
     report = diagnose(excerpt, elements, at)
     _show(report)
     if path and (report.mend or not report.faults):

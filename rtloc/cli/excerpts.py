@@ -6,14 +6,16 @@ from pathlib import Path
 
 from rtloc.array.array import Array
 from rtloc.array.file import dumps
-from rtloc.cli.outputs import new_file
 from rtloc.diagnose.excerpt import Excerpt
 from rtloc.errors import InputError
+from rtloc.hw.files.staging import check_free, replacing
 from rtloc.hw.open import STDIN, is_live, open_live, open_recordings
 from rtloc.service.loop import live_array
 from rtloc.service.options import Options
+from rtloc.service.reads import files_read
 
 LIVE_S, RECORDED_S, LONGEST_S = 5.0, 10.0, 60.0
+FOREIGN_ENDINGS = (".xml", ".cfg", ".csv")
 
 _log = logging.getLogger(__name__)
 
@@ -45,17 +47,25 @@ def read_excerpt(
             )
         array = array or Array(source.positions_m)  # type: ignore[arg-type]
         excerpt = Excerpt.of(source, seconds or RECORDED_S, is_endless=is_live(names[0]))
+    array = array.with_input_channels(options.input_channels)
     array.check_input(excerpt.samples.shape[1])
     return replace(excerpt, band_hz=options.settings().band_hz), array
 
 
-def destination(name: str, force: bool, inputs: list[str]) -> Path:
-    """Where to write an array file, refused now if that would lose anything unasked."""
-    if Path(name).resolve() in {Path(each).resolve() for each in inputs}:
-        raise InputError(f"{name} is one of the recordings; give --out another name")
-    return new_file(name, force)
+def destination(
+    name: str, force: bool | None, inputs: list[str], options: Options | None = None
+) -> Path:
+    """Where to write an array file. Of the files that are read, it may replace only its own."""
+    options, path = options or Options(), Path(name)
+    array = Array.load(options.array) if options.array else None
+    read = files_read(inputs, array, options.hints(array))
+    # Another program's geometry is not replaced by a file of ours under the same name.
+    foreign = [each for each in options.paths("read") if each.suffix.lower() in FOREIGN_ENDINGS]
+    check_free([path], force, [*read, *foreign])
+    return path
 
 
 def write_array(array: Array, path: Path) -> None:
-    path.write_text(dumps(array))
+    with replacing(path) as draft:
+        draft.write_text(dumps(array, path.parent), encoding="utf-8")
     _log.info("wrote %s; use it with --array", path)

@@ -1,51 +1,71 @@
-"""The options that several commands share, each described once."""
+"""Giving a command its flags, from their one declaration in `Options`."""
 
-from typing import Annotated, Any
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, get_args, get_type_hints
 
 import typer
 
+from rtloc.service.options import FLAGS, Options
+
+Command = Callable[..., None]
+
+_TYPES = get_type_hints(Options)
+
+
+def takes(*names: str, **helps: str) -> Callable[[Command], Command]:
+    """Give a command the options with these names, or of these groups, as its first parameter.
+
+    `helps` rewords an option for this command. Its other parameters are its own, as Typer has them.
+    """
+    keys = dict.fromkeys(key for name in names for key in _keys(name))
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def with_options(**values: Any) -> None:
+            command(Options.from_flags({key: values.pop(key) for key in keys}), **values)
+
+        _, *own = inspect.signature(command).parameters.values()
+        parameters = [*own, *(_parameter(key, helps.get(key)) for key in keys)]
+        with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_options
+
+    return decorate
+
 
 def option(name: str, metavar: str | None, help: str) -> Any:
+    """For a flag that is one command's own, and has no place in a settings file."""
     return typer.Option(name, metavar=metavar, help=help, show_default=False)
 
 
-ArrayName = Annotated[
-    str | None,
-    option("--array", "ARRAY", "A preset, a shape such as line:8x0.04, or a TOML or XML file."),
-]
-Config = Annotated[str | None, option("--config", "FILE", "These options as TOML; flags win.")]
+def _keys(name: str) -> list[str]:
+    """A group's options, or else the one option of that name."""
+    return [key for key, flag in FLAGS.items() if flag.group == name] or [name]
 
-Rate = Annotated[float | None, option("--rate", "HZ", "Sample rate of a device or of raw samples.")]
-InputChannels = Annotated[
-    int | None, option("--input-channels", "N", "Channels of a device or of raw samples.")
-]
-Format = Annotated[
-    str | None, option("--format", "TYPE", "Raw samples: s16, s32, f32, cf32, ci16, ci8 or cu8.")
-]
-Iq = Annotated[bool, option("--iq", None, "The channels are I and Q in pairs.")]
-Carrier = Annotated[
-    float | None, option("--carrier", "HZ", "Centre frequency of IQ that does not give its own.")
-]
 
-Band = Annotated[
-    str | None, option("--band", "LOW:HIGH", "Listen only here, in Hz (radio frequency for IQ).")
-]
-Window = Annotated[
-    float | None, option("--window", "SECONDS", "How much signal an estimate rests on.")
-]
-Updates = Annotated[float | None, option("--updates", "PER_SECOND", "Estimates a second (20).")]
-Hold = Annotated[float | None, option("--hold", "SECONDS", "How long a silent source is kept.")]
-Sources = Annotated[int | None, option("--sources", "N", "Skip counting: there are this many.")]
-Counter = Annotated[
-    str | None, option("--counter", "METHOD", "auto (default), areg, tgane, aic, mdl or sorte.")
-]
-Locator = Annotated[str | None, option("--locator", "METHOD", "auto (default), msvr or music.")]
+def _parameter(key: str, help: str | None) -> inspect.Parameter:
+    flag = FLAGS[key]
+    kind: Any = list[str] if flag.repeated else get_args(_TYPES[key])[0]
+    spelling = option("--" + key.replace("_", "-"), flag.metavar, help or flag.help)
+    return inspect.Parameter(
+        key,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if kind is bool else None,
+        annotation=Annotated[kind if kind is bool else kind | None, spelling],
+    )
 
-Jsonl = Annotated[bool, option("--jsonl", None, "Write JSON Lines, an estimate a line.")]
-Csv = Annotated[bool, option("--csv", None, "Write CSV, a source a row.")]
-Out = Annotated[
-    str | None, option("--out", "FILE", "Write to this file: CSV if it ends .csv, else JSON Lines.")
-]
-Force = Annotated[bool, option("--force", None, "Replace output files that exist.")]
-View = Annotated[bool, option("--view", None, "Also serve the live page.")]
-Http = Annotated[str | None, option("--http", "HOST:PORT", "The page's address (127.0.0.1:8556).")]
+
+# Until every command uses `takes`.
+ArrayName: Any = _parameter("array", None).annotation
+Config: Any = _parameter("config", None).annotation
+Rate: Any = _parameter("rate", None).annotation
+InputChannels: Any = _parameter("input_channels", None).annotation
+Format: Any = _parameter("format", None).annotation
+Iq: Any = _parameter("iq", None).annotation
+Carrier: Any = _parameter("carrier", None).annotation
+Band: Any = _parameter("band", None).annotation
+Window: Any = _parameter("window", None).annotation
+Force: Any = _parameter("force", None).annotation
+Http: Any = _parameter("http", None).annotation

@@ -1,23 +1,27 @@
 """`rtloc listen`: print or log what daemons publish."""
 
 import logging
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from rtloc.cli import flags
-from rtloc.cli.flags import option
-
-if TYPE_CHECKING:
-    from rtloc.messages import Estimate, Status
+from rtloc.cli.flags import takes
+from rtloc.messages import Estimate, Status
+from rtloc.service.options import Options
+from rtloc.service.sink import Sink, Sinks
 
 MAX_STREAMS = 1024
 
 _log = logging.getLogger(__name__)
 
 
+@takes(
+    *("config", "log"),
+    out="Append to this file: CSV if it ends .csv, else JSON Lines.",
+    force="Start that file afresh.",
+)
 def listen(
-    context: typer.Context,
+    options: Options,
     addresses: Annotated[
         list[str] | None,
         typer.Argument(
@@ -26,63 +30,44 @@ def listen(
             show_default=False,
         ),
     ] = None,
-    config: flags.Config = None,
-    jsonl: flags.Jsonl = False,
-    csv: flags.Csv = False,
-    out: Annotated[
-        str | None,
-        option("--out", "FILE", "Append to this file: CSV if it ends .csv, else JSON Lines."),
-    ] = None,
-    force: Annotated[bool, option("--force", None, "Start the file afresh.")] = False,
 ) -> None:
     """Subscribe to daemons, and print or log their estimates."""
     import sys
-    from contextlib import ExitStack, closing
 
-    from rtloc.cli.outputs import log_form, new_file
-    from rtloc.cli.table import open_table
-    from rtloc.service.log import Log
-    from rtloc.service.options import Options
-    from rtloc.service.subscriber import Subscriber, typed
+    from rtloc.cli.outputs import check_outputs, open_log
+    from rtloc.cli.table import ESTIMATES, open_table
+    from rtloc.service.subscriber import Subscriber
     from rtloc.service.wire import DEFAULT_ADDRESS
 
-    options = Options.from_flags(context.params)
     addresses = addresses or [options.publish or DEFAULT_ADDRESS]
-    with ExitStack() as held:
-        log = table = None
-        if form := log_form(options):
-            path = new_file(options.out, force=True) if options.out else None
-            log = held.enter_context(closing(Log(form, path, "w" if force else "a")))
+    check_outputs(options, live=True)
+    with Sinks() as sinks, Subscriber(addresses, _News.topics) as subscriber:
+        sinks.add(_News())
+        if log := open_log(options, True, "estimate", Estimate):
+            sinks.add(log)
         if log is None or (options.out and sys.stdout.isatty()):
-            table = held.enter_context(closing(open_table(moving=True)))
-        subscriber = held.enter_context(Subscriber(addresses, ("estimate", "status")))
+            sinks.add(open_table(True, ESTIMATES))
         _log.info("listening to %s", ", ".join(addresses))
-        news = _News()
-        for topic, fields in subscriber:
-            message: Any = typed(topic, fields)
-            if message is None:
-                continue
-            if topic == "status":
-                news.of_status(message)
-            else:
-                news.of_estimate(message)
-                if log:
-                    log.write(message)
-            if table:
-                table.show(topic, message)
+        for _, topic, message in subscriber:
+            sinks.send(topic, message)
 
 
-class _News:
+class _News(Sink):
     """Logs restarts, missed estimates and changes of state.
 
     Two daemons on one host have the same name by default, so streams are told apart by `run` too.
     """
 
+    topics = ("estimate", "status")
+
     def __init__(self) -> None:
         self._seq: dict[tuple[str, int], int] = {}
         self._state: dict[tuple[str, int], str] = {}
 
-    def of_estimate(self, estimate: "Estimate") -> None:
+    def send(self, topic: str, message: Any) -> None:
+        (self._of_estimate if topic == "estimate" else self._of_status)(message)
+
+    def _of_estimate(self, estimate: Estimate) -> None:
         name, seq = estimate.stream, estimate.seq
         last = self._seq.get((name, estimate.run))
         if last is None and any(stream == name for stream, _ in self._seq):
@@ -91,7 +76,7 @@ class _News:
             _log.warning("%s: gap in seq from %d to %d: %d missed", name, last, seq, seq - last - 1)
         self._keep(self._seq, (name, estimate.run), seq)
 
-    def of_status(self, status: "Status") -> None:
+    def _of_status(self, status: Status) -> None:
         key = (status.stream, status.run)
         if status.state != self._state.get(key, "running"):
             _log.info("%s", ": ".join(filter(None, (status.stream, status.state, status.detail))))

@@ -1,74 +1,65 @@
-"""Where `run` and `replay` send their messages: subscribers, the page, a log and the terminal."""
+"""Where a command sends its messages: subscribers, the page, a log and the terminal."""
 
 import logging
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
-from rtloc.cli.table import open_table
-from rtloc.errors import InputError
-from rtloc.service.log import ESTIMATE_COLUMNS, Form, Log
+from rtloc.cli.table import ESTIMATES, Layout, open_table
+from rtloc.hw.files.staging import check_free
+from rtloc.service.log import Form, Log, Mode
 from rtloc.service.options import Options
 from rtloc.service.publisher import Publisher
+from rtloc.service.sink import Background, Sink, Sinks
 
 _log = logging.getLogger(__name__)
 
 
-class Outputs:
-    """Opens what `options` ask for, to be closed by `held`."""
+def check_outputs(options: Options, live: bool, inputs: Iterable[Path] = ()) -> None:
+    """Refuse now any output that would fail, or destroy `inputs` or a file that `options` read.
 
-    def __init__(self, options: Options, held: ExitStack, live: bool) -> None:
-        self._awaited = bool(options.publish) and not live
-        self._publishers: list[Publisher] = []
-        every_estimate = live or not options.summary
-        self._file = open_log(options, held) if every_estimate else None
-        self._survives_file = live and bool(options.out)
-        shown = every_estimate and (self._file is None or (options.out and sys.stdout.isatty()))
-        moving = bool(live or options.realtime or options.view)
-        self.table = held.enter_context(closing(open_table(moving))) if shown else None
+    A live command's only file is its log, which may exist, since it is added to.
+    """
+    check_free(options.paths("written"), live or options.force, [*inputs, *options.paths("read")])
+
+
+@contextmanager
+def open_outputs(options: Options, live: bool, layout: Layout = ESTIMATES) -> Iterator[Sinks]:
+    """The sinks that the groups `log`, `publish` and `page` ask for. A command may add its own.
+
+    If `live`, no sink can hold up the others, and a log is added to. If not, none misses anything.
+    """
+
+    def add(sink: Sink, what: str) -> None:
+        sinks.add(Background(sink, what) if live else sink)
+
+    topics = [topic for topic in layout.topics if topic != "audio"]
+    with ExitStack() as held, Sinks() as sinks:
         if options.publish:
-            self._publishers.append(held.enter_context(Publisher(options.publish, not live)))
+            sinks.add(Publisher(options.publish, not live, topics))
+        if live or not options.summary:
+            if log := open_log(options, live, layout.topic, layout.topics[layout.topic]):
+                add(log, "the log")
+            if log is None or (options.out and sys.stdout.isatty()):
+                add(open_table(bool(live or options.realtime), layout), "the table")
         if options.view:
-            self._serve_page(options.http, held)
+            from rtloc.view.server import serve_in_background
 
-    def wanted(self) -> set[str]:
-        return set().union(*(publisher.wanted() for publisher in self._publishers))
+            # With a socket of its own, the page is not the subscriber that a replay awaits.
+            publisher = sinks.add(Publisher("tcp://127.0.0.1:*", topics=topics))
+            url = held.enter_context(serve_in_background(publisher.address, options.http))
+            publisher.await_subscriber("status")
+            _log.info("the live view is at %s", url)
+        yield sinks
 
-    def send(self, topic: str, message: Any) -> None:
-        if self._awaited:  # only now, so that a bad file is refused without a subscriber
-            _log.info("waiting for a subscriber at %s", self._publishers[0].address)
-            self._publishers[0].await_subscriber("estimate")
-            self._awaited = False
-        for publisher in self._publishers:
-            publisher.send(topic, message)
-        if self._file and topic == "estimate":
-            try:
-                self._file.write(message)
-            except InputError as error:
-                if not self._survives_file:
-                    raise
-                _log.error("%s. The log has stopped; localisation goes on", error)
-                self._file = None
-        if self.table:
-            self.table.show(topic, message)
 
-    def finish(self) -> None:
-        if self._file:
-            self._file.finish()
-        if self.table:
-            self.table.close()
-
-    def _serve_page(self, http: str | None, held: ExitStack) -> None:
-        from rtloc.view.server import serve_in_background
-
-        # The page has a socket of its own, so that it is not the subscriber that a replay awaits.
-        publisher = held.enter_context(Publisher("tcp://127.0.0.1:*"))
-        url = held.enter_context(serve_in_background(publisher.address, http))
-        publisher.await_subscriber("estimate")
-        self._publishers.append(publisher)
-        _log.info("the live view is at %s", url)
+def open_log(options: Options, live: bool, topic: str, kind: type) -> Log | None:
+    """The log of one topic, if one was asked for. `check_outputs` comes first."""
+    if (form := log_form(options)) is None:
+        return None
+    mode: Mode = "replace" if not live else "empty" if options.force else "append"
+    return Log(form, Path(options.out) if options.out else None, mode, topic, kind)
 
 
 def log_form(options: Options) -> Form | None:
@@ -78,25 +69,3 @@ def log_form(options: Options) -> Form | None:
     if options.out:
         return "csv" if options.out.lower().endswith(".csv") else "jsonl"
     return None
-
-
-def open_log(
-    options: Options, held: ExitStack, columns: Sequence[str] = ESTIMATE_COLUMNS
-) -> Log | None:
-    if (form := log_form(options)) is None:
-        return None
-    path = new_file(options.out, options.force) if options.out else None
-    mode: Any = "w" if options.force or (path and path.exists()) else "x"
-    return held.enter_context(closing(Log(form, path, mode, columns)))
-
-
-def new_file(name: str, force: bool | None) -> Path:
-    """A path that can be written without losing anything unasked."""
-    path = Path(name)
-    if path.is_dir():
-        raise InputError(f"{name} is a folder; give the name of a file in it")
-    if path.is_file() and not force:
-        raise InputError(f"{name} exists; give another name, or --force to replace it")
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {name}: there is no folder {path.parent}; make it first")
-    return path

@@ -3,35 +3,48 @@
 import logging
 import sys
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rtloc.cli.text import printable
+from rtloc.service.options import Options
+from rtloc.service.sink import Sink
 
 if TYPE_CHECKING:
     from rich.progress import Progress
-
-    from rtloc.service.batch import Opened
-    from rtloc.service.options import Options
 
 LINE_EVERY_S = 5.0
 
 _log = logging.getLogger(__name__)
 
 
-class BatchProgress:
+class BatchProgress(Sink):
     """A bar on a terminal, and elsewhere a line now and then. A short replay shows neither."""
 
-    def __init__(self, stream_count: int, options: "Options") -> None:
+    topics = ("opened", "estimate", "status")
+
+    def __init__(self, stream_count: int, options: Options) -> None:
         self._stream_count, self._begun = stream_count, 0
         self._live_table = options.realtime and sys.stdout.isatty()
         self._due_s: float | None = None
         self._bar: Progress | None = None
 
-    def begin(self, opened: "Opened") -> None:
-        self._opened = opened
-        self._begun += 1
+    def send(self, topic: str, message: Any) -> None:
+        if topic == "opened":
+            self._opened, self._time_s = message, 0.0
+            self._begun += 1
+        elif topic == "estimate":
+            self._time_s = message.time_s
+        else:
+            self._advance(self._time_s)
 
-    def advance(self, time_s: float) -> None:
+    def finish(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def _advance(self, time_s: float) -> None:
         if not time_s or self._live_table:  # training and the table each want the terminal
             return
         now_s = time.monotonic()
@@ -51,10 +64,6 @@ class BatchProgress:
         else:
             self._due_s = now_s + LINE_EVERY_S
             _log.info("%s%s", where, f", {done:.0%} done" if done else "")
-
-    def close(self) -> None:
-        if self._bar:
-            self._bar.stop()
 
     def _open_bar(self) -> "Progress":
         from rich import progress

@@ -5,7 +5,6 @@ import pickle
 import tempfile
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,23 +14,13 @@ from rtloc.errors import InputError
 from rtloc.hw.open import Recording
 from rtloc.hw.segments import Segments
 from rtloc.hw.source import Block, Outage, SampleSource
-from rtloc.service.loop import Loop
+from rtloc.service.loop import Loop, pieces
 from rtloc.service.options import Options
 from rtloc.service.wire import Event, stream_name
 
 
-@dataclass(frozen=True)
-class Opened:
-    """A stream begins. `duration_s` is None for a pipe."""
-
-    name: str
-    array: Array
-    updates_per_s: float
-    duration_s: float | None
-
-
 class Replayer:
-    """Plays recordings through the loop, adding the topics `opened` and `failed` to its own.
+    """Plays recordings through the loop, adding the topic `failed` to its own.
 
     With no `array`, each recording must bring one.
     """
@@ -47,10 +36,7 @@ class Replayer:
         try:
             with recording.open() as source:
                 loop = self._loop_for(source)
-                frames, rate_hz = source.total_frames, source.sample_rate_hz
                 updates_per_s = loop.options.settings().updates_per_s
-                duration_s = frames / rate_hz if frames and rate_hz else None
-                yield "opened", Opened(name, loop.array, updates_per_s, duration_s)
                 blocks = paced(source, updates_per_s) if self._options.realtime else None
                 yield from _fruitful(loop.follow(source, self._options.name or name, blocks))
         except (InputError, OSError) as error:
@@ -95,20 +81,11 @@ def _fruitful(events: Iterator[Event]) -> Iterator[Event]:
 def paced(blocks: Iterable[Block | Outage], updates_per_s: float) -> Iterator[Block | Outage]:
     """`blocks` in pieces of one update, each given when its last frame would have arrived."""
     due_s = None
-    for block in blocks:
-        if isinstance(block, Outage):
-            yield block
-            continue
-        samples, rate_hz = block.samples, block.sample_rate_hz
-        due_s = due_s or time.monotonic()
-        step = max(round(rate_hz / updates_per_s), 1)
-        for start in range(0, max(len(samples), 1), step):
-            piece = samples[start : start + step]
-            due_s += len(piece) / rate_hz
+    for piece in pieces(blocks, 1 / updates_per_s):
+        if isinstance(piece, Block):
+            due_s = (due_s or time.monotonic()) + len(piece.samples) / piece.sample_rate_hz
             time.sleep(max(due_s - time.monotonic(), 0))
-            yield (
-                Block(piece, rate_hz, block.carrier_hz) if start else replace(block, samples=piece)
-            )
+        yield piece
 
 
 def play_in_parallel(recordings: Sequence[Recording], options: Options) -> Iterator[Event]:

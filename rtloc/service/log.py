@@ -1,70 +1,116 @@
-"""Estimates as JSON Lines or CSV, on standard output or in a file."""
+"""Messages as JSON Lines or CSV, on standard output or in a file."""
 
-import contextlib
-import csv
-import io
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Literal
 
-import msgspec
-
 from rtloc.errors import InputError
-from rtloc.messages import Estimate, Source
-from rtloc.service.wire import plain_number
+from rtloc.hw.files.staging import replacing
+from rtloc.messages import Estimate
+from rtloc.service.locks import try_lock
+from rtloc.service.records import Csv, JsonLines
+from rtloc.service.sink import Sink
 
 Form = Literal["jsonl", "csv"]
-
-_OWN = [field.name for field in fields(Estimate) if field.name not in ("sources", "unplaced")]
-_SOURCES = [field.name for field in fields(Source)]
-ESTIMATE_COLUMNS = (*_OWN, *_SOURCES, "unplaced")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+Mode = Literal["append", "empty", "replace"]
 
 
-class Log:
-    """Writes each record whole and at once, so that a crash costs at most the last line.
+class Log(Sink):
+    """Writes each message of one topic whole and at once, so that a crash costs at most a line.
 
-    With no `path` it writes to standard output. A file is not touched until there is something to
-    put in it. `mode` is `open`'s: "x" makes a new file, "w" replaces one and "a" appends.
+    With no `path` it writes to standard output. A file is locked while it is open, and is not
+    changed until there is something to put in it. `mode` says what becomes of one that exists: it
+    is added to, or emptied first, or replaced only by `finish`, when the new one is complete.
     """
 
     def __init__(
         self,
         form: Form,
         path: Path | None = None,
-        mode: Literal["x", "w", "a"] = "x",
-        columns: Sequence[str] = ESTIMATE_COLUMNS,
+        mode: Mode = "append",
+        topic: str = "estimate",
+        kind: type = Estimate,
     ) -> None:
-        self._form, self._path, self._mode = form, path, mode
+        self.topics = (topic,)
+        self._path, self._mode = path, mode
+        self._records = Csv(kind) if form == "csv" else JsonLines(kind)
+        self._preamble = self._records.header
+        self._claimed: IO[bytes] | None = None
         self._file: IO[bytes] | None = None
-        self._json = msgspec.json.Encoder(enc_hook=plain_number).encode
-        self._preamble = _csv_lines([columns]) if form == "csv" else b""
-        if path and mode == "a":
-            self._carry_on_from(path)
+        with ExitStack() as held, self._explaining():
+            if path and (path.is_file() or not path.exists()):
+                self._claim(path, held)
+            self._held = held.pop_all()
 
-    def write(self, record: Any) -> None:
-        """Add an `Estimate`, or a flat dataclass whose fields are the columns."""
-        self._put(_csv_lines(_rows(record)) if self._form == "csv" else self._json(record) + b"\n")
+    def send(self, topic: str, message: Any) -> None:
+        self._put(self._records.lines(message))
 
     def finish(self) -> None:
         """Make sure that the file and its header exist, even if nothing was written."""
         self._put(b"")
+        self._held.close()
 
     def close(self) -> None:
-        if self._path and self._file:
-            with contextlib.suppress(OSError):  # the write that failed has already said so
-                self._file.close()
+        with suppress(InputError):  # leaving by an error abandons an unfinished replacement
+            self._held.__exit__(InputError, InputError("unfinished"), None)
+
+    def _claim(self, path: Path, held: ExitStack) -> None:
+        is_new = not os.path.lexists(path)
+        self._claimed = file = held.enter_context(path.open("a+b", buffering=0))
+        if not try_lock(file):
+            raise InputError(
+                f"{path} is being written by another rtloc; stop that one, or give --out another "
+                "name. `rtloc listen` can log several daemons in one file"
+            )
+        if is_new:
+            held.callback(lambda: self._file or path.unlink(missing_ok=True))
+        if not path.stat().st_size:
+            self._mode = "append"
+        elif self._mode == "append":
+            self._carry_on_from(path)
+
+    def _carry_on_from(self, path: Path) -> None:
+        """Append only to a log of the same kind, and end a line that a crash cut short."""
+        with path.open("rb") as file:
+            if not self._records.carry_on(file):
+                raise InputError(
+                    f"{path} exists and is not a {self._records.name} log of `{self.topics[0]}` "
+                    "messages; give --out another name"
+                )
+            file.seek(-1, os.SEEK_END)
+            self._preamble = b"" if file.read() == b"\n" else b"\n"
+
+    def _open(self) -> IO[bytes]:
+        """Unbuffered, so that a pipe that is stuck holds no lock of Python's."""
+        if self._path is None:
+            return self._held.enter_context(os.fdopen(os.dup(sys.stdout.fileno()), "wb", 0))
+        if self._claimed is None or self._mode == "replace":
+            draft = self._held.enter_context(replacing(self._path))
+            return self._held.enter_context(draft.open("wb", buffering=0))
+        if self._mode == "empty":
+            self._claimed.truncate(0)
+        return self._claimed
 
     def _put(self, lines: bytes) -> None:
-        try:
+        with self._explaining():
             if self._file is None:
-                self._file = self._path.open(f"{self._mode}b") if self._path else sys.stdout.buffer
-                lines = self._preamble + lines
-            self._file.write(lines)
-            self._file.flush()
+                self._file, lines = self._open(), self._preamble + lines
+            written = 0
+            try:
+                while written < len(lines):
+                    written += self._file.write(lines[written:])
+            except OSError:
+                if written and self._file is self._claimed:  # a full disk leaves no half line
+                    self._file.truncate(self._file.tell() - written)
+                raise
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -72,40 +118,3 @@ class Log:
                 f"cannot write to {self._path or 'standard output'}: {error.strerror}; "
                 "make room, or write somewhere else"
             ) from None
-
-    def _carry_on_from(self, path: Path) -> None:
-        """Append only to a log of the same form, and end a line that a crash cut short."""
-        if not path.is_file() or not path.stat().st_size:
-            return
-        expected = self._preamble.rstrip() or b"{"
-        with path.open("rb") as file:
-            start = file.read(len(expected) + 3).removeprefix(b"\xef\xbb\xbf")
-            file.seek(-1, os.SEEK_END)
-            self._preamble = b"" if file.read() == b"\n" else b"\n"
-        if start[: len(expected)] != expected[: len(start)]:
-            raise InputError(
-                f"{path} exists and is not a {self._form.upper()} log of estimates; "
-                "give --out another name"
-            )
-
-
-def _rows(record: Any) -> list[list[Any]]:
-    if not isinstance(record, Estimate):
-        return [[getattr(record, field.name) for field in fields(record)]]
-    own = [getattr(record, name) for name in _OWN]
-    sources = [[getattr(source, name) for name in _SOURCES] for source in record.sources]
-    return [[*own, *cells, record.unplaced] for cells in sources or [[None] * len(_SOURCES)]]
-
-
-def _csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows([_cell(value) for value in row] for row in rows)
-    return text.getvalue().encode()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
-        return f"'{value}"  # or a spreadsheet would run it
-    return value

@@ -7,22 +7,23 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import Future, wait
-from dataclasses import asdict
+from dataclasses import replace
 from itertools import chain
 from os import PathLike, fspath
 from typing import Any
 
+import msgspec
 from threadpoolctl import threadpool_limits
 
 from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.hw.open import is_live, open_live, open_recordings, own_array
 from rtloc.hw.source import Block, Outage, SampleSource
-from rtloc.messages import VERSION, Estimate
+from rtloc.messages import Estimate, Scene, TrueSource, Truth
 from rtloc.pipeline.pipeline import Pipeline
 from rtloc.service.options import Options
 from rtloc.service.vitals import Vitals
-from rtloc.service.wire import Event
+from rtloc.service.wire import Event, Opened
 
 INSIGHT_EVERY_S = 0.1
 SETTLING_S = 1.0
@@ -46,7 +47,8 @@ class Loop:
         run: int = 0,
         wanted: Callable[[], Collection[str]] = tuple,
     ) -> None:
-        self.array, self.options, self.run = array, options, run
+        self.array = array.with_input_channels(options.input_channels)
+        self.options, self.run = options, run
         self._wanted = wanted
         self._pipeline: Pipeline | None = None
         self._tuning: Tuning | None = None
@@ -58,18 +60,23 @@ class Loop:
 
         `blocks` stands in for the source's own, when they are paced or recorded on the way.
         """
-        self._source, self._head = source, {"v": VERSION, "stream": name, "run": self.run}
-        self._vitals = vitals = Vitals(name, self.run, self.options.settings())
+        settings = self.options.settings()
+        frames, rate_hz = source.total_frames, source.sample_rate_hz
+        duration_s = frames / rate_hz if frames and rate_hz else None
+        yield "opened", Opened(name, self.array, settings.updates_per_s, duration_s)
+        self._source, self._name = source, name
+        self._vitals = vitals = Vitals(name, self.run, settings, self.array)
         self._refusal: str | None = None
         self._heard_s = self._insight_s = self._settled_s = 0.0
         self._began_s = time.monotonic()
         items = yield from self._start(name, iter(source if blocks is None else blocks))
-        for item in items:
+        for item in pieces(items, INSIGHT_EVERY_S):
             if isinstance(item, Outage):
                 vitals.enter("no_input", item.reason)
             else:
                 yield from self._process(item)
             yield from self._report(by_wall_clock=source.live)
+        vitals.enter("ended")
         yield "status", vitals.status(self._pipeline)
 
     def _start(
@@ -103,6 +110,7 @@ class Loop:
                 "are I and Q in pairs, or remove `carrier_hz`"
             )
         self._vitals.enter("starting")
+        self._vitals.is_radio = bool(tuning[1])
         if self._pipeline is None or tuning != self._tuning:
             self._pipeline = None
             keywords = {"run": self.run, "live": self._source.live, **self.options.processing()}
@@ -139,6 +147,7 @@ class Loop:
                 yield "estimate", estimate
             yield from self._explain(pipeline, estimates)
 
+        vitals.note(pipeline.notice)
         fault = self._refusal or pipeline.fault
         vitals.enter("fault" if fault else "running", fault)
         heard_s = len(block.samples) / block.sample_rate_hz
@@ -156,26 +165,41 @@ class Loop:
             self._refusal = str(error)
 
     def _explain(self, pipeline: Pipeline, estimates: list[Estimate]) -> Iterator[Event]:
-        wanted = self._wanted()
+        wanted, name, run = self._wanted(), self._name, self.run
         if "truth" in wanted and (truth := getattr(self._source, "truth", None)):
             for time_s in (estimate.time_s for estimate in estimates):
-                yield "truth", self._head | {"time_s": time_s, "sources": truth(time_s)}
+                sources = msgspec.convert(truth(time_s), list[TrueSource])
+                yield "truth", Truth(stream=name, run=run, time_s=time_s, sources=sources)
+        time_s = estimates[-1].time_s
         # The margin keeps a slightly early update from halving the rate.
-        if "insight" in wanted and time.monotonic() > self._insight_s - INSIGHT_EVERY_S / 10:
-            self._insight_s = max(self._insight_s, time.monotonic()) + INSIGHT_EVERY_S
-            insight = asdict(pipeline.insight())
-            yield "insight", self._head | {"time_s": estimates[-1].time_s} | insight
+        if "insight" in wanted and time_s > self._insight_s - INSIGHT_EVERY_S / 10:
+            self._insight_s = max(self._insight_s, time_s) + INSIGHT_EVERY_S
+            yield "insight", replace(pipeline.insight(), stream=name, run=run, time_s=time_s)
 
     def _report(self, by_wall_clock: bool) -> Iterator[Event]:
         if self._vitals.due(time.monotonic() - self._began_s if by_wall_clock else self._heard_s):
             yield "status", self._vitals.status(self._pipeline)
             if "scene" in self._wanted():
-                scene = {
-                    "positions_m": self.array.positions_m.tolist(),
-                    "channels": list(self.array.channels or range(len(self.array))),
-                    "heading_deg": self.array.heading_deg,
-                }
-                yield "scene", self._head | scene
+                scene = Scene(
+                    stream=self._name,
+                    run=self.run,
+                    positions_m=self.array.positions_m.tolist(),
+                    channels=list(self.array.channels or range(len(self.array))),
+                    heading_deg=self.array.heading_deg,
+                )
+                yield "scene", scene
+
+
+def pieces(items: Iterable[Block | Outage], longest_s: float) -> Iterator[Block | Outage]:
+    """`items`, with each long block cut up. Its events travel with its first piece."""
+    for item in items:
+        if isinstance(item, Outage):
+            yield item
+            continue
+        samples, step = item.samples, max(round(longest_s * item.sample_rate_hz), 1)
+        yield item if len(samples) <= step else replace(item, samples=samples[:step])
+        for start in range(step, len(samples), step):
+            yield Block(samples[start : start + step], item.sample_rate_hz, item.carrier_hz)
 
 
 def _in_background(make: Callable[[], Pipeline]) -> Future[Pipeline]:

@@ -1,83 +1,153 @@
-"""Every option of `run`, `replay` and `listen`, whether from flags or from a settings file."""
+"""Every option that commands share or that a settings file can hold, each declared once.
 
+A field of `Options` is a flag, its help, its key in a settings file and its keyword in Python.
+Commands choose theirs by name or by group, with `cli.flags.takes`.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_type_hints
 
 import msgspec
 
 from rtloc.errors import InputError
-from rtloc.messages import Counter, Locator
-from rtloc.settings import Settings
-from rtloc.tomlfile import read_toml
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array
     from rtloc.hw.hints import Hints
+    from rtloc.settings import Settings
 
 MAX_NAME_CHARACTERS = 256
-_PROCESSING = ("band", "window", "updates", "hold", "sources", "counter", "locator")
+
+Band = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How an option is typed. One with no `metavar` is a switch.
+
+    `path` says what the command does with the file or folder that it names. In a settings file
+    such a path is relative to that file, and no path that is written may be one that is read.
+    """
+
+    metavar: str | None
+    help: str
+    group: Literal["input", "processing", "log", "publish", "page", "record"] | None = None
+    path: Literal["read", "written", "folder"] | None = None
+    repeated: bool = False
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Each field is the flag of that name (docs/commands.md). None means that it was not given."""
+    """None means that an option was not given (docs/commands.md)."""
 
     source: str | None = None
-    array: str | None = None
+    array: Annotated[
+        str | None, Flag("ARRAY", "A preset, a shape such as line:8x0.04, or a file.", path="read")
+    ] = None
+    config: Annotated[str | None, Flag("FILE", "Options as TOML; flags win.", path="read")] = None
 
-    rate: float | None = None
-    input_channels: int | None = None
-    format: str | None = None
-    iq: bool | None = None
-    carrier: float | None = None
-    tune: float | None = None
-    gain: float | None = None
+    rate: Annotated[
+        float | None, Flag("HZ", "Sample rate of a device or of raw samples.", "input")
+    ] = None
+    input_channels: Annotated[
+        int | None, Flag("N", "Channels of a device or of raw samples.", "input")
+    ] = None
+    format: Annotated[
+        str | None, Flag("TYPE", "Raw samples: s16, s32, f32, cf32, ci16, ci8 or cu8.", "input")
+    ] = None
+    iq: Annotated[bool | None, Flag(None, "The channels are I and Q in pairs.", "input")] = None
+    carrier: Annotated[
+        float | None, Flag("HZ", "Centre frequency of IQ that does not give its own.", "input")
+    ] = None
+    tune: Annotated[float | None, Flag("HZ", "Tune a KrakenSDR.")] = None
+    gain: Annotated[float | None, Flag("DB", "Set a KrakenSDR's gain.")] = None
+    merge: Annotated[bool | None, Flag(None, "The files are one recording's channels.")] = None
 
-    band: str | tuple[float, float] | None = None
-    window: float | None = None
-    updates: float | None = None
-    hold: float | None = None
-    sources: int | None = None
-    counter: Counter | None = None
-    locator: Locator | None = None
+    band: Annotated[
+        str | tuple[str | float | Band, ...] | None,
+        Flag(
+            "LOW:HIGH",
+            "Listen only here, in Hz. For IQ it is radio frequency, and may be repeated.",
+            "processing",
+            repeated=True,
+        ),
+    ] = None
+    window: Annotated[
+        float | None, Flag("SECONDS", "How much signal an estimate rests on.", "processing")
+    ] = None
+    updates: Annotated[
+        float | None, Flag("PER_SECOND", "Estimates a second (20).", "processing")
+    ] = None
+    hold: Annotated[
+        float | None, Flag("SECONDS", "How long a silent source is kept.", "processing")
+    ] = None
+    sources: Annotated[
+        int | None, Flag("N", "Skip counting: there are this many.", "processing")
+    ] = None
+    counter: Annotated[
+        str | None, Flag("METHOD", "auto (default), areg, tgane, aic, mdl or sorte.", "processing")
+    ] = None
+    locator: Annotated[
+        str | None, Flag("METHOD", "auto (default), msvr or music.", "processing")
+    ] = None
 
-    jsonl: bool | None = None
-    csv: bool | None = None
-    out: str | None = None
-    force: bool | None = None
-    publish: str | None = None
-    name: str | None = None
-    view: bool | None = None
-    http: str | None = None
+    jsonl: Annotated[bool | None, Flag(None, "Write JSON Lines, an update a line.", "log")] = None
+    csv: Annotated[bool | None, Flag(None, "Write CSV, a source a row.", "log")] = None
+    out: Annotated[
+        str | None,
+        Flag("FILE", "Write to this file: CSV if it ends .csv, else JSON Lines.", "log", "written"),
+    ] = None
+    force: Annotated[bool | None, Flag(None, "Replace output files that exist.", "log")] = None
+    publish: Annotated[str | None, Flag("ADDRESS", "Where to publish.", "publish")] = None
+    name: Annotated[str | None, Flag("NAME", "The stream's name.", "publish")] = None
+    view: Annotated[bool | None, Flag(None, "Also serve the page.", "page")] = None
+    http: Annotated[
+        str | None, Flag("HOST:PORT", "Where to serve the page (127.0.0.1:8556).", "page")
+    ] = None
 
-    record: str | None = None
-    realtime: bool | None = None
-    merge: bool | None = None
-    jobs: int | None = None
-    summary: bool | None = None
-    plot: str | None = None
-    annotate: str | None = None
+    record: Annotated[
+        str | None, Flag("FOLDER", "Keep the raw input, for `replay`.", "record", "folder")
+    ] = None
+    realtime: Annotated[bool | None, Flag(None, "Play at the recording's pace.")] = None
+    jobs: Annotated[int | None, Flag("N", "Replay N files at once.")] = None
+    summary: Annotated[bool | None, Flag(None, "Give only a row for each source.")] = None
+    plot: Annotated[
+        str | None, Flag("IMAGE", "Draw the plan and the timelines.", path="written")
+    ] = None
+    annotate: Annotated[
+        str | None, Flag("NEW.sigmf-meta", "Write results as SigMF annotations.", path="written")
+    ] = None
 
     @classmethod
     def from_flags(cls, flags: dict[str, Any]) -> Self:
         """A command's flags, over the settings file that `flags["config"]` names, if any."""
-        given = {key: flags[key] for key in cls.__struct_fields__ if flags.get(key) is not False
-                 and key in flags}  # fmt: skip
-        if flags.get("jsonl") or flags.get("csv"):  # either overrides the file's choice of form
-            given |= {"jsonl": flags["jsonl"], "csv": flags["csv"]}
+        given = {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in flags.items()
+            if key in cls.__struct_fields__ and value is not False and value not in ([], ())
+        }
+        if given.get("jsonl") or given.get("csv"):  # either overrides the file's choice of form
+            given = {"jsonl": False, "csv": False} | given
         options = cls(**given)
-        if flags.get("config"):
-            options = options.over(cls.read(Path(flags["config"])))
+        if options.config:
+            options = options.over(cls.read(Path(options.config)))
         options._check()
         return options
 
     @classmethod
     def read(cls, path: Path) -> Self:
         """A settings file. The paths in it are relative to its own folder."""
+        from rtloc.tomlfile import read_toml
+
         options = read_toml(path, cls)
+        if options.config:
+            raise InputError(f"{path} names another settings file; move that one's keys into it")
         paths = {
             key: path.parent / Path(value).expanduser()
-            for key in ("array", "out", "record", "plot", "annotate")
-            if (value := getattr(options, key))
+            for key, flag in FLAGS.items()
+            if flag.path and (value := getattr(options, key))
         }
         if "array" in paths and not (paths["array"].exists() or "/" in str(options.array)):
             del paths["array"]  # a preset's name
@@ -88,20 +158,23 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         given = {k: v for k, v in msgspec.structs.asdict(self).items() if v is not None}
         return msgspec.structs.replace(base, **given)
 
+    def paths(self, use: Literal["read", "written"]) -> list[Path]:
+        """The files that these options name for the command to read, or to write."""
+        names = (getattr(self, key) for key, flag in FLAGS.items() if flag.path == use)
+        return [Path(name).expanduser() if use == "read" else Path(name) for name in names if name]
+
     def processing(self) -> dict[str, Any]:
-        """The keywords of `Pipeline` that were given."""
-        keywords = {key: value for key in _PROCESSING if (value := getattr(self, key)) is not None}
-        if isinstance(self.band, str):
-            try:
-                low, high = self.band.split(":")
-                keywords["band"] = (float(low), float(high))
-            except ValueError:
-                raise InputError(
-                    f"band is {self.band!r}; give LOW:HIGH in Hz, such as 400:7000"
-                ) from None
+        """The keywords of `Pipeline` that were given. `band` is a pair, or a list of several."""
+        keys = (key for key, flag in FLAGS.items() if flag.group == "processing")
+        keywords = {key: value for key in keys if (value := getattr(self, key)) is not None}
+        if self.band is not None:
+            bands = list(_bands(self.band))
+            keywords["band"] = bands[0] if len(bands) == 1 else bands
         return keywords
 
-    def settings(self) -> Settings:
+    def settings(self) -> "Settings":
+        from rtloc.settings import Settings
+
         units = {"band": "_hz", "window": "_s", "updates": "_per_s", "hold": "_s"}
         return Settings(**{key + units.get(key, ""): v for key, v in self.processing().items()})
 
@@ -127,3 +200,21 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError(f"name is too long; keep it to {MAX_NAME_CHARACTERS} characters")
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise InputError(f"jobs is {self.jobs}; give 1 or more, or -1 for every core")
+
+
+FLAGS: dict[str, Flag] = {
+    key: hint.__metadata__[0]
+    for key, hint in get_type_hints(Options, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
+}
+
+
+def _bands(given: Any) -> Iterator[Band]:
+    """`given` is a band, as "LOW:HIGH" or as a pair of numbers, or a list of bands."""
+    is_one = isinstance(given, str) or all(isinstance(each, Real) for each in given)
+    for band in [given] if is_one else given:
+        try:
+            low, high = map(float, band.split(":") if isinstance(band, str) else band)
+        except (TypeError, ValueError):
+            raise InputError(f"band is {band!r}; give LOW:HIGH in Hz, such as 400:7000") from None
+        yield low, high

@@ -1,34 +1,44 @@
 """The sending end: a ZeroMQ XPUB socket, which knows what its subscribers want."""
 
 import errno
-import fcntl
+import logging
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import msgspec
 import zmq
 
 from rtloc.errors import InputError
-from rtloc.service.wire import DEFAULT_ADDRESS, TOPICS, endpoint, plain_number
+from rtloc.messages import TOPICS
+from rtloc.service.locks import try_lock
+from rtloc.service.sink import Sink
+from rtloc.service.wire import DEFAULT_ADDRESS, endpoint, is_ipv6, plain_number
 
+PUBLIC_TOPICS = tuple(topic for topic in TOPICS if topic != "audio")
 MAX_SUBSCRIPTION_BYTES = 4096
 LINGER_MS = 200
 _READABLE = int(zmq.POLLIN)  # arithmetic on the enum itself costs a microsecond
 
+_log = logging.getLogger(__name__)
 
-class Publisher:
-    """Sends (topic, msgpack map) pairs from `address`.
 
-    A slow subscriber misses messages and delays nobody, unless `lossless`: then `send`, and
-    leaving the context, wait for it.
+class Publisher(Sink):
+    """Sends (topic, msgpack map) pairs from `address`, on `topics` and no others.
+
+    A slow subscriber misses messages and delays nobody. If `lossless`, the first message waits for
+    a subscriber to the first of `topics`, and `send` and `finish` wait for slow ones.
     """
 
-    def __init__(self, address: str, lossless: bool = False) -> None:
+    def __init__(
+        self, address: str, lossless: bool = False, topics: Collection[str] = PUBLIC_TOPICS
+    ) -> None:
+        self.topics = topics
         self._encode = msgspec.msgpack.Encoder(enc_hook=plain_number).encode
         self._prefixes: set[bytes] = set()
         self._wanted: set[str] = set()
-        self._lossless = lossless
+        self._lossless = self._awaiting = lossless
         with ExitStack() as held:
             self._socket = held.enter_context(held.enter_context(zmq.Context()).socket(zmq.XPUB))
             self._socket.linger = LINGER_MS
@@ -44,41 +54,56 @@ class Publisher:
         while cast(int, self._socket.get(zmq.EVENTS)) & _READABLE:
             change = self._socket.recv()
             prefix = change[1:]
-            if not any(topic.encode().startswith(prefix) for topic in TOPICS):
+            if not any(topic.encode().startswith(prefix) for topic in self.topics):
                 continue
             if change.startswith(b"\x01"):
                 self._prefixes.add(prefix)
             else:
                 self._prefixes.discard(prefix)
-            self._wanted = {t for t in TOPICS if t.encode().startswith(tuple(self._prefixes))}
+            self._wanted = {t for t in self.topics if t.encode().startswith(tuple(self._prefixes))}
         return self._wanted
 
     def await_subscriber(self, topic: str) -> None:
         while topic not in self.wanted():
             self._socket.poll()
+        self._awaiting = False
 
-    def send(self, topic: str, message: object) -> None:
+    def send(self, topic: str, message: Any) -> None:
+        if topic not in self.topics:
+            return
+        if self._awaiting:  # only now, so that a bad file is refused without a subscriber
+            _log.info("waiting for a subscriber at %s", self.address)
+            self.await_subscriber(next(iter(self.topics)))
         body = self._encode(message)
         self._socket.send(topic.encode(), zmq.SNDMORE)
         self._socket.send(body)
 
+    def finish(self) -> None:
+        if self._lossless:
+            self._socket.linger = -1
+
+    def close(self) -> None:
+        self._held.close()
+
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        if self._lossless and kind is not KeyboardInterrupt:
-            self._socket.linger = -1
-        self._held.close()
+    def __exit__(self, failure: object, *_: object) -> None:
+        if failure is None:
+            self.finish()
+        self.close()
 
     def _bind(self, address: str, held: ExitStack) -> None:
         try:
             if address.startswith("ipc://") and not address.startswith("ipc://@"):
                 # ZeroMQ would silently take a live socket file from the daemon that owns it.
-                lock = held.enter_context(Path(f"{address.removeprefix('ipc://')}.lock").open("a"))  # noqa: SIM115
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                lock = Path(f"{address.removeprefix('ipc://')}.lock")
+                if not try_lock(held.enter_context(lock.open("a"))):
+                    raise OSError(errno.EADDRINUSE, address)
+            self._socket.ipv6 = is_ipv6(address)
             self._socket.bind(address)
         except (zmq.ZMQError, OSError) as error:
-            if error.errno in (errno.EADDRINUSE, errno.EAGAIN):
+            if error.errno == errno.EADDRINUSE:
                 raise InputError(
                     f"the address {address} is already in use, perhaps by another rtloc; "
                     "stop that one, or choose another with --publish"

@@ -2,65 +2,73 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
-from typing import Any, Self
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, Self
 
 import msgspec
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from rtloc.errors import InputError
-from rtloc.messages import VERSION, Estimate, Status
-from rtloc.service.wire import DEFAULT_ADDRESS, MAX_MESSAGE_BYTES, endpoint
+from rtloc.messages import TOPICS, VERSION, Estimate
+from rtloc.service.wire import DEFAULT_ADDRESS, MAX_MESSAGE_BYTES, endpoint, is_ipv6
 
-Message = tuple[str, dict[str, Any]]
 _REDIAL_S = 0.5
 
 
-class Subscriber:
-    """Yields (topic, map) from any number of daemons, across their restarts.
+class Received(NamedTuple):
+    address: str  # as it was given
+    topic: str
+    message: Any
 
-    Whatever is not an rtloc message on one of `topics` is skipped.
+
+class Subscriber:
+    """Yields the typed messages of any number of publishers, across their restarts.
+
+    `topics` are a daemon's by name, or a map from any topics to their types. Whatever is not such a
+    message is skipped.
     """
 
-    def __init__(self, addresses: Iterable[str], topics: Iterable[str] = ("estimate",)) -> None:
-        self._topics = {topic.encode(): topic for topic in topics}
-        self._dropped: set[str] = set()
-        self._context = zmq.Context()
-        self._socket = self._context.socket(zmq.SUB)
-        self._socket.maxmsgsize = MAX_MESSAGE_BYTES
-        # Keepalive finds a daemon whose machine lost power, and so never said goodbye.
-        self._socket.tcp_keepalive = 1
-        self._socket.tcp_keepalive_idle = self._socket.tcp_keepalive_intvl = 2
-        self._monitor = self._socket.get_monitor_socket(
-            zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED
-        )
-        for topic in self._topics:
-            self._socket.subscribe(topic)
-        for address in addresses:
-            try:
-                self._socket.connect(endpoint(address))
-            except zmq.ZMQError as error:
-                self.close()
-                raise InputError(
-                    f"cannot subscribe to {address}: {zmq.strerror(error.errno or 0)}; "
-                    f"give an address such as {DEFAULT_ADDRESS}"
-                ) from None
+    def __init__(
+        self, addresses: Iterable[str], topics: Iterable[str] | Mapping[str, Any] = ("estimate",)
+    ) -> None:
+        types = topics if isinstance(topics, Mapping) else {t: TOPICS[t] for t in topics}
+        self._types = {topic.encode(): kind for topic, kind in types.items()}
+        self._context, self._poller = zmq.Context(), zmq.Poller()
+        self._lines: dict[zmq.Socket[bytes], _Line] = {}  # by their sockets and their monitors
+        self._ready: deque[_Line] = deque()
+        try:
+            for address in addresses:
+                line = _Line(self._context, address, self._types)
+                for socket in (line.socket, line.monitor):
+                    self._lines[socket] = line
+                    self._poller.register(socket, zmq.POLLIN)
+        except InputError:
+            self.close()
+            raise
 
-    def receive(self, timeout_s: float | None = None) -> Message | None:
+    def receive_from(self, timeout_s: float | None = None) -> Received | None:
         """The next message, or None if there is none within `timeout_s`."""
         deadline_s = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
         while True:
-            self._redial()
             left_s = max(deadline_s - time.monotonic(), 0)
-            ready = self._socket.poll(math.ceil(1000 * min(left_s, _REDIAL_S)))
-            if ready and (message := self._decode(self._socket.recv_multipart())):
-                return message
+            if not self._ready:
+                self._poll(min(left_s, _REDIAL_S))
+            while self._ready:  # each in turn, so that a busy publisher starves no other
+                line = self._ready.popleft()
+                if decoded := self._decode(line.socket.recv_multipart()):
+                    return Received(line.address, *decoded)
             if not left_s:
                 return None
 
-    def __iter__(self) -> Iterator[Message]:
-        return iter(self.receive, None)
+    def receive(self, timeout_s: float | None = None) -> tuple[str, dict[str, Any]] | None:
+        """The next message as a topic and a plain map."""
+        received = self.receive_from(timeout_s)
+        return received and (received.topic, msgspec.to_builtins(received.message))
+
+    def __iter__(self) -> Iterator[Received]:
+        return iter(self.receive_from, None)
 
     def close(self) -> None:
         self._context.destroy(linger=0)
@@ -71,34 +79,58 @@ class Subscriber:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _decode(self, frames: list[bytes]) -> Message | None:
+    def _poll(self, timeout_s: float) -> None:
+        for line in self._lines.values():
+            line.redial()
+        for socket, _ in self._poller.poll(math.ceil(1000 * timeout_s)):
+            line = self._lines[socket]
+            if socket is line.socket:
+                self._ready.append(line)
+            else:
+                line.note_event()
+
+    def _decode(self, frames: list[bytes]) -> tuple[str, Any] | None:
         try:
             topic, body = frames
-            fields = msgspec.msgpack.decode(body, type=dict[str, Any])
-            return (self._topics[topic], fields) if fields["v"] == VERSION else None
-        except (ValueError, KeyError, RecursionError):
+            message = msgspec.msgpack.decode(body, type=self._types[topic])
+        except (ValueError, KeyError, RecursionError, msgspec.DecodeError):
             return None
+        return (topic.decode(), message) if getattr(message, "v", VERSION) == VERSION else None
 
-    def _redial(self) -> None:
+
+class _Line:
+    """The connection to one publisher."""
+
+    def __init__(self, context: zmq.Context[Any], address: str, topics: Iterable[bytes]) -> None:
+        self.address, self._endpoint = address, endpoint(address)
+        self._redial_s = math.inf
+        self.socket = socket = context.socket(zmq.SUB)
+        socket.maxmsgsize = MAX_MESSAGE_BYTES
+        socket.ipv6 = is_ipv6(self._endpoint)
+        # Keepalive finds a daemon whose machine lost power, and so never said goodbye.
+        socket.tcp_keepalive = 1
+        socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = 2
+        self.monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
+        for topic in topics:
+            socket.subscribe(topic)
+        try:
+            socket.connect(self._endpoint)
+        except zmq.ZMQError as error:
+            raise InputError(
+                f"cannot subscribe to {address}: {zmq.strerror(error.errno or 0)}; "
+                f"give an address such as {DEFAULT_ADDRESS}"
+            ) from None
+
+    def note_event(self) -> None:
+        lost = recv_monitor_message(self.monitor)["event"] == zmq.EVENT_DISCONNECTED
+        self._redial_s = time.monotonic() + _REDIAL_S / 5 if lost else math.inf
+
+    def redial(self) -> None:
         """ZeroMQ retries a lost peer at once, but never one that sent an oversized message."""
-        while self._monitor.poll(100 if self._dropped else 0):
-            event = recv_monitor_message(self._monitor)
-            if event["event"] == zmq.EVENT_DISCONNECTED:
-                self._dropped.add(event["endpoint"].decode())
-            else:
-                self._dropped.discard(event["endpoint"].decode())
-        while self._dropped:
-            address = self._dropped.pop()
-            self._socket.disconnect(address)
-            self._socket.connect(address)
-
-
-def typed(topic: str, fields: dict[str, Any]) -> Any:
-    """The `Estimate` or `Status` that a message holds, or None if it is malformed."""
-    try:
-        return msgspec.convert(fields, Estimate if topic == "estimate" else Status)
-    except msgspec.ValidationError:
-        return None
+        if time.monotonic() > self._redial_s and not (self.monitor.poll(0) or self.socket.poll(0)):
+            self._redial_s = math.inf
+            self.socket.disconnect(self._endpoint)
+            self.socket.connect(self._endpoint)
 
 
 def subscribe(
@@ -109,19 +141,9 @@ def subscribe(
     `latest` skips any backlog. `TimeoutError` is raised when no estimate comes for `timeout_s`.
     """
     with Subscriber([address]) as subscriber:
-        while estimate := _next_estimate(subscriber, timeout_s):
+        while received := subscriber.receive_from(timeout_s):
             # A backlog waits in several queues, so it has ended only after a moment's silence.
-            while latest and (newer := _next_estimate(subscriber, 0.002)):
-                estimate = newer
-            yield estimate
+            while latest and (newer := subscriber.receive_from(0.002)):
+                received = newer
+            yield received.message
     raise TimeoutError(f"no estimate from {address} in {timeout_s:g} s; is `rtloc run` running?")
-
-
-def _next_estimate(subscriber: Subscriber, timeout_s: float | None) -> Estimate | None:
-    deadline_s = time.monotonic() + (math.inf if timeout_s is None else timeout_s)
-    while message := subscriber.receive(deadline_s - time.monotonic()):
-        if estimate := typed(*message):
-            return estimate
-        if time.monotonic() > deadline_s:
-            break
-    return None

@@ -1,12 +1,25 @@
-"""What publishers and subscribers share (docs/messages.md)."""
+"""What the loop, its outputs and its subscribers share (docs/messages.md)."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rtloc.array.array import Array
 
 Event = tuple[str, Any]  # a topic and its message
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
 MAX_MESSAGE_BYTES = 1 << 20
-TOPICS = ("estimate", "status", "insight", "scene", "truth")
+
+
+@dataclass(frozen=True)
+class Opened:
+    """The topic `opened`, which is never published: a stream begins."""
+
+    name: str
+    array: "Array"
+    updates_per_s: float
+    duration_s: float | None
 
 
 def endpoint(address: str) -> str:
@@ -16,6 +29,11 @@ def endpoint(address: str) -> str:
     if "://" not in address:
         address = f"tcp://{address}"
     return address.replace("tcp://localhost:", "tcp://127.0.0.1:")  # ZeroMQ binds no host name
+
+
+def is_ipv6(endpoint: str) -> bool:
+    """Whether it spells out an IPv6 address, for which a socket must be prepared."""
+    return endpoint.startswith("tcp://[")
 
 
 def plain_number(number: Any) -> Any:

@@ -116,7 +116,7 @@ def test_a_full_disk_stops_only_the_recording_and_the_log(tmp_path):
     with Daemon("run", "sim", "--record", tmp_path / "raw", "--out", tmp_path / "log") as daemon:
         daemon.next("estimate", lambda estimate: estimate["count"])
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (2000, 2000))
-        status = daemon.next("status", lambda status: "has stopped" in (status["detail"] or ""))
+        status = daemon.next("status", lambda status: "recording in" in (status["detail"] or ""))
         eventually(lambda: "localisation goes on" in daemon.stderr)
         assert status["state"] == "running"
         daemon.next("estimate", lambda estimate: shows(estimate, -30))

@@ -20,9 +20,9 @@ def estimate(*sources, stream="desk", time_s=2.1):
 
 
 def append(form, path, *estimates):
-    with closing(Log(form, path, "a")) as log:
+    with closing(Log(form, path)) as log:
         for each in estimates:
-            log.write(each)
+            log.send("estimate", each)
 
 
 def test_csv_has_one_header_and_a_row_a_source(tmp_path):
@@ -32,10 +32,11 @@ def test_csv_has_one_header_and_a_row_a_source(tmp_path):
     assert path.read_text().splitlines() == [
         "v,stream,run,seq,time_s,unix_s,frequency_hz,count,id,active,theta_deg,theta_std_deg,"
         "elevation_deg,range_m,range_low_m,range_high_m,level_db,"
-        "kind,label,onset_s,elevation_std_deg,centre_hz,bandwidth_hz,unplaced",
-        "1,desk,0,41,2.1,,,2,3,true,-23.4,0.4,,0.89,0.81,0.99,-31.0,,,,,,,false",
-        "1,desk,0,41,2.1,,,2,4,false,-23.4,0.4,,0.89,0.81,0.99,-31.0,,,,,,,false",
-        "1,desk,0,41,2.1,,,0,,,,,,,,,,,,,,,,false",
+        "kind,label,onset_s,elevation_std_deg,centre_hz,bandwidth_hz,unplaced,"
+        "heading_deg,latitude_deg,longitude_deg",
+        "1,desk,0,41,2.1,,,2,3,true,-23.4,0.4,,0.89,0.81,0.99,-31.0,,,,,,,false,,,",
+        "1,desk,0,41,2.1,,,2,4,false,-23.4,0.4,,0.89,0.81,0.99,-31.0,,,,,,,false,,,",
+        "1,desk,0,41,2.1,,,0,,,,,,,,,,,,,,,,false,,,",
     ]
 
 

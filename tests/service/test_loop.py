@@ -20,7 +20,7 @@ class Scripted(SampleSource):
 
 def follow(array, *items, **options):
     events = list(Loop(Array.load(array), Options(**options)).follow(Scripted(*items), "test"))
-    assert {topic for topic, _ in events} == {"estimate", "status"}  # nobody wants the others
+    assert {topic for topic, _ in events} == {"opened", "estimate", "status"}  # all that is wanted
     return ([message for topic, message in events if topic == t] for t in ("estimate", "status"))
 
 
@@ -47,4 +47,4 @@ def test_a_receiver_tuned_away_from_the_band_is_a_fault_until_it_returns():
     assert estimates[-1].time_s == pytest.approx(1.5)
     (fault,) = [status for status in statuses if status.state == "fault"]
     assert all(words in fault.detail for words in ("band", "retuned to 868 MHz", "overload"))
-    assert statuses[-1].state == "running"
+    assert [status.state for status in statuses[-2:]] == ["running", "ended"]

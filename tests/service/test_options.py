@@ -10,7 +10,7 @@ from rtloc.service.options import Options
 
 def test_a_settings_file_can_hold_every_flag():
     flags = {*inspect.signature(run).parameters, *inspect.signature(replay).parameters}
-    assert flags - {"context", "config", "files"} == set(Options.__struct_fields__)
+    assert flags - {"files"} == set(Options.__struct_fields__)
 
 
 def test_flags_win_over_the_file(tmp_path):
@@ -37,6 +37,9 @@ def test_paths_are_relative_to_the_file(tmp_path, array, beside):
     [
         ("input-channels = 8", "did you mean `input_channels`"),
         ('band = "400-7000"', "LOW:HIGH"),
+        ("band = [1, 2, 3]", "LOW:HIGH"),
+        ("band = []", "LOW:HIGH"),
+        ('config = "s.toml"', "another settings file"),
         ("window = 1e9", "window is 1e"),
         ("jsonl = true\ncsv = true", "choose one"),
         ("jobs = 0", "1 or more"),
@@ -47,3 +50,17 @@ def test_bad_settings_are_explained(tmp_path, text, complaint):
     (path := tmp_path / "s.toml").write_text(text)
     with pytest.raises(InputError, match=complaint):
         Options.from_flags({"config": path})
+
+
+@pytest.mark.parametrize(
+    ("text", "band"),
+    [
+        ('"1e3:2e3"', (1000, 2000)),
+        ("[1000, 2e3]", (1000, 2000)),
+        ("[[1, 2]]", (1, 2)),
+        ('["1:2", [3, 4.5]]', [(1, 2), (3, 4.5)]),
+    ],
+)
+def test_a_file_may_give_one_band_or_several(tmp_path, text, band):
+    (path := tmp_path / "s.toml").write_text(f"band = {text}")
+    assert Options.read(path).processing() == {"band": band}

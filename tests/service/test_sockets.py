@@ -10,7 +10,7 @@ import zmq
 
 import rtloc
 from rtloc.errors import InputError
-from rtloc.messages import Estimate, Source
+from rtloc.messages import Estimate, Source, Truth
 from rtloc.service.publisher import Publisher
 from rtloc.service.subscriber import Subscriber
 from rtloc.service.wire import MAX_MESSAGE_BYTES, endpoint
@@ -52,7 +52,7 @@ def test_an_address_in_use_is_refused_until_it_is_free(kind, tmp_path, monkeypat
 def test_the_publisher_knows_what_is_wanted():
     with Publisher(ANY_PORT) as publisher:
         assert not publisher.wanted()
-        with Subscriber([publisher.address], ["insight", "weather"]):
+        with Subscriber([publisher.address], {"insight": dict, "weather": dict}):
             assert eventually(publisher.wanted) == {"insight"}
         eventually(lambda: not publisher.wanted())
 
@@ -69,10 +69,10 @@ def test_a_hundred_stalled_subscribers_hold_nobody_up():
             time.sleep(0.01)
         for seq in range(5000):  # far more than their queues hold; blocking would hang here
             publisher.send("estimate", estimate(seq, "x" * 2000))
-        with Subscriber([publisher.address], ["status"]) as fresh:
-            publisher.await_subscriber("status")
-            publisher.send("status", {"v": 1})
-            assert fresh.receive(60) == ("status", {"v": 1})
+        with Subscriber([publisher.address], ["truth"]) as fresh:
+            publisher.await_subscriber("truth")
+            publisher.send("truth", truth := Truth(stream="desk", run=7, time_s=0.0, sources=[]))
+            assert fresh.receive_from(60) == (publisher.address, "truth", truth)
         for socket in stalled:
             socket.close()
 
@@ -88,7 +88,7 @@ def test_a_lossless_publisher_waits_for_a_slow_reader():
 
     with meanwhile(publish), Subscriber([address]) as subscriber:
         for seq in range(8000):
-            assert subscriber.receive(60)[1]["seq"] == seq
+            assert subscriber.receive_from(60).message.seq == seq
             if seq in (0, 5000):
                 time.sleep(0.4)
 

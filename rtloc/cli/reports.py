@@ -1,0 +1,93 @@
+"""What a replay leaves at its end: the summary, a plot and annotations."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from rtloc.cli.outputs import log_form, open_log
+from rtloc.cli.table import summary_lines
+from rtloc.hw.files.staging import replacing
+from rtloc.service.options import Options
+from rtloc.service.sink import Sink
+from rtloc.service.summary import Appearance, Summary
+
+
+class SummaryReport(Sink):
+    """A table for people, unless --summary and a form for programs were asked for."""
+
+    topics = ("opened", "estimate")
+
+    def __init__(self, options: Options) -> None:
+        self._options, self._summary = options, Summary()
+        self._log = open_log(options, False, "summary", Appearance) if options.summary else None
+
+    def send(self, topic: str, message: Any) -> None:
+        if topic == "opened":
+            self._summary.begin(message.updates_per_s)
+        else:
+            self._summary.add(message)
+
+    def finish(self) -> None:
+        options, appearances = self._options, self._summary.appearances()
+        if self._log:
+            for appearance in appearances:
+                self._log.send("summary", appearance)
+            self._log.finish()
+        else:
+            table = "\n".join(summary_lines(appearances))
+            print(
+                table if options.summary else f"\nSummary\n{table}",
+                file=sys.stderr if log_form(options) and not options.out else sys.stdout,
+                flush=True,
+            )
+
+    def close(self) -> None:
+        if self._log:
+            self._log.close()
+
+
+class PlotReport(Sink):
+    topics = ("opened", "estimate")
+
+    def __init__(self, path: Path) -> None:
+        from rtloc.view import plot
+
+        plot.check_ending(path)
+        self._path, self._new_plot = path, plot.Plot
+
+    def send(self, topic: str, message: Any) -> None:
+        if topic == "opened":
+            self._plot = self._new_plot(message.array)
+        else:
+            self._plot.add(message)
+
+    def finish(self) -> None:
+        with replacing(self._path) as draft:
+            self._plot.save(draft)
+
+
+class AnnotationReport(Sink):
+    topics = ("opened", "estimate")
+
+    def __init__(self, recording: Path, options: Options) -> None:
+        self._recording, self._options, self._held = recording, options, ExitStack()
+
+    def send(self, topic: str, message: Any) -> None:
+        if topic == "estimate":
+            self._annotator.add(message)
+            return
+        from rtloc.hw.files.annotations import Annotator
+
+        options, heading_deg = self._options, message.array.heading_deg
+        band = options.processing().get("band")
+        band_hz = band if isinstance(band, tuple) else None  # each source has its own of several
+        out, force = Path(str(options.annotate)), bool(options.force)
+        annotator = Annotator(self._recording, out, heading_deg, force, band_hz)
+        self._annotator = self._held.enter_context(annotator)
+
+    def finish(self) -> None:
+        self._held.close()
+
+    def close(self) -> None:
+        self._held.__exit__(InterruptedError, InterruptedError(), None)  # it keeps what it has
