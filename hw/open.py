@@ -73,6 +73,18 @@ class Recording:
     kind: Literal["file", "merge", "iqf", "segments"] = "file"
     problem: str | None = None  # found while listing it
 
+    def files(self) -> list[Path]:
+        """Every file that opening it may read, so that no output replaces one."""
+        if self.kind == "segments":
+            stem = self.paths[0]
+            return [path for path in names.listing(stem.parent) if path.name.startswith(stem.name)]
+        found = [] if self.name == STDIN else list(self.paths)
+        for path in [path for path in found if names.ends(path, *names.SIGMF_ENDINGS)]:
+            from rtloc.hw.files.sigmf_store import parts
+
+            found += parts(path)
+        return found
+
     def open(self) -> SampleSource:
         if self.problem is not None:
             raise InputError(self.problem)

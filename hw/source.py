@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from rtloc.array.array import Array
 
 PATIENCE_S = 1.0  # live input comes in bursts; a longer silence is an outage
 POLL_S = 0.2  # how often an outage is repeated
@@ -58,6 +61,7 @@ class SampleSource(ABC):
     channel_count: int | None = None
     total_frames: int | None = None
     positions_m: NDArray[Any] | None = None  # (M, 3), if the input brings its own geometry
+    own_array: "Array | None" = None  # what the input says of its array, if the user gave none
 
     @abstractmethod
     def __iter__(self) -> Iterator[Block | Outage]: ...

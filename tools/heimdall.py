@@ -3,14 +3,17 @@
 import socket
 import struct
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from queue import Full, Queue
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 HEADER = struct.Struct("<II16sIII4xQQQI4xQIIQIII32IIIII768xI")
+DATA, DUMMY, CALIBRATION = 0, 1, 3
 
 
 def header(channels: int, frames: int, **changes: int) -> bytes:
@@ -95,4 +98,64 @@ class Server:
             self.commands.append(command)
             if command.startswith(b"EXIT"):
                 return
+            self._handle(command)
             link.sendall(b"FNSD".ljust(128, b"\0"))
+
+    def _handle(self, command: bytes) -> None:
+        """Return when the command may be acknowledged."""
+
+
+class Heimdall(Server):
+    """Makes frames of `samples` by the clock, with the real server's timing and first settings.
+
+    It keeps the two oldest frames that were not collected, and drops newer ones. It takes one
+    command for each frame that is not a dummy. Five dummies follow a command to the tuners, and a
+    calibration follows a change of frequency. The counters of dropped frames go into `dropped`.
+    """
+
+    def __init__(
+        self, samples: NDArray[Any], rate_hz: int, carrier_hz: int = 700_000_000, gain: int = 0
+    ) -> None:
+        self.settings = {"rate_hz": rate_hz, "carrier_hz": carrier_hz, "gain": gain}
+        self.counter = 0
+        self.dropped: list[int] = []
+        self._kept: Queue[tuple[bytes, ...]] = Queue(2)
+        self._orders: Queue[bytes] = Queue()
+        self._stopped = threading.Event()
+        super().__init__(iter(self._kept.get, None))
+        threading.Thread(target=self._acquire, args=(samples,), daemon=True).start()
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        super().__exit__()
+
+    def _handle(self, command: bytes) -> None:
+        self._orders.put(command)
+        self._orders.join()
+
+    def _acquire(self, samples: NDArray[Any]) -> None:
+        (frames, channels), payload = samples.shape, samples.T.astype(np.complex64).tobytes()
+        end_s, frame_s, coming = time.time(), frames / self.settings["rate_hz"], []
+        while not self._stopped.wait((end_s := end_s + frame_s) - time.time()):
+            kind = coming.pop(0) if coming else DATA
+            self.counter += 1
+            fields = self.settings | {"counter": self.counter, "end_ms": round(1e3 * end_s)}
+            head = header(channels, frames * (kind != DUMMY), kind=kind, **fields)
+            try:
+                self._kept.put_nowait((head,) if kind == DUMMY else (head, payload))
+            except Full:
+                self.dropped.append(self.counter)
+            if kind != DUMMY and not self._orders.empty():
+                coming = self._carry_out(self._orders.get()) + coming
+                self._orders.task_done()
+
+    def _carry_out(self, command: bytes) -> list[int]:
+        """The kinds of the frames that follow it."""
+        if command.startswith(b"GAIN"):
+            (self.settings["gain"],) = struct.unpack_from("<I", command, 4)
+            return [DUMMY] * 5
+        if command.startswith(b"FREQ"):
+            before_hz = self.settings["carrier_hz"]
+            (self.settings["carrier_hz"],) = struct.unpack_from("<Q", command, 4)
+            return [DUMMY] * 5 + [CALIBRATION] * 3 * (self.settings["carrier_hz"] != before_hz)
+        return []

@@ -136,7 +136,6 @@ class Annotator:
             "core:sample_count": self._sample(span.end_s) - start,
             "core:generator": "rtloc",
             "core:label": f"source {source.id}",
-            "spatial:signal_azimuth": where["azimuth"],
             "spatial:signal_bearing": where,
         }
         if self._band_hz is not None:

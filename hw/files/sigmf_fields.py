@@ -4,6 +4,7 @@ There +x is the boresight and +y is to the left; in rtloc +y is 0° and +x is to
 measure bearings clockwise, so once the points are turned, azimuth and theta are the same number.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from rtloc.angles import wrap_deg
 from rtloc.jit import Reals
 
 SPATIAL = {"name": "spatial", "version": "1.1.0", "optional": True}
+OURS = {"name": "rtloc", "version": "1.0.0", "optional": True}  # for `rtloc:facing`
 _DATATYPE = r"^[rc]((f32|f64|i32|i16|u32|u16)_(le|be)|(i8|u8)(_le|_be)?)$"
 
 Index = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -41,6 +43,8 @@ class Capture(Struct):
     global_index: Index | None = field(default=None, name="core:global_index")
     header_bytes: Index = field(default=0, name="core:header_bytes")
     geometry: list[Element] | None = field(default=None, name="spatial:element_geometry")
+    heading_deg: float | None = field(default=None, name="spatial:aperture_azimuth")
+    facing: Element | None = field(default=None, name="rtloc:facing")
     phase_offset_deg: float = field(default=0.0, name="spatial:phase_offset")
     calibration: Any = field(default=None, name="spatial:calibration")
 
@@ -86,7 +90,7 @@ def positions_m(elements: list[Element]) -> Reals | None:
     return np.array([[-left, ahead, up] for ahead, left, up in points])
 
 
-def element(position_m: Reals) -> dict[str, Any]:
+def element(position_m: Iterable[float]) -> dict[str, Any]:
     right, ahead, up = map(float, position_m)
     return {"point": [ahead, 0.0 - right, up]}
 

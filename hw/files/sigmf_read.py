@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 from sigmf.sigmffile import dtype_info
 
+from rtloc.angles import wrap_deg
+from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.hw.files.merge import Merged
 from rtloc.hw.files.pcm import Layout
@@ -27,8 +29,24 @@ def open_sigmf(path: Path, hints: Hints) -> SampleSource:
     sources = [SigmfRecording(recording, hints) for recording in recordings]
     whole = sources[0] if len(sources) == 1 else Merged([*sources], [r.name for r in recordings])
     if hints.array is None:
-        whole.positions_m = positions_m(list(_elements(recordings, collection)))
+        whole.own_array = _array(recordings, collection)
+        whole.positions_m = None if whole.own_array is None else whole.own_array.positions_m
     return whole
+
+
+def _array(recordings: list[Stored], collection: Collection) -> Array | None:
+    if (elements_m := positions_m(list(_elements(recordings, collection)))) is None:
+        return None
+    name, captures = recordings[0].name, recordings[0].metadata.captures
+    headings_deg = {wrap_deg(c.heading_deg) for c in captures if c.heading_deg is not None}
+    if len(headings_deg) > 1:
+        raise InputError(
+            f"{name}'s `spatial:aperture_azimuth` changes between captures; "
+            "give --array, for bearings from the boresight"
+        )
+    sides = positions_m([capture.facing for capture in captures if capture.facing])
+    facing = None if sides is None else tuple(sides[0])
+    return Array(elements_m, heading_deg=next(iter(headings_deg), 0.0), facing=facing)
 
 
 def _elements(recordings: list[Stored], collection: Collection) -> Iterator[Element]:

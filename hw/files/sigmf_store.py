@@ -109,6 +109,7 @@ class Stored:
     name: str
     document: dict[str, Any]
     metadata: Metadata
+    meta_name: str
     data_name: str
     data_bytes: int
 
@@ -136,6 +137,19 @@ def load(path: Path) -> tuple[list[Stored], Collection]:
     return sorted(recordings, key=lambda each: each.metadata.whole.channel_index), collection
 
 
+def parts(path: Path) -> list[Path]:
+    """The files beside `path` that belong to it, as far as they can be told if it is damaged."""
+    if ends(path, *ARCHIVE_ENDINGS):
+        return []
+    try:
+        recordings = load(path)[0]
+    except InputError:
+        recordings = []
+    pair = [] if ends(path, COLLECTION) else [path.with_suffix(META), path.with_suffix(DATA)]
+    named = (name for each in recordings for name in (each.meta_name, each.data_name))
+    return [*pair, *(path.parent / name for name in named)]
+
+
 def without_members(files: list[Path]) -> list[Path]:
     """A folder's files, less the recordings that its collections list."""
     listed: set[str] = set()
@@ -143,14 +157,15 @@ def without_members(files: list[Path]) -> list[Path]:
         try:
             store = Store(path)
             collection = _convert(store.document(path.name), CollectionFile, path.name).collection
+            listed.update(name.lower() for name in _members(store, path.name, collection))
         except InputError:
             continue  # reported when its turn comes
-        listed.update(name.lower() for name in _members(store, path.name, collection))
     return [path for path in files if path.name.lower() not in listed]
 
 
 def _members(store: Store, entry: str, collection: Collection) -> Iterator[str]:
     for name in collection.names():
+        _check_beside(name, f"a name in {entry}'s `core:streams`")
         name = name.removesuffix(META) + META
         # In an archive, each recording may have a folder of its own.
         inside = [each for each in store.names(META) if f"/{each}".endswith(f"/{name}")]
@@ -162,9 +177,19 @@ def _recording(store: Store, name: str) -> Stored:
     document = store.document(name)
     metadata = _convert(document, Metadata, label)
     data_name = posixpath.splitext(name)[0] + DATA
-    if metadata.whole.dataset:
-        data_name = posixpath.join(posixpath.dirname(name), metadata.whole.dataset)
-    return Stored(store, label, document, metadata, *store.find(data_name))
+    if dataset := metadata.whole.dataset:
+        _check_beside(dataset, f"{label}'s `core:dataset`")
+        data_name = posixpath.join(posixpath.dirname(name), dataset)
+    return Stored(store, label, document, metadata, store.find(name)[0], *store.find(data_name))
+
+
+def _check_beside(name: str, field: str) -> None:
+    """Metadata from elsewhere must not make rtloc read any file on the machine."""
+    if any(sign in name for sign in "/\\\0"):
+        raise InputError(
+            f"{field} is the path {name!r}, but SigMF allows only a file's name; "
+            "put the file beside the metadata, and give its name alone"
+        )
 
 
 def _convert(document: Any, schema: type[Schema], name: str) -> Schema:

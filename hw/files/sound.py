@@ -58,6 +58,14 @@ class SoundFile(SampleSource):
             ) from None
         self.sample_rate_hz, self.channel_count = float(self._file.samplerate), self._file.channels
         check_rate(self.sample_rate_hz, str(path))
+        if _has_surround_order(self._file, path):
+            self.close()
+            raise InputError(
+                f"{path} is Ogg with {self.channel_count} channels, whose order is ambiguous: "
+                "ffmpeg, opusenc and oggenc rearrange them as loudspeakers, but sox does not. Use "
+                "the original, or convert it to WAV with the program that wrote it, as in "
+                "`ffmpeg -i IN.ogg OUT.wav` or `sox IN.ogg OUT.wav`"
+            )
         self.total_frames = self._file.frames if self._file.frames < 2**62 else None
 
     def __iter__(self) -> Iterator[Block]:
@@ -82,6 +90,15 @@ class SoundFile(SampleSource):
 
     def close(self) -> None:
         self._file.close()
+
+
+def _has_surround_order(file: soundfile.SoundFile, path: Path) -> bool:
+    """Whether Vorbis's loudspeaker order applies, and differs from WAV's (RFC 7845, 5.1.1)."""
+    if file.format != "OGG" or file.channels not in (3, 5, 6, 7, 8):
+        return False
+    with path.open("rb") as ogg:
+        opus_head = ogg.read(512).partition(b"OpusHead")[2]
+    return opus_head[10:11] in (b"", b"\1")  # Opus's other mapping families keep the order
 
 
 class Pairs(SampleSource):

@@ -8,7 +8,9 @@ to look for the next chunk: if more samples stand there instead, they are read.
 import re
 import struct
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from rtloc.errors import InputError
 from rtloc.hw.files.bytestream import ByteStream, Waiting, finish
@@ -31,6 +33,7 @@ class Header:
     layout: Layout
     sample_rate_hz: float
     data_bytes: int
+    is_padded: bool  # 24 bits in 32, with nothing to say at which end
 
     @property
     def finished(self) -> bool:
@@ -62,12 +65,16 @@ class Wav(SampleSource):
     def _samples(self, header: Header) -> Generator[Block | Outage, None, int]:
         """Blocks up to the next chunk or the end. Returns how many frames they held."""
         stream, layout = self._stream, header.layout
-        left, frames, rest = header.data_bytes, 0, b""
+        left, frames, rest, is_undecided = header.data_bytes, 0, b"", header.is_padded
         while left or not (yield from self._at_end(header)):
             most = 2 * BLOCK_SAMPLES
             if not (data := (yield from stream.some(min(left, most) if left > 0 else most))):
                 break
             left, data = left - len(data), rest + data
+            if is_undecided and (silent := len(data) - len(data.lstrip(b"\0"))) < len(data):
+                ahead = yield from stream.peek(min(left, 4096) if left >= 0 else 4096)
+                spare_bits = _spare_bits(data[silent // 4 * 4 :] + ahead)
+                layout, is_undecided = replace(layout, spare_bits=spare_bits), False
             samples = layout.decode(data)
             frames, rest = frames + len(samples), data[len(samples) * layout.frame_bytes :]
             if len(samples):
@@ -111,21 +118,30 @@ class Wav(SampleSource):
     def _describe(self, fmt: bytes, data_bytes: int) -> Header:
         stream = self._stream
         tag, channels, rate_hz, _, frame_bytes, bits = struct.unpack_from("<HHIIHH", fmt)
-        # arecord's S24_LE keeps 24 bits in the low end of 32, and says so in this way.
-        spare_bits = 8 if (tag, bits, frame_bytes) == (1, 24, 4 * channels) else 0
+        is_padded = (tag, bits, frame_bytes) == (1, 24, 4 * channels)
         if tag == _EXTENSIBLE:
             tag = int.from_bytes(fmt[24:26], "little")
         check_channels(channels, stream.name)
         check_rate(rate_hz, stream.name)
         if (component := _COMPONENTS.get((tag, frame_bytes / channels))) is None:
             raise CompressedError(f"{stream.name} is a compressed WAV; convert it to PCM")
-        header = Header(Layout(component, channels, "<", spare_bits), float(rate_hz), data_bytes)
+        header = Header(Layout(component, channels), float(rate_hz), data_bytes, is_padded)
         self.sample_rate_hz, self.channel_count = header.sample_rate_hz, channels
         if stream.size is not None:
             held = stream.size - stream.position
             exact = header.finished and 0 <= held - data_bytes < data_bytes / 8
             self.total_frames = (data_bytes if exact else held) // frame_bytes
         return header
+
+
+def _spare_bits(data: bytes) -> int:
+    """8 if 24-bit samples are at the low end of 32, as arecord's are; 0 if at the high end.
+
+    At the high end the lowest byte is always zero. So it is for 16 bits at the low end, but then
+    either reading gives the same wave, unless negative values have a zero highest byte.
+    """
+    low, _, third, high = np.frombuffer(data, np.uint8, len(data) // 4 * 4).reshape(-1, 4).T
+    return 8 if low.any() or (not high.any() and (third > 127).any()) else 0
 
 
 def cut_short(name: object, read_s: float) -> InputError:

@@ -1,6 +1,6 @@
 """The address of a receiver, as the user types it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, urlsplit
 
 from rtloc.errors import InputError
@@ -12,7 +12,7 @@ class Address:
 
     host: str
     port: int
-    other_ports: dict[str, int]
+    other_ports: dict[str, int] = field(compare=False)
 
     @classmethod
     def parse(

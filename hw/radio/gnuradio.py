@@ -1,6 +1,5 @@
 """Vectors of samples from a GNU Radio ZeroMQ sink, PUB or PUSH, with or without tags."""
 
-import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from rtloc.hw.files.pcm import COMPONENTS, Layout
 from rtloc.hw.hints import Hints
 from rtloc.hw.radio.address import Address
 from rtloc.hw.radio.tags import Tags
+from rtloc.hw.radio.tuning import Tuning
 from rtloc.hw.source import MAX_BACKLOG_S, PATIENCE_S, POLL_S, Block, Outage, SampleSource
 
 MAX_MESSAGE_BYTES = 1 << 26
@@ -34,6 +34,8 @@ class GnuRadio(SampleSource):
         self.channel_count = hints.need_channel_count(spec)
         self.carrier_hz = hints.need_carrier_hz(spec) if self.iq else None
         self._layout = Layout(COMPONENTS[self._format], self.channel_count * (1 + self.iq))
+        self._tuning = Tuning(self.sample_rate_hz, self.carrier_hz)
+        self._warning: str | None = None
         self._inbox = _Inbox(address)
         self._next_item: int | None = None
         self._lost, self._broken = 0, False
@@ -57,22 +59,29 @@ class GnuRadio(SampleSource):
 
     def _blocks(self, message: memoryview, age_s: float, away_s: float) -> Iterator[Block]:
         """The samples of a message, cut wherever a tag marks a retune or an overflow."""
-        header, rate_hz = self._header(message), self.sample_rate_hz
+        header, tuning = self._header(message), self._tuning
         samples = self._layout.decode(message[header.size_bytes if header else 0 :])
         samples = samples.view(np.complex64) if self.iq else samples
         self._account(header, len(samples), away_s)
         marks = _marks(header, len(samples)) if header else {}
         for start, end in pairwise(sorted({0, *marks, len(samples)})):
-            tuned_hz = marks.get(start, {}).get(b"rx_freq")
-            if self.iq and isinstance(tuned_hz, int | float) and 0 < tuned_hz < math.inf:
-                self.carrier_hz = float(tuned_hz)
-            self._broken |= start in marks
+            if header and start in marks:
+                said = tuning.follow(marks[start], header.first_item + start)
+                self._warning, self._broken = said or self._warning, True
             if age_s > MAX_BACKLOG_S:
                 self._lost += end - start
                 continue
-            unix_s = time.time() - age_s - (len(samples) - start) / rate_hz
-            lost, restart, self._lost, self._broken = self._lost, self._broken, 0, False
-            yield Block(samples[start:end], rate_hz, self.carrier_hz, unix_s, lost, restart=restart)
+            block = Block(
+                samples[start:end],
+                tuning.sample_rate_hz,
+                tuning.carrier_hz,
+                unix_s=time.time() - age_s - (len(samples) - start) / tuning.sample_rate_hz,
+                lost_frames=self._lost,
+                restart=self._broken,
+                warning=self._warning,
+            )
+            self._lost, self._broken, self._warning = 0, False, None
+            yield block
 
     def _header(self, message: memoryview) -> Tags | None:
         """Samples may begin like a header, but then no whole vectors would follow it."""
@@ -94,7 +103,7 @@ class GnuRadio(SampleSource):
         if header and self._next_item is not None:
             skipped = header.first_item - self._next_item
             self._broken |= skipped < 0
-        self._lost += skipped if skipped >= 0 else round(away_s * self.sample_rate_hz)
+        self._lost += skipped if skipped >= 0 else round(away_s * self._tuning.sample_rate_hz)
         self._next_item = header.first_item + frames if header else None
 
 
@@ -102,7 +111,7 @@ def _marks(header: Tags, frames: int) -> dict[int, dict[object, object]]:
     """The tags with which a USRP marks a break, by frame."""
     marks: dict[int, dict[object, object]] = {}
     for item, key, value in header.tags:
-        if key in (b"rx_freq", b"rx_time") and 0 <= item - header.first_item < frames:
+        if key in (b"rx_freq", b"rx_rate", b"rx_time") and 0 <= item - header.first_item < frames:
             marks.setdefault(item - header.first_item, {})[key] = value
     return marks
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from rtloc.errors import InputError
 from rtloc.hw.files.bytestream import unreadable
-from rtloc.hw.radio.heimdall import HEADER_BYTES, SYNC, Header, Timeline, cut_off
+from rtloc.hw.radio.frames import Header, Timeline
+from rtloc.hw.radio.heimdall import HEADER_BYTES, SYNC, cut_off, parse
 from rtloc.hw.source import Block, SampleSource
 
 
@@ -16,7 +17,7 @@ class IqfFiles(SampleSource):
 
     def __init__(self, paths: Sequence[Path], name: str) -> None:
         self._paths = paths
-        first = next((header for header, _, _ in self._frames() if header.usable), None)
+        first = next((header for header, _, _ in self._frames() if not header.trouble), None)
         if first is None:
             raise InputError(
                 f"{name} holds only calibration, dummy or unsynchronised frames; "
@@ -29,7 +30,7 @@ class IqfFiles(SampleSource):
     def __iter__(self) -> Iterator[Block]:
         timeline = Timeline()
         for header, path, offset in self._frames():
-            size = header.payload_bytes if header.usable else 0
+            size = 0 if header.trouble else header.payload_bytes
             yield from timeline.blocks(header, np.fromfile(path, np.uint8, size, offset=offset))
 
     def _frames(self) -> Iterator[tuple[Header, Path, int]]:
@@ -40,7 +41,7 @@ class IqfFiles(SampleSource):
                     size, raw = path.stat().st_size, file.read(HEADER_BYTES)
                     # The stock recorder leaves zeros after the frame; others add further frames.
                     while file.tell() <= HEADER_BYTES or raw.startswith(SYNC):
-                        header, offset = Header.parse(raw, path), file.tell()
+                        header, offset = parse(raw, path), file.tell()
                         if size - offset < header.payload_bytes:
                             raise cut_off(path, size - offset, header.payload_bytes)
                         yield header, path, offset

@@ -92,7 +92,7 @@ def _write_sigmf(simulator: Simulator, blocks: Iterable[NDArray[np.float32]], pa
             "core:sample_rate": simulator.sample_rate_hz,
             "core:num_channels": simulator.channel_count,
             "core:description": "Simulated by rtloc",
-            "core:extensions": [sigmf_fields.SPATIAL],
+            "core:extensions": [sigmf_fields.SPATIAL, *[sigmf_fields.OURS] * _has_side(simulator)],
             "spatial:num_elements": simulator.channel_count,
             "spatial:channel_index": 0,
         },
@@ -101,6 +101,12 @@ def _write_sigmf(simulator: Simulator, blocks: Iterable[NDArray[np.float32]], pa
     recording.tofile(path)
     if path.suffix.lower() == ".sigmf":
         data.unlink()
+
+
+def _has_side(simulator: Simulator) -> bool:
+    """Whether the array faces a side that the positions of its elements do not tell."""
+    array = simulator.array
+    return bool(array.geometry.facing and (array.facing or array.tilt_deg))
 
 
 def _capture(simulator: Simulator) -> dict[str, Any]:
@@ -113,6 +119,8 @@ def _capture(simulator: Simulator) -> dict[str, Any]:
         capture["core:frequency"] = simulator.carrier_hz
     if array.heading_deg:
         capture["spatial:aperture_azimuth"] = array.heading_deg % 360
+    if _has_side(simulator):
+        capture["rtloc:facing"] = sigmf_fields.element(array.geometry.facing or ())
     sources = simulator.scene.sources
     if len(sources) == 1 and not sources[0].move:  # SigMF has room for the truth of only one
         [truth] = simulator.truth(sources[0].start_s)

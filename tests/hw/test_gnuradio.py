@@ -14,6 +14,7 @@ from rtloc.errors import InputError
 from rtloc.hw.hints import Hints
 from rtloc.hw.open import open_live
 from rtloc.hw.radio.tags import MAGIC
+from rtloc.hw.radio.tuning import Tuning
 from rtloc.hw.source import Block, Outage
 from tests.hw.reading import collect, iq_noise, joined, take_blocks
 
@@ -37,6 +38,23 @@ tags.append(tag(700, "rx_freq", pmt.from_double(868e6)))
 graph = gr.top_block()
 graph.connect(blocks.vector_source_c([n * 1j for n in range(4000)], False, 4, tags),
               zeromq.push_sink(8, 4, sys.argv[2], 100, True))
+graph.start()
+time.sleep(600)
+"""
+
+# A radio at 433 MHz and 2 MS/s, shifted and decimated to HINTS, and then retuned by 1 MHz.
+SHIFTED_FLOWGRAPH = """
+import sys, time, pmt
+from gnuradio import blocks, filter, gr, zeromq
+said = (0, "rx_freq", 433e6), (0, "rx_rate", 2e6), (4000, "rx_freq", 434e6)
+tags = [gr.python_to_tag({"offset": offset, "key": pmt.intern(key), "value": pmt.from_double(hz),
+                          "srcid": pmt.intern("radio")})
+        for offset, key, hz in said]
+graph, vectors = gr.top_block(), blocks.streams_to_vector(8, 4)
+for m in range(4):
+    graph.connect(blocks.vector_source_c([1] * 8000, False, 1, tags),
+                  filter.freq_xlating_fir_filter_ccc(8, [1], 0.92e6, 2e6), (vectors, m))
+graph.connect(vectors, zeromq.push_sink(8, 4, sys.argv[2], 100, True))
 graph.start()
 time.sleep(600)
 """
@@ -96,6 +114,32 @@ def test_real_tags_of_every_kind_are_stepped_over_and_a_retune_is_followed(tmp_p
     assert np.array_equal(joined(items), 1j * np.arange(4000).reshape(-1, 4))
     retuned = [item for item in items if isinstance(item, Block) and item.carrier_hz == 868e6]
     assert (len(joined(retuned)), retuned[0].restart) == (300, True)
+
+
+def test_tags_that_a_real_xlating_filter_passes_on_do_not_override_the_user(tmp_path):
+    (tmp_path / "graph.py").write_text(SHIFTED_FLOWGRAPH)
+    with flowgraph(tmp_path / "graph.py") as url, open_live(url, HINTS) as source:
+        items = collect(source, lambda got: isinstance(got[-1], Block) and len(joined(got)) > 900)
+    first, *_, last = (item for item in items if isinstance(item, Block))
+    assert (first.sample_rate_hz, first.carrier_hz, last.carrier_hz) == (250e3, 433.92e6, 434.92e6)
+    assert "says 2000000 Hz" in first.warning and "says 433 MHz" in first.warning
+
+
+@pytest.mark.parametrize(
+    ("tags", "ends_at", "warnings"),
+    [
+        ([(250e3, 433.92e6), (500e3, 434e6)], (500e3, 434e6), 0),
+        ([(2e6, 433e6), (2e6, 433e6)], (250e3, 433.92e6), 1),
+        ([(2e6, 433e6), (1e6, 868e6)], (125e3, 868.92e6), 1),
+        ([(250e3, 434.5e6)], (250e3, 434.5e6), 0),
+        ([(None, 430e6), ("fast", np.nan)], (250e3, 433.92e6), 1),
+    ],
+)
+def test_tags_in_mid_stream_move_the_users_rate_and_carrier(tags, ends_at, warnings):
+    tuning = Tuning(250e3, 433.92e6)
+    said = [tuning.follow({b"rx_rate": rate, b"rx_freq": hz}, 5000) for rate, hz in tags]
+    assert (tuning.sample_rate_hz, tuning.carrier_hz) == ends_at
+    assert sum(map(bool, said)) == warnings
 
 
 def test_keys_lookalike_headers_drops_and_a_wrong_vector_length():

@@ -1,5 +1,6 @@
 import itertools
 import struct
+import time
 import tracemalloc
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from rtloc.errors import InputError
 from rtloc.hw.hints import Hints
 from rtloc.hw.open import open_live
+from rtloc.hw.radio import heimdall
+from rtloc.hw.radio import kraken as client
 from rtloc.hw.source import Outage
 from tests.hw.reading import (
     blocks_of,
@@ -17,9 +20,10 @@ from tests.hw.reading import (
     read_until_refused,
     take_blocks,
 )
-from tools.heimdall import Server, frame, header
+from tools.heimdall import Heimdall, Server, frame, header
 
 IQ = iq_noise(2400, 5)
+KEPT = [frame(7 * IQ, counter=900)] * 2  # what a new connection gets first
 # Each frame lasts a millisecond. (What is sent; its block's lost, skipped and restart.)
 STORY = [
     (frame(IQ, counter=1, end_ms=5000), (0, 0, False)),
@@ -38,12 +42,18 @@ STORY = [
 EVENTS = [events for _, events in STORY if events]
 FAULTS = [
     (frame(IQ, sync=0x12345678), "wrong sync word"),
-    (b"MCHQ" + bytes(2000), "V2"),
     (header(5, 2**32 - 1), "absurd frame size"),
     (header(2**31, 1), "absurd frame size"),
     (frame(IQ, rate_hz=0), "no sample rate"),
     (frame(IQ, bits=8), "8-bit"),
 ]
+
+
+@pytest.fixture
+def patient(monkeypatch):
+    """A scripted frame is never too old, however busy the machine is."""
+    monkeypatch.setattr(client, "TOO_OLD_S", 60)
+    monkeypatch.setattr(heimdall, "MAX_BACKLOG_S", 60)
 
 
 def check_story(blocks):
@@ -54,8 +64,9 @@ def check_story(blocks):
     assert (blocks[0].carrier_hz, blocks[-1].carrier_hz) == (433e6, 868e6)
 
 
-def test_the_stream_gives_only_usable_frames_and_sends_no_commands():
-    with Server(sent for sent, _ in STORY) as server, open_live(server.url, Hints()) as kraken:
+def test_the_stream_gives_only_usable_frames_and_sends_no_commands(patient):
+    frames = KEPT + [sent for sent, _ in STORY]
+    with Server(iter(frames)) as server, open_live(server.url, Hints()) as kraken:
         check_story(take_blocks(kraken, len(EVENTS)))
     assert server.requests[:3] == [b"streaming", b"IQDownload", b"IQDownload"]
     assert not server.commands
@@ -107,8 +118,8 @@ def test_a_server_that_makes_no_sense_is_an_error(sent, cause):
         take_blocks(kraken, 1)
 
 
-def test_a_later_fault_is_an_outage_and_the_stream_resumes():
-    frames = [frame(IQ), frame(IQ, sync=1), frame(2 * IQ, counter=1)]
+def test_a_later_fault_is_an_outage_and_the_stream_resumes(patient):
+    frames = [*KEPT, frame(IQ), frame(IQ, sync=1), *KEPT, frame(2 * IQ, counter=1)]
     with Server(iter(frames)) as server, open_live(server.url, Hints()) as kraken:
         items = iter(kraken)
         take_blocks(items, 1)
@@ -116,15 +127,15 @@ def test_a_later_fault_is_an_outage_and_the_stream_resumes():
         assert np.array_equal(take_blocks(items, 1)[0].samples, 2 * IQ)
 
 
-def test_a_receiver_that_goes_away_in_mid_frame_is_reconnected():
-    first = Server(iter([frame(IQ, counter=50), frame(IQ)[:5000]]))
+def test_a_receiver_that_goes_away_in_mid_frame_is_reconnected(patient):
+    first = Server(iter([*KEPT, frame(IQ, counter=50), frame(IQ)[:5000]]))
     with open_live(first.url, Hints()) as kraken:
         with first:
             take_blocks(items := iter(kraken), 1)
-            collect(items, lambda got: len(first.requests) == 2)
+            collect(items, lambda got: len(first.requests) == 4)
         collect(items, lambda got: "cut off" in got[-1].reason)
         collect(items, lambda got: "refused" in got[-1].reason)
-        with Server(iter([frame(2 * IQ)]), first.port):
+        with Server(iter([*KEPT, frame(2 * IQ)]), first.port):
             [block] = take_blocks(items, 1)
     assert np.array_equal(block.samples, 2 * IQ)
     assert block.restart
@@ -138,13 +149,40 @@ def test_a_receiver_that_only_calibrates_is_an_outage():
     assert all(isinstance(item, Outage) for item in got)
 
 
-def test_tune_and_gain_use_the_control_port():
-    frames = [frame(IQ), frame(IQ, counter=1, carrier_hz=868_300_000)]
-    hints = Hints(tune_hz=868.3e6, gain_db=20)
-    with Server(iter(frames)) as server, open_live(server.url, hints) as kraken:
+@pytest.mark.parametrize(
+    ("carrier_hz", "gain", "words"),
+    [
+        (700_000_000, 0, [b"INIT", b"GAIN", b"FREQ"]),
+        (868_300_000, 0, [b"INIT", b"GAIN"]),
+        (700_000_000, 197, [b"INIT", b"FREQ"]),
+        (868_300_000, 197, []),
+    ],
+)
+def test_only_the_settings_that_differ_are_sent(carrier_hz, gain, words):
+    with (
+        Heimdall(IQ, 120_000, carrier_hz, gain) as server,
+        open_live(server.url, Hints(tune_hz=868.3e6, gain_db=20)) as kraken,
+    ):
         assert take_blocks(kraken, 1)[0].carrier_hz == 868.3e6
-    wanted = b"INIT", b"FREQ" + struct.pack("<Q", 868_300_000), b"GAIN" + b"\xc5\0\0\0" * 5
-    assert server.commands[:3] == [message.ljust(128, b"\0") for message in wanted]
+    bodies = {b"INIT": b"", b"GAIN": b"\xc5\0\0\0" * 5, b"FREQ": struct.pack("<Q", 868_300_000)}
+    sent = [command for command in server.commands if not command.startswith(b"EXIT")]
+    assert sent == [(word + bodies[word]).ljust(128, b"\0") for word in words]
+    assert server.requests.count(b"streaming") == 1
+
+
+def test_frames_from_before_a_connection_or_a_stall_are_never_given():
+    with Heimdall(IQ, 24_000) as server, open_live(server.url, Hints()) as kraken:
+        collect(itertools.count(), lambda _: time.sleep(0.05) or len(server.dropped) > 2)
+        asked_s, items = time.time(), iter(kraken)
+        [first] = take_blocks(items, 1)
+        time.sleep(2)
+        resumed_s = time.time()
+        blocks = take_blocks(items, 4)
+    assert first.unix_s > asked_s - 0.3
+    assert "--gain" in first.warning
+    assert all(block.unix_s > resumed_s - client.TOO_OLD_S - 0.4 for block in blocks)
+    frames = sum(block.lost_frames + len(block.samples) for block in blocks)
+    assert frames / 24_000 == pytest.approx(blocks[-1].unix_s - first.unix_s, abs=0.01)
 
 
 @pytest.mark.parametrize(

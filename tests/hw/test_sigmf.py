@@ -1,12 +1,20 @@
 import json
 import tarfile
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import sigmf
 
+from rtloc import Array
 from rtloc.errors import InputError
 from rtloc.hw.files.annotations import Annotator
+from rtloc.hw.hints import Hints
+from rtloc.hw.open import open_recordings
+from rtloc.hw.sim.export import export
+from rtloc.hw.sim.scene import Scene
+from rtloc.hw.sim.simulator import Simulator
 from rtloc.messages import Estimate, Source
 from tests.hw.reading import blocks_of, iq_noise, joined, opened, read, read_until_refused
 
@@ -75,7 +83,7 @@ def test_a_collection_alone_in_its_folder_and_archived(tmp_path, order):
         tar.add(folder, "take")
     for path in (collection, folder, tmp_path / "take.sigmf"):
         with opened(path) as source:
-            assert source.positions_m.tolist() == POSITIONS_M
+            assert source.own_array.positions_m.tolist() == POSITIONS_M
             assert np.array_equal(joined(source), IQ)
 
 
@@ -92,10 +100,36 @@ def test_geometry_is_turned_onto_rtlocs_axes(tmp_path, points, first, expected):
     captures = [CAPTURE | {"spatial:element_geometry": points}]
     with opened(write(tmp_path / "a", captures=captures, spatial__channel_index=first)) as source:
         assert (
-            (source.positions_m is None)
+            (source.own_array is None)
             if not expected
-            else source.positions_m.tolist() == expected
+            else source.own_array.positions_m.tolist() == expected
         )
+
+
+def test_the_heading_and_the_side_that_rtloc_writes_are_read(tmp_path):
+    array = replace(Array.load("kraken-circle:0.2"), heading_deg=-70, tilt_deg=180)
+    scene = Scene.load(Path(__file__).parents[2] / "examples/three-emitters.toml")
+    simulator = Simulator(scene, Hints.of(array))
+    export(simulator, simulator, tmp_path / "a.sigmf-meta", force=False)
+    sigmf.fromfile(tmp_path / "a.sigmf-meta").validate()
+    with opened(tmp_path / "a.sigmf-meta") as source:
+        assert source.own_array.heading_deg == -70
+        assert source.own_array.geometry.facing == (0, 0, -1)
+        assert source.own_array.positions_m == pytest.approx(array.positions_m)
+
+
+def test_a_recording_lists_every_file_that_it_reads(tmp_path):
+    def files(path):
+        [recording] = open_recordings([str(path)], Hints())
+        return set(recording.files())
+
+    assert files(write_collection(tmp_path)) == set(tmp_path.iterdir())
+    pair = {tmp_path / "ch1.sigmf-meta", tmp_path / "ch1.sigmf-data"}
+    assert all(files(path) == pair for path in pair)
+    (tmp_path / "b.dat").touch()
+    assert tmp_path / "b.dat" in files(write(tmp_path / "b", core__dataset="b.dat"))
+    (tmp_path / "ch1.sigmf-meta").write_text("{")
+    assert all(files(path) == pair for path in pair)
 
 
 def test_captures_retune_skip_calibration_lose_frames_and_keep_the_date(tmp_path):
@@ -139,6 +173,8 @@ def test_a_dataset_with_headers_and_an_offset(tmp_path):
         ({"core__num_channels": 10**12}, "channels"),
         ({"core__num_channels": 7}, "cut off"),
         ({"core__dataset": "gone.dat"}, "missing"),
+        ({"core__dataset": "./a.sigmf-data"}, "only a file's name"),
+        ({"core__dataset": "..\\a.sigmf-data"}, "only a file's name"),
         ({"core__sha512": "0" * 128}, "checksum"),
         ({"captures": []}, "--carrier"),
         ({"captures": [CAPTURE, {"core:sample_start": 10**15}]}, "cut off"),
@@ -180,12 +216,13 @@ def test_results_become_annotations_in_a_new_file(tmp_path):
     first, *ours = annotated.get_annotations()
     assert first == theirs
     assert [
-        (note["core:sample_start"], note["core:sample_count"], note["spatial:signal_azimuth"])
-        for note in ours
+        (n["core:sample_start"], n["core:sample_count"], n["spatial:signal_bearing"]["azimuth"])
+        for n in ours
     ] == [(500, 1000, pytest.approx(30.2)), (1500, 500, 175), (2200, 500, 30)]
     assert ours[2]["spatial:signal_bearing"] == pytest.approx(
         {"azimuth": 30, "az_error": 0.5, "range": 2, "range_error": 0.3}
     )
+    assert not any("spatial:signal_azimuth" in note for note in ours)
     assert np.array_equal(annotated.read_samples(), IQ)
     assert meta.read_bytes() == before
 

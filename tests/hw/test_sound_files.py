@@ -108,11 +108,29 @@ def test_metadata_after_the_samples_is_not_sound(tmp_path, trailer):
     assert np.array_equal(read(tmp_path / "a.wav"), SOUND)
 
 
-def test_arecords_24_bits_in_32():
-    header = bytearray(wav_header(0x80000000))
+@pytest.mark.parametrize("silent_frames", [0, 30_000])
+@pytest.mark.parametrize(
+    ("step", "level", "shift", "mask"),
+    [(1, 1, 0, 0xFFFFFF), (1, 1, 0, -1), (256, 1, 0, 0xFFFFFF), (1, 1, 8, -1), (1, 1e-3, 8, -1)],
+)
+def test_24_bits_at_either_end_of_32(tmp_path, silent_frames, step, level, shift, mask):
+    values = (level * np.sin(np.arange(6000)) * 2**22 // step * step).astype("<i4").reshape(-1, 3)
+    values = np.pad(values, [(silent_frames, 0), (0, 0)])
+    header = bytearray(wav_header(values.nbytes))
     header[32:36] = struct.pack("<HH", 12, 24)
-    with piped(header + ((SOUND * 2**23).astype("<i4") & 0xFFFFFF).tobytes()):
-        assert np.array_equal(read("-"), SOUND)
+    content = header + (values << shift & mask).tobytes() + b"LIST\4\0\0\0INFO"
+    (tmp_path / "a.wav").write_bytes(content)
+    assert np.array_equal(read(tmp_path / "a.wav"), values / 2**23)
+    with piped(content):
+        assert np.array_equal(read("-"), values / 2**23)
+
+
+@pytest.mark.parametrize("subtype", ["VORBIS", "OPUS"])
+def test_an_ogg_whose_channel_order_is_ambiguous_is_refused(tmp_path, subtype):
+    for channels in (4, 8, 9):
+        soundfile.write(tmp_path / f"{channels}.ogg", noise(2000, channels) / 2, 16000, subtype)
+    assert "order is ambiguous" in read_until_refused(tmp_path / "8.ogg")[1]
+    assert [read(tmp_path / f"{n}.ogg").shape[1] for n in (4, 9)] == [4, 9]
 
 
 def test_a_flac_that_does_not_state_its_length(tmp_path):
