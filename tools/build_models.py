@@ -19,14 +19,10 @@ from rtloc import Array, Pipeline
 from rtloc.array.presets import presets
 from rtloc.hw.sim.scene import BUILT_IN
 from rtloc.models import store
-from rtloc.narrowband.count.threshold import (
-    PAPER_LOW_SNR_DB,
-    PAPER_SNR_DB,
-    half_wave_line,
-    threshold,
-)
-from rtloc.narrowband.locate.model import BAND, guessers
+from rtloc.narrowband.locate.model import LOG_BAND
 from rtloc.narrowband.locate.region import Region
+from rtloc.train import narrowband, tgane
+from rtloc.train.situations import PAPER_LOW_SNR_DB, PAPER_SNR_DB, half_wave_line
 from rtloc.wideband.count import strengths
 from tools.papers.near_field_scenes import array_file
 
@@ -50,9 +46,9 @@ def narrowband_arrays():
     for name, sizes in KRAKEN_SIZES.items():
         array = Array.load(name)
         aperture_m = array.geometry.aperture_m
-        first, last = (round(math.log(size * aperture_m) / BAND) for size in sizes)
+        first, last = (round(math.log(size * aperture_m) / LOG_BAND) for size in sizes)
         for band in range(first, last + 1):
-            yield array, aperture_m / math.exp(BAND * band)
+            yield array, aperture_m / math.exp(LOG_BAND * band)
 
 
 def ask_for_everything():
@@ -60,9 +56,9 @@ def ask_for_everything():
     for array, rate_hz in audio_arrays():
         Pipeline(array, rate_hz)
     for array, wavelength_m in narrowband_arrays():
-        guessers(array, Region.of(array, wavelength_m))
+        store.fetch(narrowband.recipe(array, Region.of(array, wavelength_m)))
     for snr_db in (PAPER_SNR_DB, PAPER_LOW_SNR_DB):
-        threshold(half_wave_line(7), 1000, snr_db)
+        store.fetch(tgane.recipe(half_wave_line(7), 1000, snr_db))
 
 
 def main():

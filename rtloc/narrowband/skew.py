@@ -6,14 +6,14 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.jit import Reals
-from rtloc.narrowband.front.front import FrontEnd
+from rtloc.narrowband.front.band import FrontEnd
 
 PERIOD_S = 2.0
 ALERT_S = 0.2  # of looking at every update: an emitter may have only just begun
 LINGER_S = 2.5  # a fault outlasts its evidence by this much, beyond the window
 
 
-class SkewWatch:
+class SkewMonitor:
     """Looks now and then, since correlating is costly, and at every update after a count rises."""
 
     def __init__(self, array: Array, sample_rate_hz: float, front: FrontEnd) -> None:

@@ -1,8 +1,9 @@
-"""`rtloc.locate`: the narrowband locator on one covariance, with no stream and no tracking."""
+"""`rtloc.count_sources` and `rtloc.locate`: one covariance, with no stream and no tracking."""
 
 import math
 from functools import lru_cache
 from numbers import Integral
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +11,38 @@ from numpy.typing import ArrayLike
 from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.jit import Complexes
-from rtloc.messages import Locator, Source
-from rtloc.narrowband.count.auto import checked_covariance
+from rtloc.messages import Counter, Locator, Source
+from rtloc.methods import counters
+from rtloc.narrowband.count.auto import auto
 from rtloc.narrowband.locate.locator import NarrowbandLocator
+from rtloc.pipeline.narrowband import threshold, trained_locator
 from rtloc.settings import Settings
 from rtloc.track.report import describe
+from rtloc.train.situations import PAPER_SNR_DB, half_wave_line
+
+
+def count_sources(
+    covariance: ArrayLike,
+    snapshots: float,
+    method: Counter = "auto",
+    *,
+    snr_db: tuple[float, float] = PAPER_SNR_DB,
+) -> int:
+    """How many sources `covariance`, the mean of x xᴴ over independent `snapshots`, holds.
+
+    A named method is as published, with no presence test. T-GANE's threshold is the one for a
+    half-wavelength line and for sources within `snr_db`; one that is new takes seconds to train.
+    """
+    matrix = _checked(covariance, snapshots)
+    if method not in get_args(Counter):
+        known = ", ".join(get_args(Counter))
+        raise InputError(f"there is no counter {method!r}; choose from {known}")
+    if method == "auto":
+        # A real sample carries half of what a complex one does.
+        return auto(matrix, float(snapshots) if matrix.imag.any() else snapshots / 2)
+    counters.check_size(method, len(matrix))
+    gap = threshold(half_wave_line(len(matrix)), snapshots, snr_db) if method == "tgane" else 0
+    return counters.by_name(method, np.linalg.eigvalsh(matrix), snapshots, gap)
 
 
 def locate(
@@ -38,7 +66,7 @@ def locate(
         raise InputError(
             f"count is {count}; {len(array)} elements can locate from 0 to {len(array) - 1} sources"
         )
-    checked_covariance(covariance, snapshots)
+    _checked(covariance, snapshots)
     matrix = np.asarray(covariance, dtype=complex)
     if array.channels and len(matrix) > max(array.channels):
         matrix = matrix[np.ix_(array.channels, array.channels)]
@@ -62,5 +90,22 @@ def _prepared(
     """The locator, and what multiplies a covariance to remove the array's measured errors."""
     factors = array.correction(0.0 if array.is_radio(frequency_hz) else frequency_hz)
     method = Settings(locator=method).locator
-    locator = NarrowbandLocator(array, array.wavelength_m(frequency_hz), method)
+    locator = trained_locator(array, array.wavelength_m(frequency_hz), method)
     return locator, np.outer(factors, factors.conj())
+
+
+def _checked(covariance: ArrayLike, snapshots: float) -> Complexes:
+    """`covariance`, scaled to a trace of 1 unless it is 0."""
+    matrix = np.asarray(covariance, dtype=complex, order="C")
+    if matrix.ndim != 2 or not 2 <= len(matrix) == matrix.shape[1]:
+        raise InputError(
+            f"a covariance has shape (M, M) with M ≥ 2, not {matrix.shape}; "
+            "for samples x of shape (M, L), give x @ x.conj().T / L"
+        )
+    if not 1 <= snapshots < math.inf:
+        raise InputError(f"snapshots is {snapshots}; give the number of samples that were averaged")
+    powers = matrix.diagonal().real
+    sound = np.isfinite(matrix).all() and powers.min() >= 0
+    if not (sound and np.abs(matrix - matrix.conj().T).max() <= 1e-4 * powers.sum()):
+        raise InputError("a covariance must be finite and Hermitian; give the mean of x xᴴ")
+    return matrix / (powers.sum() or 1.0)

@@ -1,13 +1,15 @@
 """Training the model of `rtloc.narrowband.locate.model` on simulated scenes."""
 
+from functools import partial
+
 import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.wavefront import all_paths_m
 from rtloc.jit import Integers, Reals
 from rtloc.models.progress import steps
-from rtloc.models.store import Model
-from rtloc.narrowband.locate.model import BAND, features, trained_counts
+from rtloc.models.recipe import Model, Recipe
+from rtloc.narrowband.locate.model import LOG_BAND, features, model_aperture
 from rtloc.narrowband.locate.region import Region
 from rtloc.train.msvr import fit
 from rtloc.train.scenes import random_places
@@ -19,9 +21,27 @@ SNAPSHOTS = 1024
 SNR_DB = (6.0, 20.0)
 
 
-def train(array: Array, wavelength_m: float) -> Model:
-    """A regressor for each count, over the band that is centred on this wavelength."""
-    region = Region.of(array, wavelength_m)
+def recipe(array: Array, region: Region) -> Recipe:
+    """Arrays of one shape share a model, if they are about as many wavelengths across."""
+    aperture = model_aperture(region)
+    limits = array.range_m and [region.near, region.far, *region.centre]
+    spec = {
+        "aperture": np.log(aperture),
+        "elements": region.elements / region.aperture,
+        "axes": region.axes,
+        "sector_deg": [region.first_deg, region.width_deg],
+        "range": limits and np.divide(limits, region.aperture),
+    }
+    central = region.at(array.geometry.aperture_m / aperture)
+    return Recipe("narrowband", partial(train, array, central), spec)
+
+
+def trained_counts(array: Array) -> list[int]:
+    return [count for count in SIZES if count < len(array)]
+
+
+def train(array: Array, region: Region) -> Model:
+    """A regressor for each count, over the band that is centred on the region's wavelength."""
     seen = _middle(region.elements)
     model: Model = {"seen": seen}
     for count in steps(trained_counts(array)):
@@ -55,7 +75,7 @@ def _observe(elements: Reals, places: Reals, rng: np.random.Generator) -> Reals:
     scenes, count, width = places.shape
     detuning = rng.uniform(-0.55, 0.55, (scenes,))
     paths = all_paths_m(elements, places.reshape(-1, width)).reshape(scenes, count, -1)
-    waves = np.exp(-2j * np.pi * paths * np.exp(BAND * detuning)[:, None, None])
+    waves = np.exp(-2j * np.pi * paths * np.exp(LOG_BAND * detuning)[:, None, None])
     waves /= np.maximum(1 + places[..., -1:] * paths, 1e-3)
     power = 10 ** (rng.uniform(*SNR_DB, (scenes, 1, 1)) / 10)
     expected = power * waves.mT @ waves.conj() + np.eye(len(elements))

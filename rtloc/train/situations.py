@@ -7,6 +7,13 @@ from rtloc.jit import Complexes, Integers, Reals
 SPAN_DEG = 60.0  # either side of a line's broadside
 APART_DEG = 15.0
 MOST_SOURCES = 6
+PAPER_SNR_DB = (-20.0, 10.0)
+PAPER_LOW_SNR_DB = (-14.0, -11.0)
+
+
+def half_wave_line(size: int) -> Reals:
+    """The paper's array, in wavelengths, shape (M, 2)."""
+    return np.outer(np.arange(size), [0.5, 0.0])
 
 
 def draw_bearings(rng: np.random.Generator, counts: Integers, span_deg: float) -> Reals:

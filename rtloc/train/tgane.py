@@ -3,14 +3,17 @@
 An NN gap lies between two noise values. The NS gap lies between the noise and the weakest source.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals
 from rtloc.models.progress import steps
+from rtloc.models.recipe import Model, Recipe
 from rtloc.train.mixture import Mixture, fit_mixture
-from rtloc.train.situations import draw_situations, draw_wishart
+from rtloc.train.situations import PAPER_SNR_DB, draw_situations, draw_wishart
 
 CANDIDATES = np.geomspace(1e-7, 1, 8000)  # thresholds, 0.2% apart
 # EM's customary 10⁻⁶ on each variance is this share of the NN gaps' spread in the paper's setting.
@@ -67,3 +70,21 @@ def train_threshold(
         batches.append(gap_sets(np.linalg.eigvalsh(covariances), counts))
     nn_gaps, ns_gaps = (np.concatenate(gaps) for gaps in zip(*batches, strict=True))
     return fit_threshold(nn_gaps, ns_gaps, max_components)
+
+
+def recipe(elements: Reals, snapshots: float, snr_db: tuple[float, float] = PAPER_SNR_DB) -> Recipe:
+    """For `elements` (M, 2), in wavelengths. The model's "threshold" holds γ and its error.
+
+    Neighbouring frequencies and snapshot counts share one, since it hardly moves between them.
+    """
+    if not -100 <= snr_db[0] <= snr_db[1] <= 100:
+        raise InputError("snr_db must be (least, greatest) within ±100 dB, such as (-20, 10)")
+    elements = np.round(20 * (elements - elements[0])) / 20
+    rounded = max(round(float(f"{snapshots:.2g}")), 1)
+    spec = {"elements": elements, "snapshots": rounded, "snr_db": snr_db}
+    return Recipe("tgane", partial(_model, elements, rounded, snr_db), spec)
+
+
+def _model(elements: Reals, snapshots: int, snr_db: tuple[float, float]) -> Model:
+    training = train_threshold(elements, snapshots, snr_db)
+    return {"threshold": np.array([training.threshold, training.error])}

@@ -4,14 +4,16 @@ import sys
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from rtloc import Array
 from rtloc.models import store
-from rtloc.narrowband.locate import model
+from rtloc.models.recipe import Recipe
 from rtloc.narrowband.locate.region import Region
+from rtloc.train import narrowband
 from tests.narrowband.scenes import PAPER
 
 SPEC = {"elements": [0.1, 0.2]}
@@ -25,10 +27,14 @@ def cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+def filled(value):
+    return {"w": np.full(100, value)}
+
+
 def restarted(value, spec=SPEC):
     """The value that a new process would get, if training gave it `value`."""
     store._in_memory.clear()
-    return store.obtain("test", spec, lambda: {"w": np.full(100, value)})["w"][0]
+    return store.fetch(Recipe("test", partial(filled, value), spec))["w"][0]
 
 
 def test_a_model_is_trained_once_with_progress_on_standard_error(capsys):
@@ -73,20 +79,22 @@ def test_an_unwritable_cache_costs_only_a_warning(cache, caplog):
 def test_processes_may_train_at_once(cache, tmp_path):
     script = """
 import os, sys, time, numpy as np
-from rtloc.models.store import obtain
+from rtloc.models.recipe import Recipe
+from rtloc.models.store import fetch
 def train():
     os.mkdir(f"{sys.argv[1]}/{os.getpid()}")
     while len(os.listdir(sys.argv[1])) < 2:
         time.sleep(0.001)
     return {"w": np.full(2_000_000, 7)}
-assert obtain("test", {"elements": [0.1, 0.2]}, train)["w"].sum() == 14_000_000
+assert fetch(Recipe("test", train, {}))["w"].sum() == 14_000_000
 """
     (tmp_path / "ready").mkdir()
-    rivals = [
-        subprocess.Popen([sys.executable, "-c", script, tmp_path / "ready"]) for _ in range(2)
-    ]
+    (tmp_path / "rival.py").write_text(script)
+    command = [sys.executable, tmp_path / "rival.py", tmp_path / "ready"]
+    rivals = [subprocess.Popen(command) for _ in range(2)]
     assert [rival.wait(120) for rival in rivals] == [0, 0]
-    assert (len(list(cache.iterdir())), restarted(0)) == (1, 7)
+    (path,) = cache.iterdir()
+    assert store._read(cache, path.stem)["w"][0] == 7
 
 
 def test_background_training_does_not_block():
@@ -98,21 +106,19 @@ def test_background_training_does_not_block():
 
     with store._training:  # another test's job may still be running
         pass
-    assert [store.obtain("test", SPEC, train, background=True) for _ in range(3)] == [None] * 3
+    recipe = Recipe("test", train, SPEC)
+    assert [store.poll(recipe) for _ in range(3)] == [None] * 3
     release.set()
-    while store.obtain("test", SPEC, train, background=True) is None:
+    while store.poll(recipe) is None:
         time.sleep(0.01)
     assert calls == [True]
 
 
-def fingerprint(monkeypatch, array, wavelength_m=1.0):
-    names = []
-    monkeypatch.setattr(model, "obtain", lambda _, spec, *__: names.append(store.fingerprint(spec)))
-    model.guessers(array, Region.of(array, wavelength_m))
-    return names[0]
+def fingerprint(array, wavelength_m):
+    return narrowband.recipe(array, Region.of(array, wavelength_m)).name
 
 
-def test_a_narrowband_model_is_shared_by_scale_and_by_nearby_frequencies(monkeypatch):
+def test_a_narrowband_model_is_shared_by_scale_and_by_nearby_frequencies():
     circle = Array.load("kraken-circle:0.35")
     alike = [
         (circle, 1.0),
@@ -121,10 +127,10 @@ def test_a_narrowband_model_is_shared_by_scale_and_by_nearby_frequencies(monkeyp
         (Array(circle.positions_m.round(6)), 1.0),
         (replace(circle, heading_deg=30), 1.0),
     ]
-    assert len({fingerprint(monkeypatch, *pair) for pair in alike}) == 1
+    assert len({fingerprint(*pair) for pair in alike}) == 1
 
 
-def test_and_by_nothing_else(monkeypatch):
+def test_and_by_nothing_else():
     unlike = [
         (PAPER, 1.0),
         (PAPER, 1.2),
@@ -135,4 +141,4 @@ def test_and_by_nothing_else(monkeypatch):
         (replace(PAPER, heading_deg=20), 1.0),
         (PAPER.subset(list(range(7))), 1.0),
     ]
-    assert len({fingerprint(monkeypatch, *pair) for pair in unlike}) == len(unlike)
+    assert len({fingerprint(*pair) for pair in unlike}) == len(unlike)

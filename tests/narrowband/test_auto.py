@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 
 import rtloc
-from rtloc.narrowband.count.auto import PRECISION, equalised
+from rtloc.narrowband.count.auto import LEAST_NOISE, equalised
 from rtloc.narrowband.count.presence import ONE_IN_100, noise_edge, unit_diagonal
-from rtloc.narrowband.count.threshold import half_wave_line
-from rtloc.train.situations import draw_bearings, draw_situations, draw_wishart
+from rtloc.train.situations import draw_bearings, draw_situations, draw_wishart, half_wave_line
 from tests.radio import noise
 
 
@@ -100,7 +99,7 @@ def test_kernels_match_their_formulas():
     scale = np.diag(covariance).real ** -0.5
     coherence = covariance * np.outer(scale, scale)
     assert np.allclose(unit_diagonal(covariance), coherence)
-    loaded = coherence + PRECISION * np.eye(6)
+    loaded = coherence + LEAST_NOISE * np.eye(6)
     scale = np.diag(np.linalg.inv(loaded)).real ** 0.5
     assert np.allclose(equalised(coherence, 100.0), loaded * np.outer(scale, scale))
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from rtloc.narrowband.front.covariance import SlidingCovariance, SlidingSum, moments
-from rtloc.narrowband.front.noise import with_even_noise
-from rtloc.narrowband.front.recent import Recent
+from rtloc.narrowband.front.history import History
+from rtloc.narrowband.locate.noise import with_even_noise
 from tests.radio import noise
 
 
@@ -29,28 +29,25 @@ def test_a_burst_100_db_up_leaves_no_trace_at_all():
     hops = noise(np.random.default_rng(2), 30 * 200).reshape(30, 200, 5)
     calm, shaken = SlidingCovariance(5, 4, True), SlidingCovariance(5, 4, True)
     for n, hop in enumerate(hops):
-        calm.push(hop)
-        shaken.push(hop * 1e5 if n == 9 else hop)
-        assert np.array_equal(calm.covariance, shaken.covariance) == (not 9 <= n < 13)
+        first, second = calm.push(hop), shaken.push(hop * 1e5 if n == 9 else hop)
+        assert np.array_equal(first.covariance, second.covariance) == (not 9 <= n < 13)
 
 
 def test_an_offset_80_db_above_the_noise_is_removed():
     samples = noise(np.random.default_rng(3), 4000) + np.complex64(1e4j)
-    window = SlidingCovariance(5, 4, True)
-    for hop in np.split(samples, 4):
-        window.push(hop)
+    *_, window = map(SlidingCovariance(5, 4, True).push, np.split(samples, 4))
     assert np.allclose(window.covariance, np.cov(samples.T.astype(complex), bias=True), atol=1e-4)
-    assert window.unsteadiness < 1.1
+    assert window.kurtosis < 1.1
 
 
 @pytest.mark.parametrize("lengths", [(0, 70), (95, 105), (200, 210)])
-def test_recent_holds_the_last_frames(lengths):
+def test_history_holds_the_last_frames(lengths):
     rng = np.random.default_rng(4)
-    samples, recent, end = noise(rng, 6000, 2), Recent(50, 2), 0
+    samples, history, end = noise(rng, 6000, 2), History(50, 2), 0
     for length in rng.integers(*lengths, 28):
-        recent.push(samples[end : end + length])
+        history.push(samples[end : end + length])
         end += length
-        assert np.array_equal(recent.last(99), samples[:end][-50:])
+        assert np.array_equal(history.last(99), samples[:end][-50:])
 
 
 def test_evening_the_noise_uncovers_a_source_beneath_a_noisy_channel():

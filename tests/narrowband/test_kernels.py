@@ -6,13 +6,13 @@ from scipy.optimize import least_squares
 
 from rtloc.array.wavefront import steering
 from rtloc.methods import algebra
-from rtloc.methods.eigen import eigenpairs
+from rtloc.methods.eigen import decompose, eigenpairs
 from rtloc.methods.msvr import Regressor, predict
 from rtloc.narrowband.locate.model import features
-from rtloc.narrowband.locate.refine import RANGE, RIM, linearise, refine, response
-from rtloc.narrowband.locate.region import Region, hidden, rho_limits
-from rtloc.narrowband.locate.subspace import weigh
-from rtloc.narrowband.locate.uncertainty import STD, assess
+from rtloc.narrowband.locate.refine import FIXED_RANGE, ON_RIM, linearise, refine, response
+from rtloc.narrowband.locate.region import Region, outside_sector, rho_limits
+from rtloc.narrowband.locate.subspace import signal_subspace
+from rtloc.narrowband.locate.uncertainty import with_errors
 from rtloc.train.bound import cramer_rao
 from tests.narrowband.scenes import KRAKEN, PAPER, SNAPSHOTS, measured, waves
 
@@ -26,7 +26,7 @@ def gaussian(rng, rows, columns):
 
 
 def subspace_of(covariance, count=2):
-    return weigh(*np.linalg.eigh(covariance), count, float(SNAPSHOTS))
+    return signal_subspace(*np.linalg.eigh(covariance), count, float(SNAPSHOTS))
 
 
 @pytest.mark.parametrize("size", [2, 3, 8, 64])
@@ -39,6 +39,8 @@ def test_eigenpairs(size, snapshots, scale):
     assert np.allclose(values / scale, np.linalg.eigvalsh(matrix), atol=1e-9)
     assert np.allclose(matrix @ vectors, vectors * values[-2:] / scale, atol=1e-9)
     assert np.allclose(vectors.conj().T @ vectors, np.eye(2))
+    values, vectors = decompose(matrix)
+    assert np.allclose(vectors * values @ vectors.conj().T, matrix)
 
 
 def test_small_algebra():
@@ -49,10 +51,10 @@ def test_small_algebra():
     assert np.allclose(algebra.orthonormalise(basis) @ basis, rows)
     algebra.project_out(rest, basis)
     assert np.allclose(rest, others - others @ np.linalg.pinv(rows) @ rows)
-    matrix = (rows @ rows.conj().T).real
-    inverse = matrix.copy()
-    algebra.invert(inverse)
-    assert np.allclose(inverse, np.linalg.inv(matrix))
+    for matrix in (rows @ rows.conj().T, (rows @ rows.conj().T).real):
+        inverse = matrix.copy()
+        algebra.invert(inverse)
+        assert np.allclose(inverse, np.linalg.inv(matrix))
 
 
 def test_predict():
@@ -76,7 +78,7 @@ def test_features_are_the_projector_of_the_elements_seen():
 
 def test_weights():
     values = np.array([0.9, 1.1, 1.02, 11.0]) * 3
-    subspace = weigh(np.sort(values), np.eye(4, dtype=complex), 1, 500.0)
+    subspace = signal_subspace(np.sort(values), np.eye(4, dtype=complex), 1, 500.0)
     noise = values[:3].mean()
     assert subspace.weights == pytest.approx(2 * 500 * (33 - noise) ** 2 / (33 * noise))
     assert subspace.powers == pytest.approx(33 - noise)
@@ -108,10 +110,10 @@ def test_refine_reaches_the_minimum_that_another_optimiser_finds():
     assert np.allclose(ours.places.ravel(), other.x, atol=1e-3)
 
 
-def test_pins_hold():
+def test_constraints_hold():
     region, start = Region.of(KRAKEN, 1.0), np.array([[0.3, 0.6, 0.1]])
     signal = subspace_of(measured(np.random.default_rng(0), waves(KRAKEN, [40], 2, 30)), 1).signal
-    (place,) = refine(region, signal, start, np.array([RANGE | RIM])).places
+    (place,) = refine(region, signal, start, np.array([FIXED_RANGE | ON_RIM])).places
     assert place[2] == 0.1
     assert np.hypot(*place[:2]) == pytest.approx(1)
     assert np.degrees(np.arctan2(*place[:2])) == pytest.approx(40, abs=1)
@@ -121,11 +123,11 @@ def test_random_error_is_the_cramer_rao_bound():
     rows, slopes = response(REGION.elements, PLACES)
     powers = np.array([[50, 20j], [-20j, 80]])
     subspace = subspace_of(rows.T @ powers @ rows.conj() + np.eye(8))
-    fit = linearise(REGION.elements, subspace.signal, PLACES)
-    table, found = assess(REGION, subspace, PLACES, fit, FREE)
+    fit = linearise(REGION, subspace.signal, PLACES)
+    located = with_errors(REGION, subspace, PLACES, fit, FREE)
     bound = cramer_rao(rows.T, slopes.T, powers, SNAPSHOTS)
-    assert np.allclose(table[:, STD].ravel(), np.sqrt(bound.diagonal()), rtol=1e-4)
-    assert np.allclose(found, [50, 80])
+    assert np.allclose(located.std.ravel(), np.sqrt(bound.diagonal()), rtol=1e-4)
+    assert np.allclose(located.powers, [50, 80])
 
 
 def test_limits_are_measured_from_the_origin():
@@ -133,4 +135,9 @@ def test_limits_are_measured_from_the_origin():
         for end, range_m in enumerate((3.1, 2.1)):
             place = PAPER.geometry.place(theta_deg, range_m)
             assert rho_limits(REGION, place)[end] == pytest.approx(place[-1])
-    assert hidden(REGION, PAPER.geometry.place([-70, -58, 58, 70], 2.5)).tolist() == [1, 0, 0, 1]
+    assert outside_sector(REGION, PAPER.geometry.place([-70, -58, 58, 70], 2.5)).tolist() == [
+        1,
+        0,
+        0,
+        1,
+    ]

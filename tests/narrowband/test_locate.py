@@ -10,7 +10,7 @@ import pytest
 
 import rtloc
 from rtloc import Array, InputError
-from rtloc.narrowband.locate import locator as narrowband
+from rtloc.narrowband.locate.locator import NarrowbandLocator
 from rtloc.pipeline import snapshot
 from tests.narrowband.scenes import (
     FAR_M,
@@ -39,7 +39,7 @@ def rng():
 @pytest.fixture
 def untrained(monkeypatch):
     """As if the model were still training, so that everything is found by search."""
-    monkeypatch.setattr(narrowband, "guessers", lambda *_, **__: {})
+    monkeypatch.setattr(snapshot, "trained_locator", NarrowbandLocator)
     yield
     snapshot._prepared.cache_clear()
 
@@ -222,20 +222,8 @@ def test_bad_input_names_its_cause(change, cause):
         rtloc.locate(array=PAPER, **good | change)
 
 
-def test_it_searches_until_the_model_is_ready(rng, monkeypatch):
-    covariance, trained = measured(rng, waves(PAPER, [15], 2.5)), narrowband.guessers
-    monkeypatch.setattr(narrowband, "guessers", lambda *_, **__: {})
-    locator = narrowband.NarrowbandLocator(PAPER, 1.0, background=True)
-    (searched,) = locator.locate(covariance, 1, SNAPSHOTS)
-    assert locator.method == "search"
-    monkeypatch.setattr(narrowband, "guessers", trained)
-    (guessed,) = locator.locate(covariance, 1, SNAPSHOTS)
-    assert locator.method == "auto"
-    assert np.allclose(searched.place, guessed.place, atol=1e-3)
-
-
 def test_the_spectrum_peaks_at_the_sources(rng):
-    locator = narrowband.NarrowbandLocator(KRAKEN, 1.0)
+    locator = NarrowbandLocator(KRAKEN, 1.0)
     covariance = measured(rng, waves(KRAKEN, [-100], FAR_M))
     for count in (0, 1):
         theta_deg, heights = locator.spectrum(covariance, count)
@@ -243,10 +231,10 @@ def test_the_spectrum_peaks_at_the_sources(rng):
         assert max(heights) == 1
 
 
-REHEARSAL = """
+WARM_UP = """
 import sys, numpy as np
 from numba.core.registry import CPUDispatcher
-from rtloc.narrowband.locate.locator import NarrowbandLocator
+from rtloc.pipeline.narrowband import trained_locator
 from tests.narrowband.scenes import *
 
 def compiled():
@@ -256,7 +244,7 @@ def compiled():
 
 rng = np.random.default_rng(0)
 for method in ("music", "auto", "msvr"):
-    locator = NarrowbandLocator(KRAKEN, 1.0, method)
+    locator = trained_locator(KRAKEN, 1.0, method)
     before = compiled()
     for count in (1, 2, 3, 4):
         mixing = waves(KRAKEN, [10, 80, 170, -70][:count], 3.0, 20)
@@ -264,11 +252,11 @@ for method in ("music", "auto", "msvr"):
             locator.locate(measured(rng, columns), count, 1024)
             locator.spectrum(measured(rng, columns), count)
     assert compiled() == before, (method, compiled() - before)
-assert "rtloc.train.narrowband" not in sys.modules
+assert "sklearn" not in sys.modules
 """
 
 
 def test_making_a_locator_compiles_all_that_it_needs():
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run([sys.executable, "-c", REHEARSAL], env=environment, capture_output=True)
+    done = subprocess.run([sys.executable, "-c", WARM_UP], env=environment, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

@@ -3,30 +3,34 @@ import pytest
 from sklearn.mixture import GaussianMixture
 
 import rtloc
-from rtloc.narrowband.count.threshold import (
+from rtloc.models.store import fetch
+from rtloc.pipeline.narrowband import threshold
+from rtloc.train.mixture import Mixture, fit_mixture
+from rtloc.train.situations import (
     PAPER_LOW_SNR_DB,
     PAPER_SNR_DB,
+    draw_bearings,
+    draw_situations,
+    draw_wishart,
     half_wave_line,
-    threshold,
 )
-from rtloc.train.mixture import Mixture, fit_mixture
-from rtloc.train.situations import draw_bearings, draw_situations, draw_wishart
-from rtloc.train.tgane import fit_threshold, gap_sets
+from rtloc.train.tgane import fit_threshold, gap_sets, recipe
 from tests.radio import KRAKEN_M, WAVELENGTH_M, noise
 
 
 def test_the_papers_thresholds_and_error():
     wide, low = (
-        threshold(half_wave_line(7), 1000, snr) for snr in (PAPER_SNR_DB, PAPER_LOW_SNR_DB)
+        fetch(recipe(half_wave_line(7), 1000, snr))["threshold"]
+        for snr in (PAPER_SNR_DB, PAPER_LOW_SNR_DB)
     )
-    assert wide.gap == pytest.approx(0.0113, abs=0.001)
-    assert wide.error == pytest.approx(0.157, abs=0.01)
-    assert low.gap == pytest.approx(0.0125, abs=0.001)
+    assert wide[0] == pytest.approx(0.0113, abs=0.001)
+    assert wide[1] == pytest.approx(0.157, abs=0.01)
+    assert low[0] == pytest.approx(0.0125, abs=0.001)
 
 
 @pytest.mark.parametrize("elements", [half_wave_line(2), KRAKEN_M / WAVELENGTH_M])
 def test_a_threshold_for_another_array_counts_unseen_situations(elements):
-    gap = threshold(elements, 5000, (-5, 5)).gap
+    gap = threshold(elements, 5000, (-5, 5))
     drawn = draw_situations(np.random.default_rng(1), elements, 5000, (-5, 5), 500, 2)
     nn_gaps, ns_gaps = gap_sets(np.linalg.eigvalsh(drawn[0]), drawn[1])
     assert np.mean(ns_gaps <= gap) < 0.05

@@ -4,8 +4,13 @@ import numpy as np
 
 from rtloc.methods import counters
 from rtloc.narrowband.count.auto import auto
-from rtloc.narrowband.count.threshold import half_wave_line
-from rtloc.train.situations import SPAN_DEG, draw_bearings, draw_covariances, draw_situations
+from rtloc.train.situations import (
+    SPAN_DEG,
+    draw_bearings,
+    draw_covariances,
+    draw_situations,
+    half_wave_line,
+)
 
 ELEMENTS, SNAPSHOTS = 7, 1000
 FIXED_DEG = (-30.0, 45.0, 60.0)  # section 5.1

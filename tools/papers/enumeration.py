@@ -5,12 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from rtloc.methods.counters import areg_ratios
-from rtloc.narrowband.count.threshold import (
-    PAPER_LOW_SNR_DB,
-    PAPER_SNR_DB,
-    half_wave_line,
-    threshold,
-)
+from rtloc.pipeline.narrowband import threshold
+from rtloc.train.situations import PAPER_LOW_SNR_DB, PAPER_SNR_DB, half_wave_line
 from rtloc.train.tgane import train_threshold
 from tools.papers import counting
 from tools.papers.counting import ELEMENTS, PUBLISHED, SNAPSHOTS
@@ -64,7 +60,7 @@ def _methods(gap, names=PUBLISHED):
 
 def _snrs_needed(rng, elements, snapshots, trials):
     """The SNR at which each method is right 70% of the time, with T-GANE trained for the case."""
-    gap = threshold(half_wave_line(elements), snapshots).gap
+    gap = threshold(half_wave_line(elements), snapshots)
     snrs_db = np.arange(-22, -10, 0.75)
     curves = counting.curves(rng, _methods(gap), snrs_db, trials, elements, snapshots)
     return {label: counting.snr_for(70, snrs_db, curve) for label, curve in curves.items()}

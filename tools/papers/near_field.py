@@ -3,8 +3,8 @@
 import numpy as np
 
 from rtloc import locate
-from rtloc.narrowband.locate.model import guess, guessers
-from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.model import predict_places
+from rtloc.pipeline.narrowband import trained_locator
 from rtloc.train.situations import draw_wishart
 from tools.papers import near_field_scenes as scenes
 from tools.papers.near_field_scenes import FREQUENCY_HZ, SNAPSHOTS, UNEVEN, UNIFORM, Setting
@@ -53,12 +53,12 @@ def against_bound(count, snr_db, trials, methods=METHODS, elements=UNIFORM):
 
 
 def _regressed(array, covariances, count):
-    region = Region.of(array, 1.0)
-    guesser = guessers(array, region)[count]
+    locator = trained_locator(array, 1.0)
+    region, predictor = locator.region, locator.predictors[count]
     signals = np.linalg.eigh(covariances).eigenvectors[..., -count:].mT.copy()
     return [
-        sorted(array.geometry.point(place)[:2] for place in guess(region, guesser, signal))
-        for signal in signals
+        sorted(array.geometry.point(place)[:2] for place in places)
+        for places in (predict_places(region, predictor, signal) for signal in signals)
     ]
 
 

@@ -1,9 +1,12 @@
-"""What noise alone can do to a covariance's eigenvalues, and whether more than that is there."""
+"""What noise alone can do to a covariance's eigenvalues, and whether more than that is there.
+
+The largest eigenvalue of white noise follows the Tracy-Widom law (Johnstone, 2001).
+"""
 
 import numpy as np
 
 from rtloc.jit import Complexes, Reals, kernel
-from rtloc.methods.eigen import eigenpairs
+from rtloc.methods.eigen import eigenvalues
 
 # Quantiles of the Tracy-Widom law, which the largest noise eigenvalue exceeds this seldom.
 ONE_IN_100 = 0.48
@@ -32,21 +35,18 @@ def unit_diagonal(covariance: Complexes) -> Complexes:
     return coherence
 
 
-@kernel
 def is_present(coherence: Complexes, snapshots: float, quantile: float) -> bool:
     """Whether the channels share more than chance gives to independent noise."""
     size = len(coherence)
     edge = noise_edge(size - 1, snapshots, quantile)  # a fixed diagonal takes about a dimension
     # Σλ² / Σλ is at most the largest λ, which spares most sources the decomposition.
-    squares = 0.0
-    for i in range(size):
-        for j in range(size):
-            squares += coherence[i, j].real ** 2 + coherence[i, j].imag ** 2
-    return squares > size * edge or eigenpairs(coherence, 0)[0][-1] > edge
+    return bool(
+        np.vdot(coherence, coherence).real > size * edge or eigenvalues(coherence)[-1] > edge
+    )
 
 
 @kernel
-def stands_out(spectrum: Reals, snapshots: float, quantile: float) -> bool:
+def exceeds_noise(spectrum: Reals, snapshots: float, quantile: float) -> bool:
     """Whether the last of these rising eigenvalues is too large for all to be of even noise."""
     size, mean = len(spectrum), 0.0
     for value in spectrum:

@@ -1,1 +1,1 @@
-"""Tuning, and the sliding covariance of one band."""
+"""From samples to the covariance of each band."""

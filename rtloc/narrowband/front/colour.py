@@ -3,10 +3,10 @@
 import numpy as np
 
 from rtloc.jit import Reals
-from rtloc.narrowband.front.covariance import SlidingCovariance, SlidingSum
-from rtloc.narrowband.front.recent import Recent
+from rtloc.narrowband.front.covariance import Moments, SlidingSum
+from rtloc.narrowband.front.history import History
 
-REST = 4  # updates between measurements, while the noise is steady and has no colour of its own
+INTERVAL = 4  # updates between measurements, while the noise is steady and has no colour of its own
 
 
 class Colour:
@@ -21,25 +21,25 @@ class Colour:
         self._measured.reset()
         self._latest = self._least
         self._power = 0.0
-        self._rested = 0
+        self._since = 0
 
-    def update(self, window: SlidingCovariance, recent: Recent) -> float:
+    def update(self, window: Moments, history: History) -> float:
         """The greater of the latest measurement and the window's mean, as one alone is noisy."""
         power = window.covariance.trace().real
         steady = abs(power - self._power) <= 0.05 * power and self._latest < 1.5 * self._least
-        self._rested += 1
-        due = window.frames > 1 and (self._rested >= REST or not steady)
+        self._since += 1
+        due = window.frames > 1 and (self._since >= INTERVAL or not steady)
         if due:
-            self._latest, self._power, self._rested = _measure(window, recent), power, 0
+            self._latest, self._power, self._since = _measure(window, history), power, 0
         total, count = self._measured.push((self._latest * due, due)).tolist()
         return max(self._latest, total / max(count, 1), self._least)
 
 
-def _measure(window: SlidingCovariance, recent: Recent) -> float:
+def _measure(window: Moments, history: History) -> float:
     scale = (np.abs(window.covariance.diagonal()) + 1e-300) ** -0.5
     vectors = np.linalg.eigh(window.covariance * scale * scale[:, None])[1]
     quietest = vectors[:, : min(max(len(vectors) // 2, 2), 4)]
-    return frames_per_snapshot(recent.spectra(quietest.conj().T * scale, window.mean))
+    return frames_per_snapshot(history.spectra(quietest.conj().T * scale, window.mean))
 
 
 def frames_per_snapshot(spectra: Reals) -> float:

@@ -1,6 +1,6 @@
 """The covariance of the last few updates, at a cost that does not depend on how many they are."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -37,13 +37,20 @@ class SlidingSum:
         return self._round + self._ring[self._next]
 
 
-class SlidingCovariance:
-    """After `push`: the window's `covariance`, its `mean`, and how many `frames` it holds.
+class Moments(NamedTuple):
+    """Of a window. `kurtosis` is the mean of |x|⁴ over that of steady Gaussian samples, or 1."""
 
-    With `remove_mean`, the covariance is about the window's own mean. That removes each
-    receiver's DC offset exactly, and spares a carrier that turns even once within the window.
-    `unsteadiness`, 1 or more, is how many times fewer frames would have carried the same weight
-    had the power been steady.
+    covariance: Complexes
+    mean: Complexes
+    frames: int
+    kurtosis: float  # it is also how many times fewer steady frames would carry the same weight
+
+
+class SlidingCovariance:
+    """With `remove_mean`, the covariance is about the window's own mean.
+
+    That removes each receiver's DC offset exactly, and spares a carrier that turns even once
+    within the window.
     """
 
     def __init__(self, elements: int, slots: int, remove_mean: bool) -> None:
@@ -55,20 +62,20 @@ class SlidingCovariance:
     def reset(self) -> None:
         self._moments.reset()
         self._squared_power.reset()
-        self.frames = 0
 
-    def push(self, samples: Complexes) -> None:
+    def push(self, samples: Complexes) -> Moments:
         """Slide on by one update of C-contiguous complex64 samples, shape (frames, M)."""
         latest, squared_power = moments(samples)
         total = self._moments.push(latest)
         squared_power = float(self._squared_power.push(squared_power))
-        self.frames = round(total[-1, -1].real)
-        total /= max(self.frames, 1)
-        self.mean = total[:-1, -1] * self._remove_mean
-        self.covariance = total[:-1, :-1] - self.mean[:, None] * self.mean.conj()
+        frames = round(total[-1, -1].real)
+        total /= max(frames, 1)
+        mean = total[:-1, -1] * self._remove_mean
+        covariance = total[:-1, :-1] - mean[:, None] * mean.conj()
         # For steady Gaussian samples the mean of |x|⁴ is tr(R)² + tr(R²).
-        steady = np.trace(self.covariance) ** 2 + np.vdot(self.covariance, self.covariance)
-        self.unsteadiness = max(squared_power / (self.frames * steady.real or np.inf), 1.0)
+        steady = np.trace(covariance) ** 2 + np.vdot(covariance, covariance)
+        kurtosis = max(squared_power / (frames * steady.real or np.inf), 1.0)
+        return Moments(covariance, mean, frames, kurtosis)
 
 
 @kernel

@@ -1,11 +1,15 @@
-"""Noticing receiver channels that are samples apart, which makes one emitter look like several."""
+"""Noticing receiver channels that are samples apart, which makes one emitter look like several.
+
+Delays come from the cross-correlation of hard-limited samples.
+"""
 
 import numpy as np
 
 from rtloc.jit import Complexes, Reals
+from rtloc.narrowband.front.band import FEWEST_SNAPSHOTS
 
 FRAMES = 16384  # how many to correlate; delays of up to a quarter of this are found
-SIGNIFICANT = 6.5  # times the median magnitude: noise reaches it at one lag in 10^13
+PEAK_TO_MEDIAN = 6.5  # times the median magnitude: noise reaches it at one lag in 10^13
 CLEAR = 2.5  # times the highest that beats could have raised a peak
 CLEAR_NEARBY = 5.0  # the same within a peak's width of 0, where adjoining emitters mimic a delay
 
@@ -17,6 +21,8 @@ def measure_skew(samples: Complexes) -> Reals | None:
     But then each channel correlates with itself at such lags, or the peak recurs on the other side
     of 0. A delay does neither.
     """
+    if len(samples) < FEWEST_SNAPSHOTS:
+        return None
     frames = 1 << (len(samples).bit_length() - 1)
     centred = np.ascontiguousarray(samples[-frames:].T)
     centred = centred - centred.mean(axis=1, keepdims=True)
@@ -27,7 +33,7 @@ def measure_skew(samples: Complexes) -> Reals | None:
     lags = np.arange(-frames // 4, frames // 4)
     searched = heights[:, lags]
     peaks = lags[searched.argmax(axis=1)]
-    heard = searched.max(axis=1) > SIGNIFICANT * np.median(searched[:, ::4], axis=1)
+    heard = searched.max(axis=1) > PEAK_TO_MEDIAN * np.median(searched[:, ::4], axis=1)
     moved = np.flatnonzero(heard & (peaks != 0))
     if not any(_is_delayed(heights[m], heights[0], peaks[m]) for m in moved):
         return None

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals, kernel
+from rtloc.narrowband.front.band import MAX_STORED
 
 REJECTION_DB = 100.0
 TRANSITION = 0.25  # of the band's width, centred on each of its edges
 LEAST_TRANSITION_HZ = 25.0  # so that no filter remembers more than a quarter of a second
 WIDEST = 0.9  # of the sample rate: a filter needs room for its edges
-MAX_STORED = 1 << 24  # taps, or samples of delay, over all channels
 LEAST_ROW = 32  # frames; a matrix product with shorter rows is slow
 CHUNK = 8192  # frames that are filtered at a time, within the processor's cache
 

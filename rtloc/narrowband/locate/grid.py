@@ -1,18 +1,19 @@
 """Places to try, as close together as the array can tell apart."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rtloc.array.directions import cover
 from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
-from rtloc.narrowband.locate.region import Region, hidden
+from rtloc.narrowband.locate.region import Region, outside_sector
 
 FINE_RAD = 0.15  # the RMS change of the wave from one point to the next
 COARSE_RAD = 0.7  # the most from which refinement reliably reaches the peak
-SMALL = 200_000  # steering entries that a grid may hold for the sake of being fine
-LARGE = 4_000_000  # and at all
+FINE_ENTRIES = 200_000  # steering entries that a grid may hold for the sake of being fine
+MAX_ENTRIES = 4_000_000  # and at all
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Grid:
     waves: Complexes  # (G, M), complex64 steering vectors of unit length
     steps: Reals  # (P,)
     coarse: bool  # whether a peak between points may score less than a sidelobe on one
-    favour: Reals  # (G,), a little less outside the sector, to decide between grating lobes
+    prior: Reals  # (G,), a little less outside the sector, to decide between grating lobes
 
     @classmethod
     def of(cls, region: Region, places: Reals, steps: Reals) -> "Grid":
@@ -30,10 +31,19 @@ class Grid:
             some = steering(region.elements, places[start : start + 4096], 1.0)
             waves[start : start + 4096] = some / np.linalg.norm(some, axis=1, keepdims=True)
         coarse = bool(steps[0] > _steps(region, COARSE_RAD / 2)[0])
-        return cls(places, waves, steps, coarse, 1 - 0.05 * hidden(region, places))
+        return cls(places, waves, steps, coarse, 1 - 0.05 * outside_sector(region, places))
 
 
-def whole_grid(region: Region) -> Grid:
+class Grids(NamedTuple):
+    whole: Grid
+    far: Grid
+
+    @classmethod
+    def of(cls, region: Region) -> "Grids":
+        return cls(_whole_grid(region), _far_grid(region))
+
+
+def _whole_grid(region: Region) -> Grid:
     """Every direction, on rings of ρ from 0 to the nearest."""
     change_rad = FINE_RAD
     while True:
@@ -41,10 +51,12 @@ def whole_grid(region: Region) -> Grid:
         rings = 1 + int(region.max_rho / steps[-1])
         size = (2, np.pi, 4 * np.pi)[region.dims - 1] / np.prod(steps[: min(region.dims, 2)])
         size *= len(region.elements)
-        if size * rings <= (SMALL if change_rad < COARSE_RAD else LARGE):
+        if size * rings <= (FINE_ENTRIES if change_rad < COARSE_RAD else MAX_ENTRIES):
             break
-        if change_rad >= COARSE_RAD and size <= LARGE:  # give up the nearest rings, not bearings
-            rings = int(LARGE / size)
+        if (
+            change_rad >= COARSE_RAD and size <= MAX_ENTRIES
+        ):  # give up the nearest rings, not bearings
+            rings = int(MAX_ENTRIES / size)
             break
         change_rad *= 1.1
     cosines = cover(region.dims, steps)
@@ -52,7 +64,7 @@ def whole_grid(region: Region) -> Grid:
     return Grid.of(region, np.c_[np.tile(cosines, (rings, 1)), rho], steps)
 
 
-def far_grid(region: Region) -> Grid:
+def _far_grid(region: Region) -> Grid:
     """Only far places and, for a flat array, only those in its plane."""
     steps = _steps(region, FINE_RAD if region.dims == 3 else FINE_RAD / 3)
     if region.dims == 2:

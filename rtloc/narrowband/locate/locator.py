@@ -1,5 +1,6 @@
-"""Locating a known number of sources from one covariance at one wavelength."""
+"""Locating a known number of sources in one covariance."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -7,164 +8,173 @@ import numpy as np
 from rtloc.array.array import Array
 from rtloc.fix import Fix
 from rtloc.jit import Complexes, Reals, kernel
-from rtloc.methods.eigen import eigenpairs
+from rtloc.methods.eigen import decompose
 from rtloc.methods.msvr import Regressor
-from rtloc.narrowband.locate.model import Guesser, guess, guessers
+from rtloc.narrowband.locate.grid import Grids
+from rtloc.narrowband.locate.model import Predictor, predict_places
 from rtloc.narrowband.locate.music import music
 from rtloc.narrowband.locate.refine import energy, linearise, refine
-from rtloc.narrowband.locate.region import Region, hidden, rho_limits
-from rtloc.narrowband.locate.solver import SCARCE, Solver
+from rtloc.narrowband.locate.region import Region, outside_sector, rho_limits
+from rtloc.narrowband.locate.selection import misfit_limit, passes_fit_test, simplest, unconstrained
+from rtloc.narrowband.locate.solver import FEW_EQUATIONS, attempts, solve
 from rtloc.narrowband.locate.spectrum import Spectrum
-from rtloc.narrowband.locate.subspace import Subspace, weigh
-from rtloc.narrowband.locate.uncertainty import BIAS, PLACE, STD, assess, spare_equations
-from rtloc.narrowband.locate.verdict import conclude, convinces, free_pins
+from rtloc.narrowband.locate.subspace import Subspace, signal_subspace
+from rtloc.narrowband.locate.uncertainty import Located, degrees_of_freedom, with_errors
 
-LEARNT = ("auto", "msvr")
+MODELLED = ("auto", "msvr")  # the methods that use PCA-MSVR
 MODEL_MISFIT = 0.001  # the share of the signal that the model's answer may miss and still stand
+GRID_BAND = 0.02  # the share by which wavelengths may differ and start from the same grid
+
+Eigen = tuple[Reals, Complexes]
 
 
 class NarrowbandLocator:
     """`auto` refines PCA-MSVR's answer, and `msvr` does not; `search` and `music` use no model.
 
-    The first two search where the model has no answer that fits. Making a locator compiles its
-    kernels and gets its model; with `background` it searches until the model is trained. No call
-    depends on an earlier one.
+    The first two search wherever `predictors`, which are by count, have no answer that fits.
+    Making a locator compiles its kernels. No call depends on an earlier one.
     """
 
-    def __init__(
-        self, array: Array, wavelength_m: float, method: str = "auto", background: bool = False
-    ) -> None:
+    def __init__(self, array: Array, wavelength_m: float, method: str = "auto") -> None:
         self.max_count = len(array) - 1
+        self.region = Region.of(array, wavelength_m)
+        self.predictors: dict[int, Predictor] = {}
         self._array, self._method = array, method
-        self._region = Region.of(array, wavelength_m)
-        self._solver = Solver(self._region)
-        self._guessers = guessers(array, self._region, background) if method in LEARNT else {}
-        self._rehearse()
+        self._grids: dict[int, Grids] = {}
+        self._warm_up()
 
     @property
     def method(self) -> str:
-        """The method in use just now: "search" while the model trains."""
-        return "search" if self._waiting() else self._method
+        """The method in use just now: "search" while there is no model."""
+        return "search" if self._method in MODELLED and not self.predictors else self._method
 
-    def locate(
-        self,
-        covariance: Complexes,
-        count: int,
-        snapshots: float,
-        eigen: tuple[Reals, Complexes] | None = None,
-    ) -> list[Fix]:
-        """Up to `max_count` fixes. `eigen` saves work if `eigenpairs` has been called already.
+    def locate(self, covariance: Complexes, count: int, snapshots: float) -> list[Fix]:
+        """Up to `max_count` fixes, at the locator's own wavelength.
 
         `covariance` is the complex128 mean of x xᴴ over this many independent `snapshots`, with
-        the array's measured errors removed. `level_db` is a source's mean power at an element.
+        the array's measured errors removed.
         """
-        count, snapshots = min(count, self.max_count), float(snapshots)
-        values, vectors = eigen or eigenpairs(np.ascontiguousarray(covariance), count)
-        if count == 0 or not values[-1] > 0:
+        eigen = decompose(np.ascontiguousarray(covariance))
+        if count == 0 or not eigen[0][-1] > 0:
             return []
-        if self._waiting():
-            self._guessers = guessers(self._array, self._region, background=True)
-        guesser, levels_db = self._guessers.get(count), None
-        if guesser and self._method == "auto":
-            table, levels_db = _usual(self._region, guesser, values, vectors, count, snapshots)
-        if levels_db is None or not len(levels_db):
-            table, levels_db = self._in_full(weigh(values, vectors, count, snapshots), guesser)
-        return [
-            Fix(table[k, PLACE], table[k, STD], table[k, BIAS], level_db)
-            for k, level_db in enumerate(levels_db.tolist())
-        ]
+        return fixes(self.fit(self.region, eigen, min(count, self.max_count), float(snapshots)))
 
-    def spectrum(self, covariance: Complexes, count: int) -> tuple[list[float], list[float]]:
+    def fit(self, region: Region, eigen: Eigen, count: int, snapshots: float) -> Located:
+        """From 1 to `count` sources, with ρ in 1/m. `region` is this one's, at any wavelength."""
+        predictor = self.predictors.get(count)
+        if predictor and self._method == "auto":
+            located = _predict_and_refine(region, predictor, *eigen, count, snapshots)
+            if located is not None:
+                return located
+        return self._in_full(region, signal_subspace(*eigen, count, snapshots), predictor)
+
+    def grids(self, region: Region) -> Grids:
+        step = round(math.log(region.wavelength_m / self.region.wavelength_m) / GRID_BAND)
+        if step not in self._grids:
+            wavelength_m = self.region.wavelength_m * math.exp(step * GRID_BAND)
+            self._grids[step] = Grids.of(self.region.at(wavelength_m))
+        return self._grids[step]
+
+    def spectrum(self, covariance: Complexes, count: int) -> tuple[Reals, Reals]:
         """Rising bearings, and `Spectrum`'s heights there."""
         heights = self._spectrum.heights(covariance, min(count, self.max_count))
-        return self._spectrum.theta_deg.tolist(), heights.tolist()
-
-    def _waiting(self) -> bool:
-        return not self._guessers and self._method in LEARNT
+        return self._spectrum.theta_deg, heights
 
     @cached_property
     def _spectrum(self) -> Spectrum:
-        return Spectrum(self._array.geometry, self._region)
+        return Spectrum(self._array.geometry, self.region)
 
-    def _in_full(self, subspace: Subspace, guesser: Guesser | None) -> tuple[Reals, Reals]:
-        region = self._region
+    def _in_full(self, region: Region, subspace: Subspace, predictor: Predictor | None) -> Located:
         if self._method == "music":
-            places = music(region, self._solver.grid, subspace.basis())
-            return self._as_they_are(subspace.leading(len(places)), places)
-        start = guess(region, guesser, subspace.signal) if guesser else None
-        solution = self._solver.solve(subspace, start)
-        table, powers = conclude(region, subspace, solution)
-        if self._method == "msvr" and start is not None and _within_limits(region, table):
+            places = music(region, self.grids(region).whole, subspace.basis())
+            return _unrefined(region, subspace.leading(len(places)), places)
+        start = predict_places(region, predictor, subspace.signal) if predictor else None
+        solution = solve(region, self.grids(region), subspace, start)
+        located = simplest(region, subspace, solution)
+        if self._method == "msvr" and start is not None and _within_limits(region, located.places):
             allowed = solution.misfit + 4 * start.size + MODEL_MISFIT * subspace.weights.sum()
-            if energy(linearise(region.elements, subspace.signal, start).residual) <= allowed:
-                return self._as_they_are(subspace, start)
-        return _published(region, table, powers)
+            if energy(linearise(region, subspace.signal, start).residual) <= allowed:
+                return _unrefined(region, subspace, start)
+        return _in_metres(region, located)
 
-    def _as_they_are(self, subspace: Subspace, places: Reals) -> tuple[Reals, Reals]:
-        region = self._region
-        fit = linearise(region.elements, subspace.signal, places)
-        pins = free_pins(region, len(places))
-        return _published(region, *assess(region, subspace, places, fit, pins))
-
-    def _rehearse(self) -> None:
+    def _warm_up(self) -> None:
         """Run every kernel on noise, so that none is compiled while samples wait."""
-        region, size = self._region, len(self._array)
-        eigen = eigenpairs(np.diag(np.arange(1, size + 1, dtype=complex)), 1)
-        subspace = weigh(*eigen, 1, 1000.0)
+        region, grids = self.region, self.grids(self.region)
+        eigen = decompose(np.diag(np.arange(1, len(self._array) + 1, dtype=complex)))
+        subspace = signal_subspace(*eigen, 1, 1000.0)
         row, square = np.ones(4, np.float32), np.ones((4, 4), np.float32)
-        stand_in = Guesser(Regressor(row[:2], square, square, square, row), np.arange(1), 0.0)
-        self._in_full(subspace, stand_in)
+        stand_in = Predictor(Regressor(row[:2], square, square, square, row), np.arange(1), 1.0)
+        self._in_full(region, subspace, stand_in if self._method in MODELLED else None)
         if self._method != "music":
-            self._solver.rehearse(subspace)
+            for solution in attempts(region, grids, subspace, None):
+                misfit_limit(region, subspace, solution.misfit)
         if self._method == "auto":
-            _usual(region, stand_in, *eigen, 1, 1000.0)
+            _predict_and_refine(region, stand_in, *eigen, 1, 1000.0)
         if self._method == "msvr":
-            _within_limits(region, self._as_they_are(subspace, self._solver.grid.places[:1])[0])
+            _within_limits(region, _unrefined(region, subspace, grids.whole.places[:1]).places)
 
 
-def _within_limits(region: Region, table: Reals) -> bool:
+def fixes(located: Located) -> list[Fix]:
+    """`level_db` is a source's mean power at an element."""
+    size = located.waves.shape[1]
+    return [
+        Fix(
+            located.places[k],
+            located.std[k],
+            located.bias[k],
+            10 * math.log10(power / size + 1e-300),
+        )
+        for k, power in enumerate(located.powers.tolist())
+    ]
+
+
+def _unrefined(region: Region, subspace: Subspace, places: Reals) -> Located:
+    fit, free = linearise(region, subspace.signal, places), unconstrained(region, len(places))
+    return _in_metres(region, with_errors(region, subspace, places, fit, free))
+
+
+def _within_limits(region: Region, places: Reals) -> bool:
     """Whether every source is where the array file allows, and so where the model was trained."""
-    places = table[:, PLACE].copy()
     least, most = np.transpose([rho_limits(region, place) for place in places])
     ranged = (0.95 * least <= places[:, -1]) & (places[:, -1] <= 1.05 * most)
-    return bool(ranged.all() and not hidden(region, places).any())
+    return bool(ranged.all() and not outside_sector(region, places).any())
 
 
 @kernel
-def _usual(
+def _predict_and_refine(
     region: Region,
-    guesser: Guesser,
+    predictor: Predictor,
     values: Reals,
     vectors: Complexes,
     count: int,
     snapshots: float,
-) -> tuple[Reals, Reals]:
-    """`auto` in one call, for when the refined guess convinces; otherwise nothing."""
-    subspace, pins = weigh(values, vectors, count, snapshots), free_pins(region, count)
-    if spare_equations(region, subspace, pins) > SCARCE * count:
-        solution = refine(region, subspace.signal, guess(region, guesser, subspace.signal), pins)
-        if convinces(region, subspace, solution):
-            table, powers = conclude(region, subspace, solution)
-            return _published(region, table, powers)
-    return np.empty((0, 0, 0)), np.empty(0)
+) -> Located | None:
+    """`auto` in one call, if the model's refined answer fits."""
+    subspace = signal_subspace(values, vectors, count, snapshots)
+    free = unconstrained(region, count)
+    if degrees_of_freedom(region, subspace, free) > FEW_EQUATIONS * count:
+        start = predict_places(region, predictor, subspace.signal)
+        solution = refine(region, subspace.signal, start, free)
+        if passes_fit_test(region, subspace, solution):
+            return _in_metres(region, simplest(region, subspace, solution))
+    return None
 
 
 @kernel
-def _published(region: Region, table: Reals, powers: Reals) -> tuple[Reals, Reals]:
-    """`assess`'s results, changed in place to metres and decibels.
+def _in_metres(region: Region, located: Located) -> Located:
+    """`located`, changed in place from wavelengths.
 
     Where the array file confines sources to within a factor of two in range, and noise would make
-    the interval wider than that, the file is the better witness.
+    the interval wider than that, the file's limits are the interval.
     """
-    for k in range(len(table)):
-        least, most = rho_limits(region, table[k, PLACE])
-        if most < 2 * least and abs(table[k, PLACE, -1] - (least + most) / 2) < 0.6 * (
-            most - least
-        ):
+    places, std, bias = located.places, located.std, located.bias
+    for k in range(len(places)):
+        least, most = rho_limits(region, places[k])
+        if most < 2 * least and abs(places[k, -1] - (least + most) / 2) < 0.6 * (most - least):
             cap = (most - least) / 2.3  # two such errors give a 90% interval that spans the limits
-            table[k, BIAS, -1] = min(max(table[k, BIAS, -1], table[k, STD, -1] - cap), cap)
-            table[k, STD, -1] = min(table[k, STD, -1], cap)
-        for row in range(3):
-            table[k, row, -1] /= region.wavelength_m
-        powers[k] = 10 * np.log10(powers[k] / len(region.elements) + 1e-300)
-    return table, powers
+            bias[k, -1] = min(max(bias[k, -1], std[k, -1] - cap), cap)
+            std[k, -1] = min(std[k, -1], cap)
+        places[k, -1] /= region.wavelength_m
+        std[k, -1] /= region.wavelength_m
+        bias[k, -1] /= region.wavelength_m
+    return located

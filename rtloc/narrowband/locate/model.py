@@ -6,59 +6,36 @@ aperture in wavelengths is one more input, so one model serves a band of frequen
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtloc.array.array import Array
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import orthonormalise
 from rtloc.methods.msvr import Regressor, predict
-from rtloc.models.store import Model, obtain
 from rtloc.narrowband.locate.region import Region
 
-RECIPE = 2  # raise this whenever `features` or rtloc.train.narrowband changes what is learnt
-BAND = 0.08  # the width of one model's band, in the logarithm of frequency
-MAX_COUNT = 3
+LOG_BAND = 0.08  # the width of one model's band, in the logarithm of frequency
 
 
-class Guesser(NamedTuple):
-    """The model for one count, at one frequency."""
+class Predictor(NamedTuple):
+    """The model for one count."""
 
     regressor: Regressor
     seen: Integers  # the elements that it looks at
-    detuning: float  # from −½ to ½ across the model's band
+    aperture: float  # in wavelengths, at the middle of its band
 
 
-def guessers(array: Array, region: Region, background: bool = False) -> dict[int, Guesser]:
-    """The model for each count that has one; none while they train in the background."""
-    position = math.log(region.aperture) / BAND
-    band = round(position)
-    limits = array.range_m and [region.near, region.far, *region.centre]
-    spec = {
-        "recipe": RECIPE,
-        "band": band,
-        "elements": region.elements / region.aperture,
-        "axes": region.axes,
-        "sector_deg": [region.first_deg, region.width_deg],
-        "range": limits and np.divide(limits, region.aperture),
-    }
-
-    def train() -> Model:
-        from rtloc.train.narrowband import train
-
-        return train(array, array.geometry.aperture_m / math.exp(BAND * band))
-
-    if (model := obtain("narrowband", spec, train, background)) is None:
-        return {}
-    return {
-        count: Guesser(Regressor.of(model, f"{count}_"), model["seen"], position - band)
-        for count in trained_counts(array)
-    }
+def model_aperture(region: Region) -> float:
+    """The aperture, in wavelengths, at the middle of the band of models that holds `region`."""
+    return math.exp(LOG_BAND * round(math.log(region.aperture) / LOG_BAND))
 
 
-def trained_counts(array: Array) -> range:
-    return range(1, min(MAX_COUNT, len(array) - 1) + 1)
+def predictors(model: Mapping[str, Any], aperture: float) -> dict[int, Predictor]:
+    """For each count that a stored model has."""
+    counts = [int(key.partition("_")[0]) for key in model if key.endswith("_offset")]
+    return {n: Predictor(Regressor.of(model, f"{n}_"), model["seen"], aperture) for n in counts}
 
 
 @kernel
@@ -66,6 +43,7 @@ def features(signal: Complexes, seen: Integers, detuning: float) -> Reals:
     """The upper triangle of the projector on `signal`'s rows at the elements `seen`; `detuning`.
 
     In the square that is flattened, real parts lie on and above the diagonal, imaginary ones below.
+    `detuning` runs from −½ to ½ across the model's band.
     """
     size = len(seen)
     basis = np.empty((len(signal), size), np.complex128)
@@ -86,9 +64,10 @@ def features(signal: Complexes, seen: Integers, detuning: float) -> Reals:
 
 
 @kernel
-def guess(region: Region, guesser: Guesser, signal: Complexes) -> Reals:
+def predict_places(region: Region, predictor: Predictor, signal: Complexes) -> Reals:
     """The places (K, P) for the K rows of `signal`."""
-    outputs = predict(guesser.regressor, features(signal, guesser.seen, guesser.detuning))
+    detuning = np.log(region.aperture / predictor.aperture) / LOG_BAND
+    outputs = predict(predictor.regressor, features(signal, predictor.seen, detuning))
     places = np.empty((len(signal), region.dims + 1))
     for k in range(len(places)):
         first, length = k * (region.dims + 1), 1.0

@@ -5,30 +5,30 @@ import numpy as np
 from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.locate.grid import Grid
 from rtloc.narrowband.locate.refine import MAX_COSINE, response
-from rtloc.narrowband.locate.region import Region, hidden
+from rtloc.narrowband.locate.region import Region, outside_sector
 from rtloc.narrowband.locate.search import peaks
 
 STEPS = 12
 SHOULDERS = 12
 
 
-def closeness(waves: Complexes, basis: Complexes) -> Reals:
+def signal_share(waves: Complexes, basis: Complexes) -> Reals:
     """|E aᴴ|² for unit steering vectors (G, M) and the signal eigenvectors (K, M).
 
-    MUSIC's spectrum is 1 / (1 − closeness).
+    MUSIC's spectrum is 1 / (1 − signal_share).
     """
     return np.sum(np.abs(waves @ basis.conj().T.astype(waves.dtype)) ** 2, axis=1, dtype=float)
 
 
 def music(region: Region, grid: Grid, basis: Complexes) -> Reals:
     """The spectrum's K highest peaks, each climbed off the grid; fewer if it has fewer."""
-    heights = closeness(grid.waves, basis) * grid.favour
+    heights = signal_share(grid.waves, basis) * grid.prior
     # Two close peaks can make one on the grid, so climb from its shoulders as well.
     shoulders = grid.places[np.argsort(-heights)[: SHOULDERS * (len(basis) - 1)]]
     places = np.vstack([peaks(grid, heights, 2 * len(basis) + 2), shoulders])
     places, depths = _climb(region, places, grid.steps, basis)
     # Of peaks that are much alike, as grating lobes are, those in the sector come first.
-    places = places[np.argsort(depths + (depths + 1e-3) * hidden(region, places))]
+    places = places[np.argsort(depths + (depths + 1e-3) * outside_sector(region, places))]
     alike = np.abs((places[:, None] - places) / grid.steps).max(axis=-1) < 0.5
     return places[~np.tril(alike, -1).any(axis=1)][: len(basis)]
 

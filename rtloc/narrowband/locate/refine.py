@@ -1,7 +1,8 @@
 """Weighted subspace fitting: move every source at once until the waves span the signal subspace.
 
 Lengths are in wavelengths. With A the K steering vectors and S the weighted eigenvectors, both as
-rows, the misfit is the least |S − B A|² over mixing matrices B. It holds for coherent sources too.
+rows, the misfit is the least |S − B A|² over mixing matrices B. It holds for coherent sources too
+(Viberg and Ottersten, 1991). B is eliminated by variable projection, with Kaufman's Jacobian.
 """
 
 from typing import NamedTuple
@@ -13,14 +14,14 @@ from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import inner, invert, orthonormalise, project_out
 from rtloc.narrowband.locate.region import Region
 
-RANGE = 1  # pins: hold a source's ρ where it starts,
-RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane
+FIXED_RANGE = 1  # the flags of a source's constraints: hold ρ where it starts,
+ON_RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane
 MAX_COSINE = 1.2  # |s| passes 1 when the wavelength is shorter than assumed
 MAX_STEPS = 40
-SETTLED = 0.02  # a gain in χ² too small to go on for: a step of 0.14 standard deviations
+CONVERGED = 0.02  # a gain in χ² too small to go on for: a step of 0.14 standard deviations
 
 
-class Linear(NamedTuple):
+class Linearisation(NamedTuple):
     """The fit at some places, to first order. P is the number of coordinates in a place."""
 
     residual: Complexes  # (K, M): S − B A
@@ -31,8 +32,8 @@ class Linear(NamedTuple):
 class Solution(NamedTuple):
     places: Reals  # (K, P)
     misfit: float
-    fit: Linear
-    pins: Integers  # (K,)
+    fit: Linearisation
+    constraints: Integers  # (K,)
 
 
 @kernel
@@ -63,8 +64,8 @@ def response(elements: Reals, places: Reals) -> tuple[Complexes, Complexes]:
 
 
 @kernel
-def linearise(elements: Reals, signal: Complexes, places: Reals) -> Linear:
-    basis, slopes = response(elements, places)
+def linearise(region: Region, signal: Complexes, places: Reals) -> Linearisation:
+    basis, slopes = response(region.elements, places)
     triangle = orthonormalise(basis)
     residual = signal.copy()
     shares = project_out(residual, basis)
@@ -76,7 +77,7 @@ def linearise(elements: Reals, signal: Complexes, places: Reals) -> Linear:
             for later in range(k + 1, len(places)):
                 rest -= mixing[later, i] * triangle[later, k]
             mixing[k, i] = rest * (1 / triangle[k, k].real)
-    return Linear(residual, mixing, slopes)
+    return Linearisation(residual, mixing, slopes)
 
 
 @kernel
@@ -89,7 +90,7 @@ def energy(rows: Complexes) -> float:
 
 
 @kernel
-def curvature(slopes: Complexes, coupling: Complexes) -> Reals:
+def gauss_newton(slopes: Complexes, coupling: Complexes) -> Reals:
     """Re(slopes slopesᴴ ∘ coupling), with each source's entry of `coupling` (K, K) shared by its
     coordinates. For coupling = mixing mixingᴴ it is the misfit's Gauss-Newton matrix."""
     products = inner(slopes, slopes)
@@ -102,19 +103,19 @@ def curvature(slopes: Complexes, coupling: Complexes) -> Reals:
 
 
 @kernel
-def descent(fit: Linear) -> Reals:
+def negative_gradient(fit: Linearisation) -> Reals:
     """Minus half the misfit's gradient, shape (K P,)."""
     products = inner(fit.slopes, fit.residual)
     width = len(fit.slopes) // len(fit.mixing)
-    pull = np.zeros(len(fit.slopes))
-    for i in range(len(pull)):
+    downhill = np.zeros(len(fit.slopes))
+    for i in range(len(downhill)):
         for row in range(len(fit.residual)):
-            pull[i] += (products[i, row] * fit.mixing[i // width, row]).real
-    return pull
+            downhill[i] += (products[i, row] * fit.mixing[i // width, row]).real
+    return downhill
 
 
 @kernel
-def _confine(places: Reals, start: Reals, pins: Integers, max_rho: float) -> None:
+def _confine(places: Reals, start: Reals, constraints: Integers, max_rho: float) -> None:
     dims = places.shape[1] - 1
     for k in range(len(places)):
         length = 1e-24
@@ -122,14 +123,14 @@ def _confine(places: Reals, start: Reals, pins: Integers, max_rho: float) -> Non
             length += places[k, d] ** 2
         length = np.sqrt(length)
         for d in range(dims):
-            places[k, d] *= (1.0 if pins[k] & RIM else min(length, MAX_COSINE)) / length
+            places[k, d] *= (1.0 if constraints[k] & ON_RIM else min(length, MAX_COSINE)) / length
         free = min(max(places[k, dims], -max_rho), max_rho)
-        places[k, dims] = start[k, dims] if pins[k] & RANGE else free
+        places[k, dims] = start[k, dims] if constraints[k] & FIXED_RANGE else free
 
 
 @kernel
-def stiffen(matrix: Reals, places: Reals, pins: Integers, damping: float) -> None:
-    """Add Marquardt's damping, and a spring so stiff on whatever is pinned that it stays put."""
+def regularise(matrix: Reals, places: Reals, constraints: Integers, damping: float) -> None:
+    """Add Marquardt's damping, and a quadratic penalty that holds whatever is constrained."""
     count, width = places.shape
     for k in range(count):
         first, last = k * width, (k + 1) * width - 1
@@ -138,39 +139,42 @@ def stiffen(matrix: Reals, places: Reals, pins: Integers, damping: float) -> Non
             scale += matrix[i, i]
         for i in range(first, last + 1):
             matrix[i, i] += damping * (matrix[i, i] + 1e-4 * scale)
-        if pins[k] & RANGE:
+        if constraints[k] & FIXED_RANGE:
             matrix[last, last] += 1e6 * scale
-        if pins[k] & RIM:
+        if constraints[k] & ON_RIM:
             for i in range(first, last):
                 for j in range(first, last):
                     matrix[i, j] += 1e6 * scale * places[k, i - first] * places[k, j - first]
 
 
 @kernel
-def refine(region: Region, signal: Complexes, start: Reals, pins: Integers) -> Solution:
-    """The minimum nearest `start`, by Levenberg-Marquardt steps, holding what `pins` say."""
-    elements, max_rho = region.elements, region.max_rho
+def refine(region: Region, signal: Complexes, start: Reals, constraints: Integers) -> Solution:
+    """The minimum nearest `start`, by Levenberg-Marquardt steps, under `constraints`."""
+    max_rho = region.max_rho
     places = start.copy()
-    _confine(places, start, pins, max_rho)
-    fit = linearise(elements, signal, places)
+    _confine(places, start, constraints, max_rho)
+    fit = linearise(region, signal, places)
     misfit, damping = energy(fit.residual), 1e-4
     for _ in range(MAX_STEPS):
-        matrix, pull = curvature(fit.slopes, inner(fit.mixing, fit.mixing)), descent(fit)
-        stiffen(matrix, places, pins, damping)
+        matrix, downhill = (
+            gauss_newton(fit.slopes, inner(fit.mixing, fit.mixing)),
+            negative_gradient(fit),
+        )
+        regularise(matrix, places, constraints, damping)
         invert(matrix)
-        trial, promised = places.copy(), 0.0
-        for i in range(len(pull)):
-            for j in range(len(pull)):
-                trial[i // places.shape[1], i % places.shape[1]] += matrix[i, j] * pull[j]
-                promised += pull[i] * matrix[i, j] * pull[j]
-        if not promised > SETTLED * min(misfit / signal.size, 1.0) + 1e-6 * misfit:
+        trial, predicted = places.copy(), 0.0
+        for i in range(len(downhill)):
+            for j in range(len(downhill)):
+                trial[i // places.shape[1], i % places.shape[1]] += matrix[i, j] * downhill[j]
+                predicted += downhill[i] * matrix[i, j] * downhill[j]
+        if not predicted > CONVERGED * min(misfit / signal.size, 1.0) + 1e-6 * misfit:
             break
-        _confine(trial, start, pins, max_rho)
-        trial_fit = linearise(elements, signal, trial)
+        _confine(trial, start, constraints, max_rho)
+        trial_fit = linearise(region, signal, trial)
         trial_misfit = energy(trial_fit.residual)
         if trial_misfit < misfit:
             places, fit, misfit = trial, trial_fit, trial_misfit
             damping = max(damping / 10, 1e-7)
         else:
             damping = max(damping * 10, 1e-2)
-    return Solution(places, misfit, fit, pins)
+    return Solution(places, misfit, fit, constraints)

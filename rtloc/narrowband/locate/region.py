@@ -10,7 +10,7 @@ from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, kernel
 
 APERTURES = (0.001, 300.0)  # in wavelengths
-MARGIN_DEG = 2.0  # how far outside the sector a source inside it may be placed
+SECTOR_MARGIN_DEG = 2.0  # how far outside the sector a source inside it may be placed
 
 
 class Region(NamedTuple):
@@ -54,9 +54,23 @@ class Region(NamedTuple):
             float((last_deg - first_deg) % 360 or 360),
         )
 
+    def at(self, wavelength_m: float) -> "Region":
+        """The same array at another wavelength."""
+        if (scale := self.wavelength_m / wavelength_m) == 1:
+            return self
+        return self._replace(
+            wavelength_m=wavelength_m,
+            elements=self.elements * scale,
+            centre=self.centre * scale,
+            aperture=self.aperture * scale,
+            max_rho=self.max_rho / scale,
+            near=self.near * scale,
+            far=self.far * scale,
+        )
+
 
 @kernel
-def hidden(region: Region, places: Reals) -> Integers:
+def outside_sector(region: Region, places: Reals) -> Integers:
     """1 for each of `places` (K, P) that lies in no real direction, or outside the sector.
 
     Where a wide spacing makes several places fit alike, this is what chooses between them.
@@ -67,8 +81,10 @@ def hidden(region: Region, places: Reals) -> Integers:
         square = 0.0
         for d in range(region.dims):
             square += places[k, d] ** 2
-        turn_deg = point(region.axes, region.centre, places[k])[0] - region.first_deg + MARGIN_DEG
-        flags[k] = square > most or turn_deg % 360 > region.width_deg + 2 * MARGIN_DEG
+        turn_deg = (
+            point(region.axes, region.centre, places[k])[0] - region.first_deg + SECTOR_MARGIN_DEG
+        )
+        flags[k] = square > most or turn_deg % 360 > region.width_deg + 2 * SECTOR_MARGIN_DEG
     return flags
 
 

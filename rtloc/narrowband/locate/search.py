@@ -1,7 +1,7 @@
-"""Finding every source with no model: place them one by one, then try moving each.
+"""Finding every source with no model: alternating projection (Ziskind and Wax, 1988).
 
-Each choice scans a grid with the other sources projected out, and is followed by refinement, so
-that a coarse grid's error is never mistaken for a further source.
+Sources are placed one by one, and then each is moved. Each choice scans a grid with the others
+projected out, and is refined, so that a coarse grid's error is never taken for a further source.
 """
 
 from collections.abc import Iterator
@@ -17,17 +17,19 @@ from rtloc.narrowband.locate.subspace import Subspace
 
 MAX_SWEEPS = 3
 RESTARTS = 4
-SAME = 0.01  # misfits within this share are taken for one minimum
+SAME_MINIMUM = 0.01  # misfits within this share are taken for one minimum
 SPLITS = (2, 4, 7)  # in grid steps
 
 
 class Search:
     """Iterating gives solutions from ever more effort; stop at the first that is good enough."""
 
-    def __init__(self, region: Region, grid: Grid, subspace: Subspace, pins: Integers) -> None:
+    def __init__(
+        self, region: Region, grid: Grid, subspace: Subspace, constraints: Integers
+    ) -> None:
         self._region, self._grid, self._subspace = region, grid, subspace
         self._count = len(subspace.signal)
-        self._pins = pins
+        self._pins = constraints
         self._coherent = subspace.rank < self._count
         self._basis = subspace.basis()[: subspace.rank]
 
@@ -35,35 +37,36 @@ class Search:
         heights = self._scan(self._basis, np.empty((0, self._region.dims + 1)))
         least = np.inf
         for first in peaks(self._grid, heights, RESTARTS):
-            best = self._grown(first[None])
+            best = self._completed(first[None])
             yield best
             for _ in range(MAX_SWEEPS * (self._count > 1)):
-                if abs(best.misfit - least) < SAME * best.misfit:
+                if abs(best.misfit - least) < SAME_MINIMUM * best.misfit:
                     break
                 moved = min(self._moves(best.places), key=lambda solution: solution.misfit)
-                if moved.misfit > (1 - SAME) * best.misfit:
+                if moved.misfit > (1 - SAME_MINIMUM) * best.misfit:
                     break
                 yield (best := moved)
             # Reaching the same minimum twice is enough, but coherent sources set more traps.
-            if abs(best.misfit - least) < SAME * best.misfit and not self._coherent:
+            if abs(best.misfit - least) < SAME_MINIMUM * best.misfit and not self._coherent:
                 return
             least = min(least, best.misfit)
 
-    def _grown(self, places: Reals) -> Solution:
+    def _completed(self, places: Reals) -> Solution:
         """`places` and, one by one, the rest.
 
         Unless sources are coherent each lies in the subspace by itself, and is found as in
-        RAP-MUSIC. Otherwise each is whatever explains most of what is left.
+        RAP-MUSIC (Mosher and Leahy, 1999). Otherwise each is whatever explains most of what is
+        left.
         """
         while len(places) < self._count:
             if self._coherent:
-                places = self._with_best(self._settle(places).places, self._subspace.signal)
+                places = self._with_best(self._refined(places).places, self._subspace.signal)
             else:
                 rest = self._basis.copy()
                 project_out(rest, self._span(places))
                 rest = np.linalg.svd(rest, full_matrices=False).Vh[: self._count - len(places)]
                 places = self._with_best(places, rest)
-        return self._settle(places)
+        return self._refined(places)
 
     def _moves(self, places: Reals) -> Iterator[Solution]:
         """Each source placed afresh, and then the closest two pulled apart.
@@ -74,7 +77,7 @@ class Search:
             others = np.delete(places, k, axis=0)
             heights = self._scan(self._subspace.signal, others)
             for place in peaks(self._grid, heights, RESTARTS if self._grid.coarse else 1):
-                yield self._settle(np.vstack([others, place]))
+                yield self._refined(np.vstack([others, place]))
         if not self._coherent:
             return
         steps = self._grid.steps
@@ -86,9 +89,9 @@ class Search:
             for spread in SPLITS:
                 start = places.copy()
                 start[pair] = middle - spread * step, middle + spread * step
-                yield self._settle(start)
+                yield self._refined(start)
 
-    def _settle(self, start: Reals) -> Solution:
+    def _refined(self, start: Reals) -> Solution:
         return refine(self._region, self._subspace.signal, start, self._pins[: len(start)])
 
     def _with_best(self, places: Reals, signal: Complexes) -> Reals:
@@ -104,7 +107,7 @@ class Search:
         basis, rest = self._span(others), signal.copy()
         project_out(rest, basis)
         products = self._grid.waves @ np.vstack([rest, basis]).conj().T.astype(np.complex64)
-        return _gains(products, len(rest)) * self._grid.favour
+        return _gains(products, len(rest)) * self._grid.prior
 
 
 def peaks(grid: Grid, heights: Reals, wanted: int) -> Reals:
@@ -113,11 +116,11 @@ def peaks(grid: Grid, heights: Reals, wanted: int) -> Reals:
         return grid.places[[heights.argmax()]]
     order = np.argpartition(-heights, min(len(heights) - 1, 2000))[:2000]
     order = order[np.argsort(-heights[order])]
-    return grid.places[order[_summits(grid.places[order] / grid.steps, wanted)]]
+    return grid.places[order[_local_maxima(grid.places[order] / grid.steps, wanted)]]
 
 
 @kernel
-def _summits(points: Reals, wanted: int) -> Integers:
+def _local_maxima(points: Reals, wanted: int) -> Integers:
     """The indices of the first `wanted` points with no earlier point within 1.8."""
     found, count = np.empty(wanted, np.int64), 0
     for i in range(len(points)):

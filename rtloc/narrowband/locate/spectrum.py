@@ -5,7 +5,7 @@ import numpy as np
 from rtloc.array.geometry import Geometry
 from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
-from rtloc.narrowband.locate.music import closeness
+from rtloc.narrowband.locate.music import signal_share
 from rtloc.narrowband.locate.region import Region
 
 ELEVATIONS_DEG = {1: [0.0], 2: [0.0, 30.0, 60.0], 3: [-45.0, 0.0, 45.0]}
@@ -29,7 +29,7 @@ class Spectrum:
         """The root of MUSIC's spectrum or, with no source, the beam's power; the peak is 1."""
         if count:
             basis = np.linalg.eigh(covariance).eigenvectors[:, -count:].T
-            heights = np.maximum(1 - closeness(self._waves, basis), 1e-3) ** -0.5
+            heights = np.maximum(1 - signal_share(self._waves, basis), 1e-3) ** -0.5
         else:
             heights = np.sum(self._waves.conj() @ covariance * self._waves, axis=1).real
         heights = heights.reshape(-1, len(self.theta_deg)).max(axis=0)

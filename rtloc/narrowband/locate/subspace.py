@@ -16,9 +16,7 @@ class Subspace(NamedTuple):
 
     signal: Complexes  # (K, M): each eigenvector times the root of its weight
     weights: Reals  # (K,)
-    noise: (
-        Reals  # (K,): the variance of each real number in that row; 1 unless its weight is capped
-    )
+    noise: Reals  # (K,): the variance of each real number in a row; 1 unless its weight is capped
     powers: Reals  # (K,): each eigenvalue's excess over the noise
     rank: int  # how many stand clear of the noise; under K if sources are coherent
 
@@ -34,8 +32,8 @@ class Subspace(NamedTuple):
 
 
 @kernel
-def weigh(values: Reals, vectors: Complexes, count: int, snapshots: float) -> Subspace:
-    """From the results of `eigenpairs`. With σ² the mean of the other eigenvalues,
+def signal_subspace(values: Reals, vectors: Complexes, count: int, snapshots: float) -> Subspace:
+    """From the results of `decompose`. With σ² the mean of the other eigenvalues,
 
         weight = 2 N (λ − σ²)² / (λ σ²)
 

@@ -5,42 +5,63 @@ not, but they are as likely to push a wave off the manifold, where the residual 
 along it, where they move the answer. So the residual measures the bias.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import inner, invert
-from rtloc.narrowband.locate.refine import RANGE, RIM, Linear, curvature, descent, energy, stiffen
+from rtloc.narrowband.locate.refine import (
+    FIXED_RANGE,
+    ON_RIM,
+    Linearisation,
+    energy,
+    gauss_newton,
+    negative_gradient,
+    regularise,
+    response,
+)
 from rtloc.narrowband.locate.region import Region
 from rtloc.narrowband.locate.subspace import Subspace
 
-PLACE, STD, BIAS = range(3)
-
-UNSEEN_ERROR = 0.2  # each element's error, in radians and nepers, where no residual could show it
+UNDETECTED_ERROR = (
+    0.2  # each element's error, in radians and nepers, where no residual could show it
+)
 RIDGE = 1e-9
-CAUTION = 1.2  # echoes and coupling lie along the manifold more often than chance would have it
+INFLATION = 1.2  # echoes and coupling lie along the manifold more often than chance would have it
 SCALE_ERROR = 0.01  # in ρ: a wrong size or speed fits perfectly
 
 
+class Located(NamedTuple):
+    """K sources. `std` and `bias` are as in a `Fix`."""
+
+    places: Reals  # (K, P)
+    std: Reals
+    bias: Reals
+    powers: Reals  # (K,), summed over the elements
+    waves: Complexes  # (K, M), of unit length
+
+
 @kernel
-def spare_equations(region: Region, subspace: Subspace, pins: Integers) -> int:
+def degrees_of_freedom(region: Region, subspace: Subspace, constraints: Integers) -> int:
     """How many more real equations the subspace gives than the places have unknowns."""
-    spare = 2 * subspace.rank * (len(region.elements) - len(pins))
-    for pin in pins:
-        spare -= region.dims + 1 - (pin & RANGE > 0) - (pin & RIM > 0)
+    spare = 2 * subspace.rank * (len(region.elements) - len(constraints))
+    for flags in constraints:
+        spare -= region.dims + 1 - (flags & FIXED_RANGE > 0) - (flags & ON_RIM > 0)
     return spare
 
 
 @kernel
-def caution(equations: float) -> float:
+def inflation(equations: float) -> float:
     """The factor on a variance measured from so few `equations`, for the tails of Student's t."""
-    return CAUTION * (equations + 6) / equations
+    return INFLATION * (equations + 6) / equations
 
 
 @kernel
-def unseen_variance(spare: int, size: int) -> float:
+def undetected_variance(spare: int, size: int) -> float:
     """The variance, in each real number of a unit steering vector, of errors that `spare`
     redundant equations may have missed by chance."""
-    return UNSEEN_ERROR**2 / (1 + max(spare, 0)) ** 3 / size
+    return UNDETECTED_ERROR**2 / (1 + max(spare, 0)) ** 3 / size
 
 
 @kernel
@@ -54,7 +75,7 @@ def _coupling(rows: Complexes, variances: Reals) -> Complexes:
 
 
 @kernel
-def _spread(inverse: Reals, middle: Reals) -> Reals:
+def _sandwich(inverse: Reals, middle: Reals) -> Reals:
     """The diagonal of inverse middle inverse."""
     variances = np.zeros(len(inverse))
     for i in range(len(inverse)):
@@ -65,7 +86,9 @@ def _spread(inverse: Reals, middle: Reals) -> Reals:
 
 
 @kernel
-def _array_variances(fit: Linear, step: Reals, noise: Complexes, rank: int, spare: int) -> Reals:
+def _array_variances(
+    fit: Linearisation, step: Reals, noise: Complexes, rank: int, spare: int
+) -> Reals:
     """For each source, the variance of each real number's error in its unit steering vector.
 
     It is what remains of the residual, along that source's signal, after `step` and beyond what
@@ -91,50 +114,49 @@ def _array_variances(fit: Linear, step: Reals, noise: Complexes, rank: int, spar
         variances[k] = max(excess / exposure, 0.0)
         pooled, total = pooled + variances[k] * coupling[k, k].real, total + coupling[k, k].real
     for k in range(count):  # gains and positions are wrong for every source alike
-        variances[k] = max(variances[k], pooled / total) * caution(each)
-        variances[k] += unseen_variance(spare, size)
+        variances[k] = max(variances[k], pooled / total) * inflation(each)
+        variances[k] += undetected_variance(spare, size)
     return variances
 
 
 @kernel
-def assess(
-    region: Region, subspace: Subspace, places: Reals, fit: Linear, pins: Integers
-) -> tuple[Reals, Reals]:
-    """Each source's PLACE, STD and BIAS, shape (K, 3, P), and its power over all elements, (K,).
+def with_errors(
+    region: Region, subspace: Subspace, places: Reals, fit: Linearisation, constraints: Integers
+) -> Located:
+    """The sources at `places`, with their errors by the sandwich formula (Huber, 1967).
 
     With H the Gauss-Newton matrix and G the covariance of the gradient, errors have the covariance
-    H⁻¹ G H⁻¹. Whatever `pins` hold is taken as known. `places` need not be the minimum: the way
-    there is counted as bias.
+    H⁻¹ G H⁻¹. Whatever `constraints` hold is taken as known. `places` need not be the minimum: the
+    way there is counted as bias.
     """
     count, width = places.shape
     coupling = inner(fit.mixing, fit.mixing)
-    inverse = curvature(fit.slopes, coupling)
-    stiffen(inverse, places, pins, 0.0)
+    inverse = gauss_newton(fit.slopes, coupling)
+    regularise(inverse, places, constraints, 0.0)
     for i in range(len(inverse)):
         inverse[i, i] += RIDGE * coupling[i // width, i // width].real
     invert(inverse)
-    pull, step = descent(fit), np.zeros(len(inverse))
+    downhill, step = negative_gradient(fit), np.zeros(len(inverse))
     for i in range(len(step)):
         for j in range(len(step)):
-            step[i] += inverse[i, j] * pull[j]
-    spare = spare_equations(region, subspace, pins)
+            step[i] += inverse[i, j] * downhill[j]
+    spare = degrees_of_freedom(region, subspace, constraints)
     noise = _coupling(fit.mixing, subspace.noise)
     faults = _coupling(coupling, _array_variances(fit, step, noise, subspace.rank, spare))
-    random = _spread(inverse, curvature(fit.slopes, noise))
-    steady = _spread(inverse, curvature(fit.slopes, faults))
+    random = _sandwich(inverse, gauss_newton(fit.slopes, noise))
+    steady = _sandwich(inverse, gauss_newton(fit.slopes, faults))
 
-    table, powers = np.empty((count, 3, width)), np.zeros(count)
+    std, bias, powers = np.empty(places.shape), np.empty(places.shape), np.zeros(count)
     for k in range(count):
         for d in range(width):
             i = k * width + d
             most = 2 * region.max_rho if d == width - 1 else 1.0
-            # What the data leave free does not move with them, so it must be owned up to apart.
+            # What the data leave free does not move with them, so it is added apart.
             free = (RIDGE * coupling[k, k].real * inverse[i, i] * most) ** 2
             scale = SCALE_ERROR * places[k, d] * (d == width - 1)
-            table[k, PLACE, d] = places[k, d]
-            table[k, STD, d] = min(np.sqrt(abs(random[i])), most)
-            table[k, BIAS, d] = min(np.sqrt(abs(steady[i]) + step[i] ** 2 + scale**2 + free), most)
+            std[k, d] = min(np.sqrt(abs(random[i])), most)
+            bias[k, d] = min(np.sqrt(abs(steady[i]) + step[i] ** 2 + scale**2 + free), most)
         for row in range(count):
             share = abs(fit.mixing[k, row]) ** 2 / subspace.weights[row]
             powers[k] += share * subspace.powers[row]
-    return table, powers
+    return Located(places.copy(), std, bias, powers, response(region.elements, places)[0])

@@ -1,0 +1,138 @@
+"""The papers' chain on one band: count by eigenvalue gaps, locate by PCA-MSVR, refine, verify."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.array.array import Array
+from rtloc.jit import Reals
+from rtloc.methods.eigen import decompose
+from rtloc.narrowband.count.counter import EigenvalueCounter
+from rtloc.narrowband.count.echoes import are_sources
+from rtloc.narrowband.count.presence import ONE_IN_100, exceeds_noise
+from rtloc.narrowband.emission import Emissions, emissions, spectral_moments, zero_forcing
+from rtloc.narrowband.front.band import Band
+from rtloc.narrowband.locate.dispersion import count_distinct, dispersion, refit
+from rtloc.narrowband.locate.locator import Eigen, NarrowbandLocator
+from rtloc.narrowband.locate.noise import with_even_noise
+from rtloc.narrowband.locate.refine import response
+from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.subspace import signal_subspace
+from rtloc.narrowband.locate.uncertainty import Located
+from rtloc.settings import Settings
+
+ONE_FREQUENCY = 0.01  # in a band narrower than this share of its centre, sources count as central
+MOST_TRIALS = 3  # of counts beyond AREG's first gap
+RETRY_S = 0.19  # fitting sources to echoes is slow, so counts that failed wait this long
+
+
+class Finding(NamedTuple):
+    """What one band holds."""
+
+    band: Band
+    eigenvalues: Reals  # rising
+    counts: list[int]  # the counter's
+    located: Located
+    emissions: Emissions
+
+
+class Fit(NamedTuple):
+    located: Located
+    eigen: Eigen  # the decomposition that the sources were fitted to
+
+
+class Rejection(NamedTuple):
+    """Counts that were possible in a band, and that no sources confirmed."""
+
+    centre_hz: float
+    counts: list[int]
+    time_s: float
+
+
+class BandEstimator:
+    def __init__(
+        self,
+        array: Array,
+        speed_m_s: float,
+        settings: Settings,
+        counter: EigenvalueCounter,
+        locator: NarrowbandLocator,
+    ) -> None:
+        self._elements_m, self._speed_m_s = array.geometry.elements_m, speed_m_s
+        self._settings, self._counter, self._locator = settings, counter, locator
+        self._warm_up()
+        self.reset()
+
+    def reset(self) -> None:
+        self._rejections: list[Rejection] = []
+
+    def estimate(self, band: Band, time_s: float) -> Finding | None:
+        """None if the band holds only noise."""
+        eigen = decompose(band.covariance)
+        counts = self._counter.counts(band.covariance, eigen[0], band.snapshots)
+        if not counts:
+            return None
+        region = self._locator.region.at(self._speed_m_s / band.centre_hz)
+        fit = self._greatest_confirmed(band, region, eigen, counts, time_s)
+        return Finding(band, eigen[0], counts, *self._at_own_frequencies(band, region, eigen, fit))
+
+    def _greatest_confirmed(
+        self, band: Band, region: Region, eigen: Eigen, counts: list[int], time_s: float
+    ) -> Fit:
+        sure, *possible = counts[: 1 + MOST_TRIALS]
+        if possible and not self._was_rejected(band, possible, time_s):
+            for count in reversed(possible):
+                fit = self._fit(band, region, eigen, count)
+                if len(fit.located.places) == count and self._is_confirmed(band, region, fit):
+                    return fit
+            self._rejections.append(Rejection(band.centre_hz, possible, time_s))
+        return self._fit(band, region, eigen, sure)
+
+    def _was_rejected(self, band: Band, counts: list[int], time_s: float) -> bool:
+        self._rejections = [one for one in self._rejections if time_s - one.time_s < RETRY_S]
+        return any(
+            one.counts == counts and abs(one.centre_hz - band.centre_hz) < band.width_hz / 2
+            for one in self._rejections
+        )
+
+    def _fit(self, band: Band, region: Region, eigen: Eigen, count: int) -> Fit:
+        if exceeds_noise(eigen[0][:-count], band.snapshots, ONE_IN_100):
+            eigen = decompose(with_even_noise(band.covariance, count))
+        return Fit(self._locator.fit(region, eigen, count, band.snapshots), eigen)
+
+    def _is_confirmed(self, band: Band, region: Region, fit: Fit) -> bool:
+        places, width = fit.located.places, band.width_hz / band.centre_hz
+        spread = dispersion(self._elements_m, places, region.wavelength_m, width)
+        coordinates = min(places.shape[1], 3)
+        return are_sources(fit.located.waves, coordinates, fit.eigen, band.snapshots, spread)
+
+    def _at_own_frequencies(
+        self, band: Band, region: Region, eigen: Eigen, fit: Fit
+    ) -> tuple[Located, Emissions]:
+        """A source need not be at the band's centre. Move each one, or else widen its bias."""
+        located, width = fit.located, band.width_hz / band.centre_hz
+        count, emitted = len(located.places), emissions(band, located.waves)
+        if width <= ONE_FREQUENCY:
+            np.hypot(located.bias, width / math.sqrt(12) * located.places, out=located.bias)
+            return located, emitted
+        ratios, places = 1 + emitted.offsets_hz / band.centre_hz, located.places
+        places[:, :-1] /= ratios[:, None]
+        if self._settings.locator == "auto":
+            signal = signal_subspace(*fit.eigen, count, band.snapshots).signal
+            places = refit(region, signal, places, region.wavelength_m / ratios)
+        # A source that fills the band can count as two, one at each end, which now coincide.
+        in_wavelengths = places * np.append(np.ones(region.dims), region.wavelength_m)
+        distinct = count_distinct(response(region.elements, in_wavelengths)[0])
+        if distinct < count and self._counter.method == "auto" and not self._settings.sources:
+            fewer = self._fit(band, region, eigen, distinct)
+            return self._at_own_frequencies(band, region, eigen, fewer)
+        return located._replace(places=places), emitted
+
+    def _warm_up(self) -> None:
+        """Run every kernel once, so that none is compiled while samples wait."""
+        region, size = self._locator.region, len(self._elements_m)
+        place, one = np.zeros((1, region.dims + 1)), np.ones(1)
+        dispersion(self._elements_m, place, 1.0, 0.0)
+        zero_forcing(response(region.elements, place)[0], np.eye(size, dtype=complex))
+        spectral_moments(one, np.ones((1, 1)), 1.0, 1.0, one, 1.0)
