@@ -142,7 +142,9 @@ def _expand_folder(name: str, path: Path, hints: Hints) -> list[Recording]:
         return [Recording(name, (stem,), hints, "segments") for stem in runs]
     if frames := [file for file in files if names.ends(file, ".iqf")]:
         return [Recording(name, tuple(frames), hints, "iqf")]
-    files = [file for file in files if names.is_recording(file, raw=hints.format is not None)]
+    # Beside other recordings, a matrix is more likely to hold their labels or features.
+    matrices = [file for file in files if names.ends(file, *names.MATRIX_ENDINGS)]
+    files = [file for file in files if names.is_recording(file, bool(hints.format))] or matrices
     if any(names.ends(file, ".sigmf-collection") for file in files):
         from rtloc.hw.files.sigmf_store import without_members
 
@@ -159,17 +161,16 @@ def _open_file(path: Path, hints: Hints) -> SampleSource:
     if names.ends(path, *names.SIGMF_ENDINGS):
         from rtloc.hw.files.sigmf_read import open_sigmf
 
-        recording = open_sigmf(path, hints)
-        return recording if recording.iq else _paired(recording, str(path), hints)
+        return _paired(open_sigmf(path, hints), str(path), hints)
     format = hints.format or names.RAW_ENDINGS.get(path.suffix.lower())
     with ExitStack() as undo:
         source: SampleSource
-        if format is not None and not names.ends(path, *names.SOUND_ENDINGS):
+        if format is not None and not names.ends(path, *names.SOUND_ENDINGS, *names.MATRIX_ENDINGS):
             stream = ByteStream(path)
             undo.callback(stream.close)
             source = RawSamples(stream, format, hints)
         else:
-            source = undo.enter_context(open_sound(path))
+            source = undo.enter_context(open_sound(path, hints))
             source = _paired(source, str(path), hints)
         undo.pop_all()
     return source
@@ -183,6 +184,8 @@ def _open_stdin(hints: Hints, live: bool) -> SampleSource:
 
 
 def _paired(source: SampleSource, name: str, hints: Hints) -> SampleSource:
+    if source.iq:
+        return source
     if hints.iq:
         return Pairs(source, name, hints)
     if hints.carrier_hz is not None:

@@ -15,16 +15,29 @@ MAX_BYTES = 1 << 20
 Schema = TypeVar("Schema", bound=msgspec.Struct)
 
 
-def read_toml(path: Path, schema: type[Schema]) -> Schema:
-    """The file at `path`, validated against `schema`, which should forbid unknown fields."""
+def read_bytes(path: Path) -> bytes:
+    """The whole of a file that a person could have typed."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path} is over 1 MB, too large to be settings; check the name")
-        return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), schema)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over 1 MB, too large to be settings; check the name")
+    return content
+
+
+def is_toml(path: Path) -> bool:
+    try:
+        return bool(tomllib.loads(read_bytes(path).decode("utf-8-sig", errors="replace")))
+    except tomllib.TOMLDecodeError:
+        return False
+
+
+def read_toml(path: Path, schema: type[Schema]) -> Schema:
+    """The file at `path`, validated against `schema`, which should forbid unknown fields."""
+    try:
+        return msgspec.convert(tomllib.loads(read_bytes(path).decode("utf-8-sig")), schema)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:

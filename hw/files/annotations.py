@@ -2,6 +2,7 @@
 
 import os
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
@@ -51,6 +52,7 @@ class Annotator:
         heading_deg: float = 0.0,
         force: bool = False,
         band_hz: tuple[float, float] | None = None,
+        inputs: Iterable[Path] = (),
     ) -> None:
         if not ends(Path(recording), *SIGMF_ENDINGS):
             raise InputError(f"{recording} is not SigMF, so it cannot be annotated; use --out")
@@ -60,7 +62,8 @@ class Annotator:
         self._data = stored.store.path.parent / stored.data_name
         if self._link.exists() and (not self._link.is_symlink() or _same(self._link, self._data)):
             raise InputError(f"{self._meta} belongs to a recording; annotate to a new name")
-        check_free([self._meta, self._link], force)
+        check_free([self._meta], force, inputs)
+        check_free([self._link], force)  # only ever a link, so what it leads to is safe
         self._heading_deg, self._band_hz = heading_deg, band_hz
         self._stretches = stretches(stored)
         # Where each capture begins on the stream's clock, which also counts lost frames.

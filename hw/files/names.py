@@ -10,6 +10,7 @@ SOUND_ENDINGS = (
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac"),
     *(".aif", ".aiff", ".aifc", ".caf", ".au", ".ogg", ".opus", ".mp3"),
 )
+MATRIX_ENDINGS = (".npy", ".h5", ".hdf5")
 ARCHIVE_ENDINGS = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 SIGMF_ENDINGS = (".sigmf-meta", ".sigmf-data", ".sigmf-collection", *ARCHIVE_ENDINGS)
 RAW_ENDINGS = {

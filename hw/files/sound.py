@@ -11,15 +11,18 @@ import soundfile
 
 from rtloc.errors import InputError
 from rtloc.hw.files.bytestream import ByteStream, finish
+from rtloc.hw.files.matrix import HDF5_MAGIC, NPY_MAGIC, open_hdf5, open_npy
+from rtloc.hw.files.unread import refusal
 from rtloc.hw.files.wav import MAGIC, CompressedError, Wav, cut_short
 from rtloc.hw.hints import Hints, check_rate
 from rtloc.hw.source import BLOCK_SAMPLES, Block, Outage, SampleSource
 
 # libsndfile shortens a truncated file without complaint, except for such a line in its log.
 _SHORTFALL = re.compile(r"^ *(?:riff|RIFF|FORM|data|Data Size) *: (\d+) \(should be (\d+)\)", re.M)
+_NO_HINTS = Hints()
 
 
-def open_sound(path: Path) -> SampleSource:
+def open_sound(path: Path, hints: Hints = _NO_HINTS) -> SampleSource:
     stream = ByteStream(path)
     try:
         if stream.size is None or MAGIC.match(finish(stream.peek(12))):
@@ -31,7 +34,11 @@ def open_sound(path: Path) -> SampleSource:
     stream.close()
     if not stream.size:
         raise InputError(f"{path} is empty; check what wrote it")
-    return SoundFile(path)
+    with path.open("rb") as file:
+        start = file.read(len(HDF5_MAGIC))
+    if start.startswith(NPY_MAGIC):
+        return open_npy(path, hints)
+    return open_hdf5(path, hints) if start == HDF5_MAGIC else SoundFile(path)
 
 
 class _Forward(soundfile.SoundFile):
@@ -52,10 +59,7 @@ class SoundFile(SampleSource):
         try:
             self._file = _Forward(fsencode(path))
         except (soundfile.LibsndfileError, TypeError):  # TypeError: a name that ends in .raw
-            raise InputError(
-                f"{path} is damaged or is not a sound file; export it as WAV or FLAC, "
-                "or for raw samples give --format and --rate"
-            ) from None
+            raise refusal(path) from None
         self.sample_rate_hz, self.channel_count = float(self._file.samplerate), self._file.channels
         check_rate(self.sample_rate_hz, str(path))
         if _has_surround_order(self._file, path):

@@ -23,7 +23,13 @@ SIGMF_ENDINGS = (".sigmf-meta", ".sigmf-data", ".sigmf")
 FLAC_CHANNELS = 8
 
 
-def export(simulator: Simulator, blocks: Iterable[Block], out: Path, force: bool) -> list[Path]:
+def export(
+    simulator: Simulator,
+    blocks: Iterable[Block],
+    out: Path,
+    force: bool,
+    inputs: Iterable[Path] = (),
+) -> list[Path]:
     """Write `simulator`'s `blocks` in the format of `out`'s ending. Returns the files."""
     assert simulator.total_frames is not None
     if not out.suffix:
@@ -33,7 +39,7 @@ def export(simulator: Simulator, blocks: Iterable[Block], out: Path, force: bool
         raise InputError(f"cannot write {out}; end it in .wav, .flac, .w64, .sigmf-meta or .sigmf")
     pair = [out.with_suffix(each) for each in SIGMF_ENDINGS[:2]]
     paths = [*(pair if ending in SIGMF_ENDINGS[:2] else [out]), out.with_suffix(".truth.jsonl")]
-    check_free(paths, force)
+    check_free(paths, force, inputs)
     size = simulator.total_frames * simulator.channel_count * (8 if simulator.iq else 4)
     if size > shutil.disk_usage(out.parent).free:
         raise InputError(f"{out} would take {size / 1e9:.1f} GB, more than is free; shorten it")

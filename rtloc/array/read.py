@@ -6,14 +6,24 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rtloc.array.foreign import read_acoular
+from rtloc.array.foreign import read_acoular, read_odas
 from rtloc.array.keys import ArrayFile, given
 from rtloc.array.names import is_name, named
+from rtloc.array.table import read_table
 from rtloc.errors import InputError
-from rtloc.tomlfile import read_toml
+from rtloc.tomlfile import is_toml, read_toml
 
 Made = TypeVar("Made")
-_READERS = {".xml": read_acoular}
+_READERS = {".xml": read_acoular, ".cfg": read_odas, ".csv": read_table, ".tsv": read_table}
+_UNREAD = {
+    "a spreadsheet": (".xlsx", ".xls", ".ods", ".numbers"),
+    "a NumPy file": (".npy", ".npz"),
+    "a MATLAB file": (".mat",),
+    "JSON": (".json",),
+    "YAML": (".yaml", ".yml"),
+    "plain text": (".txt", ".dat"),
+    "a recording": (".wav", ".flac", ".h5"),
+}
 
 
 def load(name: str | PathLike[str], make: Callable[..., Made]) -> Made:
@@ -21,12 +31,25 @@ def load(name: str | PathLike[str], make: Callable[..., Made]) -> Made:
     path = _home(name)
     if isinstance(name, str) and is_name(name, path):
         return make(**named(name))
-    reader = _READERS.get(path.suffix.lower())
-    file = reader(path) if reader else read_toml(path, ArrayFile)
+    file = _read(path)
     try:
         return make(**_keys(file, path.parent))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _read(path: Path) -> ArrayFile:
+    """TOML may go by any name. Other formats are known by their endings."""
+    ending = path.suffix.lower()
+    unread = next((name for name, endings in _UNREAD.items() if ending in endings), None)
+    if not (unread or ending in _READERS) or is_toml(path):
+        return read_toml(path, ArrayFile)
+    if unread:
+        raise InputError(
+            f"{path} is {unread}, which is not read as an array; save the positions as a .csv "
+            "file, with the columns x, y and z in metres and a row for each element"
+        )
+    return _READERS[ending](path)
 
 
 def _keys(file: ArrayFile, folder: Path) -> dict[str, Any]:

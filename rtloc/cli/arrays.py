@@ -7,19 +7,22 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rtloc.angles import wrap_deg
-from rtloc.cli import flags
+from rtloc.cli.flags import option, takes
 from rtloc.cli.text import printable
+from rtloc.service.options import Options
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array
     from rtloc.array.zones import Zone
 
 
+@takes("carrier", carrier="A radio's frequency, to say how far it can range.")
 def arrays(
+    options: Options,
     name: Annotated[
         str | None, typer.Argument(help="A preset, a shape or a file.", show_default=False)
     ] = None,
-    carrier: flags.Carrier = None,
+    toml: Annotated[bool, option("--toml", None, "Print it as an array file, to edit.")] = False,
 ) -> None:
     """List the presets, or draw an array and say how far it can range."""
     if name is None:
@@ -28,11 +31,15 @@ def arrays(
     from dataclasses import replace
 
     from rtloc.array.array import Array
+    from rtloc.array.file import dumps
     from rtloc.view.sketch import sketch
 
     array = Array.load(name)
-    if carrier is not None:
-        array = replace(array, carrier_hz=carrier)
+    if options.carrier is not None:
+        array = replace(array, carrier_hz=options.carrier)
+    if toml:
+        print(dumps(array), end="")
+        return
     print(printable(name), "", sketch(array), "", sep="\n")
     for label, text in _facts(name.lower(), array):
         indents = {"initial_indent": label.ljust(12), "subsequent_indent": " " * 12}
@@ -51,7 +58,8 @@ def _list() -> None:
         )
     print("\nShapes:", *SHAPES.values(), sep="\n  ")
     print(
-        "\n--array also takes a TOML file or Acoular's XML. `rtloc arrays NAME` draws any of them."
+        "\n--array also takes a TOML file, positions as CSV, Acoular's XML or an ODAS .cfg."
+        "\n`rtloc arrays NAME` draws any of them."
     )
 
 

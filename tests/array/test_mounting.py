@@ -80,5 +80,7 @@ def test_an_impossible_mounting_is_refused(positions_m, keys, cause):
 )
 def test_the_arrays_command_says_where_it_faces(keys, said, tmp_path, capsys):
     (path := tmp_path / "a.toml").write_text(f'preset = "respeaker-4-hat"\n{keys}')
-    arrays(str(path))
+    arrays(name=str(path), carrier=None, toml=True)
+    path.write_text(capsys.readouterr().out)
+    arrays(name=str(path), carrier=None)
     assert f"Faces       {said}\n" in capsys.readouterr().out

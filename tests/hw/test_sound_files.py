@@ -162,7 +162,7 @@ def test_a_truncated_file_is_never_silently_short(tmp_path, format, kept):
     [
         (None, "No such file"),
         (b"", "empty"),
-        (b"not sound at all", "not a sound file"),
+        (b"not sound at all\0", "not a sound file"),
         (wav_header(0), "no samples"),
         (wav_header(0) + b"LIST\4\0\0\0INFO", "no samples"),
         (wav_header(0)[:30], "cut off"),
