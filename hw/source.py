@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import NDArray
 
+from rtloc.messages import Pose
+
 if TYPE_CHECKING:
     from rtloc.array.array import Array
 
@@ -25,6 +27,7 @@ class Block:
     just before it, and `skipped_frames` were withheld on purpose (a receiver's calibration); both
     advance the clock. `restart` marks any other break, such as a change of gain. `unix_s` is the
     wall-clock time of its first frame, where known. `warning` is for the daemon's status.
+    `pose` is a moving array's while it heard them.
     """
 
     samples: NDArray[Any]
@@ -35,6 +38,7 @@ class Block:
     skipped_frames: int = 0
     restart: bool = False
     warning: str | None = None
+    pose: Pose | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +64,7 @@ class SampleSource(ABC):
     carrier_hz: float | None = None
     channel_count: int | None = None
     total_frames: int | None = None
-    positions_m: NDArray[Any] | None = None  # (M, 3), if the input brings its own geometry
+    moving: bool = False  # whether a block is of no use without its pose
     own_array: "Array | None" = None  # what the input says of its array, if the user gave none
 
     @abstractmethod

@@ -30,7 +30,6 @@ def open_sigmf(path: Path, hints: Hints) -> SampleSource:
     whole = sources[0] if len(sources) == 1 else Merged([*sources], [r.name for r in recordings])
     if hints.array is None:
         whole.own_array = _array(recordings, collection)
-        whole.positions_m = None if whole.own_array is None else whole.own_array.positions_m
     return whole
 
 

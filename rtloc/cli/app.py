@@ -32,7 +32,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for _name in COMMANDS:
-    app.command()(getattr(import_module(f"rtloc.cli.{_name}"), _name))
+    _command = getattr(import_module(f"rtloc.cli.{_name}"), _name)
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:

@@ -10,6 +10,7 @@ from rtloc.diagnose.excerpt import Excerpt
 from rtloc.errors import InputError
 from rtloc.hw.files.staging import check_free, replacing
 from rtloc.hw.open import STDIN, is_live, open_live, open_recordings
+from rtloc.service.batch import own_array
 from rtloc.service.loop import live_array
 from rtloc.service.options import Options
 from rtloc.service.reads import files_read
@@ -40,12 +41,7 @@ def read_excerpt(
             )
         source = recordings[0].open()
     with source:
-        if array is None and source.positions_m is None:
-            raise InputError(
-                f"{names[0]} does not say where its elements are; give --array a file or a preset "
-                "(`rtloc arrays` lists them)"
-            )
-        array = array or Array(source.positions_m)  # type: ignore[arg-type]
+        array = array or own_array(source)
         excerpt = Excerpt.of(source, seconds or RECORDED_S, is_endless=is_live(names[0]))
     array = array.with_input_channels(options.input_channels)
     array.check_input(excerpt.samples.shape[1])

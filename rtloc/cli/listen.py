@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rtloc.cli.flags import takes
+from rtloc.cli.flags import option, takes
 from rtloc.messages import Estimate, Status
 from rtloc.service.options import Options
 from rtloc.service.sink import Sink, Sinks
@@ -16,9 +16,8 @@ _log = logging.getLogger(__name__)
 
 
 @takes(
-    *("config", "log"),
+    *("config", "jsonl", "csv", "out"),
     out="Append to this file: CSV if it ends .csv, else JSON Lines.",
-    force="Start that file afresh.",
 )
 def listen(
     options: Options,
@@ -30,6 +29,8 @@ def listen(
             show_default=False,
         ),
     ] = None,
+    # A daemon's settings file is often shared, and its `force` must not empty this log.
+    force: Annotated[bool, option("--force", None, "Start that file afresh.")] = False,
 ) -> None:
     """Subscribe to daemons, and print or log their estimates."""
     import sys
@@ -39,6 +40,7 @@ def listen(
     from rtloc.service.subscriber import Subscriber
     from rtloc.service.wire import DEFAULT_ADDRESS
 
+    options = Options(force=force).over(options)
     addresses = addresses or [options.publish or DEFAULT_ADDRESS]
     check_outputs(options, live=True)
     with Sinks() as sinks, Subscriber(addresses, _News.topics) as subscriber:

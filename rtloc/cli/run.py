@@ -12,7 +12,8 @@ SOURCES = "sim, sim:SCENE.toml, mic, mic:NAME, kraken://HOST, gnuradio://HOST:PO
 
 
 @takes(
-    *("array", "config", "input", "tune", "gain", "processing", "log", "publish", "record", "page"),
+    *("array", "config", "input", "tune", "gain", "processing"),
+    *("log", "publish", "page", "record", "store"),
     out="Append to this file: CSV if it ends .csv, else JSON Lines.",
     force="Start that file afresh.",
     publish="Where to publish (tcp://127.0.0.1:5556).",
@@ -51,7 +52,7 @@ def run(
         blocks = None
         if options.record:
             recorder = Recorder(Path(options.record), loop.run, loop.array, options)
-            blocks = held.enter_context(closing(recorder)).tee(opened)
+            blocks = held.enter_context(closing(recorder)).tee(opened, opened.live)
         name = stream_name(options.name or socket.gethostname())
         for topic, message in loop.follow(opened, name, blocks):
             sinks.send(topic, message)

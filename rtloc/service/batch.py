@@ -1,15 +1,17 @@
 """Replaying recordings, one after another or spread over processes, always in order."""
 
 import functools
+import os
 import pickle
+import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from rtloc.array.array import Array
+from rtloc.array.file import dumps
 from rtloc.errors import InputError
 from rtloc.hw.open import Recording
 from rtloc.hw.segments import Segments
@@ -29,7 +31,7 @@ class Replayer:
         self, array: Array | None, options: Options, wanted: Callable[[], Collection[str]] = tuple
     ) -> None:
         self._array, self._options, self._wanted = array, options, wanted
-        self._loop: Loop | None = None
+        self._key: object = None
 
     def play(self, recording: Recording) -> Iterator[Event]:
         name = stream_name(recording.name)
@@ -46,23 +48,26 @@ class Replayer:
     def _loop_for(self, source: SampleSource) -> Loop:
         array, options, run = self._array, self._options, 0
         if isinstance(source, Segments):
-            array = array or Array.load(source.array_path)
-            options, run = options.over(Options.read(source.settings_path)), source.run
-        if array is None:
-            if source.positions_m is None:
-                raise InputError(
-                    "it does not say where its elements are; give --array a file or a preset "
-                    "(`rtloc arrays` lists them)"
-                )
-            array = Array(source.positions_m)
-        loop = self._loop
-        if not (
-            loop
-            and (loop.options, loop.run) == (options, run)
-            and np.array_equal(loop.array.positions_m, array.positions_m)
-        ):
-            self._loop = loop = Loop(array, options, run, self._wanted)
-        return loop
+            run = source.run
+            if array is None and source.array_path.exists():
+                array = Array.load(source.array_path)
+            if source.settings_path.exists():
+                options = options.over(Options.read(source.settings_path))
+        array = array or own_array(source)
+        # Building a pipeline takes longer than replaying a short file.
+        if (key := (dumps(array), options, run)) != self._key:
+            self._key, self._loop = key, Loop(array, options, run, self._wanted)
+        return self._loop
+
+
+def own_array(source: SampleSource) -> Array:
+    """The array of a recording for which the user has named none."""
+    if source.own_array is None:
+        raise InputError(
+            "the recording does not say where its elements are; give --array a file or a preset "
+            "(`rtloc arrays` lists them)"
+        )
+    return source.own_array
 
 
 def _fruitful(events: Iterator[Event]) -> Iterator[Event]:
@@ -96,8 +101,17 @@ def play_in_parallel(recordings: Sequence[Recording], options: Options) -> Itera
     from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
     jobs = min(effective_n_jobs(options.jobs), len(recordings))
-    with tempfile.TemporaryDirectory() as folder, parallel_config("loky", inner_max_num_threads=1):
-        spools = Parallel(jobs, return_as="generator", batch_size=1)(
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        parallel_config("loky", inner_max_num_threads=1),
+    ):
+        spools = Parallel(
+            jobs,
+            return_as="generator",
+            batch_size=1,
+            initializer=_serve,
+            initargs=(os.getpid(), folder),
+        )(
             delayed(_spool)(recording, options, Path(folder, str(number)))
             for number, recording in enumerate(recordings)
         )
@@ -106,6 +120,18 @@ def play_in_parallel(recordings: Sequence[Recording], options: Options) -> Itera
                 while spool.peek(1):
                     yield pickle.load(spool)
             path.unlink()
+
+
+def _serve(parent: int, folder: str) -> None:
+    """Make a worker end when its parent does, even by `kill -9`, and clear up after it."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _spool(recording: Recording, options: Options, path: Path) -> Path:

@@ -4,6 +4,7 @@ A field of `Options` is a flag, its help, its key in a settings file and its key
 Commands choose theirs by name or by group, with `cli.flags.takes`.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_type_hints
 import msgspec
 
 from rtloc.errors import InputError
+from rtloc.service.retention import Limits
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array
@@ -34,7 +36,7 @@ class Flag:
 
     metavar: str | None
     help: str
-    group: Literal["input", "processing", "log", "publish", "page", "record"] | None = None
+    group: Literal["input", "processing", "log", "publish", "page", "store"] | None = None
     path: Literal["read", "written", "folder"] | None = None
     repeated: bool = False
 
@@ -108,8 +110,15 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ] = None
 
     record: Annotated[
-        str | None, Flag("FOLDER", "Keep the raw input, for `replay`.", "record", "folder")
+        str | None, Flag("FOLDER", "Keep the raw input, for `replay`.", path="folder")
     ] = None
+    keep_gb: Annotated[
+        float | None, Flag("GB", "Delete a folder's oldest recordings beyond this size.", "store")
+    ] = None
+    keep_days: Annotated[
+        float | None, Flag("DAYS", "Delete a folder's recordings beyond this age.", "store")
+    ] = None
+
     realtime: Annotated[bool | None, Flag(None, "Play at the recording's pace.")] = None
     jobs: Annotated[int | None, Flag("N", "Replay N files at once.")] = None
     summary: Annotated[bool | None, Flag(None, "Give only a row for each source.")] = None
@@ -178,6 +187,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         units = {"band": "_hz", "window": "_s", "updates": "_per_s", "hold": "_s"}
         return Settings(**{key + units.get(key, ""): v for key, v in self.processing().items()})
 
+    def limits(self) -> Limits:
+        return Limits(1e9 * (self.keep_gb or math.inf), 86_400 * (self.keep_days or math.inf))
+
     def hints(self, array: "Array | None") -> "Hints":
         from rtloc.hw.hints import Hints
 
@@ -198,6 +210,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError("--jsonl and --csv are two forms of the same output; choose one")
         if self.name and len(self.name) > MAX_NAME_CHARACTERS:
             raise InputError(f"name is too long; keep it to {MAX_NAME_CHARACTERS} characters")
+        for key, limit in (("keep_gb", self.keep_gb), ("keep_days", self.keep_days)):
+            if limit is not None and not limit > 0:
+                raise InputError(f"{key} is {limit:g}; give more than 0, or leave it out")
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise InputError(f"jobs is {self.jobs}; give 1 or more, or -1 for every core")
 

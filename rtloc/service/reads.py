@@ -1,12 +1,9 @@
 """Every file that a command reads for its input, so that no output can be put in its place."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from rtloc.array.array import Array
-from rtloc.errors import InputError
-from rtloc.hw.files import names
 from rtloc.hw.hints import Hints
 from rtloc.hw.open import STDIN, Recording, is_live, open_recordings
 
@@ -21,7 +18,7 @@ def files_read(
         yield array.model
     for each in inputs:
         if isinstance(each, Recording):
-            yield from _of_recording(each)
+            yield from [_STDIN] if each.name == STDIN else each.files()
         elif each.startswith("sim:"):
             yield from scene_files(Path(each.removeprefix("sim:")).expanduser())
         elif each == STDIN or not is_live(each):
@@ -35,26 +32,3 @@ def scene_files(path: Path) -> list[Path]:
     scene = Scene.load(path)
     named = [scene.array, *(source.file for source in scene.sources)]
     return [path, *(Path(name) for name in named if name)]
-
-
-def _of_recording(recording: Recording) -> Iterator[Path]:
-    if recording.name == STDIN:
-        yield _STDIN
-        return
-    for path in recording.paths:
-        yield path
-        if recording.kind == "segments":
-            yield from path.parent.glob(f"{path.name}.*")
-        elif names.ends(path, *names.SIGMF_ENDINGS):
-            yield from _of_sigmf(path)
-
-
-def _of_sigmf(path: Path) -> Iterator[Path]:
-    from rtloc.hw.files import sigmf_store
-
-    if names.ends(path, *names.ARCHIVE_ENDINGS):
-        return
-    yield from (path.with_suffix(ending) for ending in (sigmf_store.META, sigmf_store.DATA))
-    with suppress(InputError):  # it is reported when its turn comes
-        for stored in sigmf_store.load(path)[0]:
-            yield from (Path(stored.name), path.parent / stored.data_name)

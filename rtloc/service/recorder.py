@@ -1,11 +1,11 @@
 """Keeping a live input on disk, without ever making the pipeline wait for the disk."""
 
-import contextlib
+import os
 import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import tomli_w
@@ -13,41 +13,45 @@ import tomli_w
 from rtloc.array.array import Array
 from rtloc.array.file import dumps
 from rtloc.errors import InputError
-from rtloc.hw.segments import SegmentWriter
-from rtloc.hw.source import Block, Outage, SampleSource
+from rtloc.hw.segment_writer import SegmentWriter
+from rtloc.hw.segments import ARRAY_ENDING, SETTINGS_ENDING, recorded_groups, run_stem
+from rtloc.hw.source import Block, Outage
 from rtloc.service.options import Options
+from rtloc.service.retention import Retention, has_room
 
 MAX_BACKLOG_BYTES = 128 << 20
+FEWEST_SEGMENTS = 8  # within a limit on size, so that deleting one leaves most of it filled
 
 
 class Recorder:
-    """Writes one run into `folder`, beside any earlier runs. It never deletes anything."""
+    """Writes one run into `folder`, beside any earlier runs, within the limits of `options`."""
 
     def __init__(self, folder: Path, run: int, array: Array, options: Options) -> None:
-        began = datetime.fromtimestamp(run // 1000, UTC)
-        stem = folder / f"{began:%Y%m%dT%H%M%S}{run % 1000:03}Z"
-        self._folder = folder
-        self._writer = SegmentWriter(stem, run)
+        self._folder, self._limits = folder, options.limits()
+        notes = {ARRAY_ENDING: dumps(array), SETTINGS_ENDING: tomli_w.dumps(options.processing())}
+        segment_bytes = self._limits.max_bytes / FEWEST_SEGMENTS
+        self._writer = SegmentWriter(run_stem(folder, run), run, notes, segment_bytes)
         self._backlog: queue.SimpleQueue[Block | None] = queue.SimpleQueue()
         self._queued_bytes = self._written_bytes = self._dropped_frames = 0
         self._failure: str | None = None
+        self._pause: str | None = None
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            Path(f"{stem}.array.toml").write_text(dumps(array))
-            Path(f"{stem}.settings.toml").write_text(tomli_w.dumps(options.processing()))
+            if not os.access(folder, os.W_OK):
+                raise PermissionError(0, "it is read-only")
         except (PermissionError, FileExistsError, NotADirectoryError, FileNotFoundError) as error:
             raise InputError(
                 f"cannot record in {folder}: {error.strerror}; give --record a writable folder"
             ) from None
         except OSError as error:  # a disk that is already full must not keep the daemon down
             self._fail(error)
-        self._thread = threading.Thread(target=self._write, daemon=True)
+        self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def tee(self, source: SampleSource) -> Iterator[Block | Outage]:
-        """The source's blocks, each recorded first, and carrying a warning if it could not be."""
-        for item in source:
-            if isinstance(item, Block) and (trouble := self._keep(item, source.live)):
+    def tee(self, items: Iterable[Block | Outage], live: bool) -> Iterator[Block | Outage]:
+        """`items`, with each block recorded first, and carrying a warning if it could not be."""
+        for item in items:
+            if isinstance(item, Block) and (trouble := self._keep(item, live)):
                 item = replace(item, warning="; ".join(filter(None, (item.warning, trouble))))
             yield item
 
@@ -58,25 +62,42 @@ class Recorder:
     def _keep(self, block: Block, live: bool) -> str | None:
         while self._queued_bytes - self._written_bytes > MAX_BACKLOG_BYTES and not self._failure:
             if live:
-                self._dropped_frames += (
-                    block.lost_frames + block.skipped_frames + len(block.samples)
-                )
+                self._dropped_frames += _span(block)
                 return f"the disk of {self._folder} is too slow, so the recording has gaps"
             self._thread.join(0.01)  # a pipe can wait
         if not self._failure:
             lost_frames, self._dropped_frames = block.lost_frames + self._dropped_frames, 0
             self._queued_bytes += block.samples.nbytes
             self._backlog.put(replace(block, samples=block.samples.copy(), lost_frames=lost_frames))
-        return self._failure
+        return self._failure or self._pause
 
-    def _write(self) -> None:
+    def _work(self) -> None:
         try:
-            with contextlib.closing(self._writer):
-                while block := self._backlog.get():
-                    self._writer.write(block)
-                    self._written_bytes += block.samples.nbytes
+            with closing(self._writer):
+                self._write(Retention(self._limits, recorded_groups(self._folder)))
         except OSError as error:
             self._fail(error)
 
+    def _write(self, retention: Retention) -> None:
+        missed_frames = 0
+        while block := self._backlog.get():
+            retention.prune(self._writer.open_bytes + block.samples.nbytes)
+            if has_room(self._folder):
+                block = replace(block, lost_frames=block.lost_frames + missed_frames)
+                if finished := self._writer.write(block):
+                    retention.add(finished)
+                self._pause, missed_frames = None, 0
+            else:
+                missed_frames += _span(block)
+                self._pause = (
+                    f"recording in {self._folder} has paused, since its disk is nearly full; "
+                    "make room, or set --keep-gb"
+                )
+            self._written_bytes += block.samples.nbytes
+
     def _fail(self, error: OSError) -> None:
         self._failure = f"recording in {self._folder} has stopped: {error.strerror}"
+
+
+def _span(block: Block) -> int:
+    return block.lost_frames + block.skipped_frames + len(block.samples)

@@ -42,6 +42,8 @@ def test_paths_are_relative_to_the_file(tmp_path, array, beside):
         ('config = "s.toml"', "another settings file"),
         ("window = 1e9", "window is 1e"),
         ("jsonl = true\ncsv = true", "choose one"),
+        ("keep_gb = 0", "more than 0"),
+        ("keep_days = nan", "more than 0"),
         ("jobs = 0", "1 or more"),
         (f'name = "{"n" * 300}"', "too long"),
     ],
