@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from rtloc.errors import InputError as InputError
     from rtloc.messages import Estimate as Estimate
     from rtloc.messages import Source as Source
-    from rtloc.narrowband.count.auto import count_sources as count_sources
     from rtloc.pipeline.pipeline import Pipeline as Pipeline
+    from rtloc.pipeline.snapshot import count_sources as count_sources
     from rtloc.pipeline.snapshot import locate as locate
     from rtloc.service.loop import stream as stream
     from rtloc.service.subscriber import subscribe as subscribe
@@ -21,7 +21,7 @@ _HOMES = {
     "InputError": "errors",
     "Pipeline": "pipeline.pipeline",
     "Source": "messages",
-    "count_sources": "narrowband.count.auto",
+    "count_sources": "pipeline.snapshot",
     "locate": "pipeline.snapshot",
     "stream": "service.loop",
     "subscribe": "service.subscriber",

@@ -116,9 +116,3 @@ def has_one_more(spectrum: Reals, count: int, snapshots: float, quantile: float)
         rest[i] += LEAST_NOISE * spectrum[-1] / len(spectrum)
     found = len(rest) > 2 and exceeds_noise(rest, snapshots, quantile)
     return found and not exceeds_noise(rest[:-1], snapshots, quantile)
-
-
-def count_sources(*arguments, **keywords):  # type: ignore[no-untyped-def]
-    from rtloc.pipeline import snapshot
-
-    return snapshot.count_sources(*arguments, **keywords)
