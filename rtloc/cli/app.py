@@ -22,6 +22,7 @@ COMMANDS = (
     "calibrate",
     "simulate",
     "train",
+    "keys",
 )
 
 app = typer.Typer(

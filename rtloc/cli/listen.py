@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 @takes(
-    *("config", "jsonl", "csv", "out"),
+    *("config", "keys", "jsonl", "csv", "out"),
     out="Append to this file: CSV if it ends .csv, else JSON Lines.",
 )
 def listen(
@@ -43,7 +43,10 @@ def listen(
     options = Options(force=force).over(options)
     addresses = addresses or [options.publish or DEFAULT_ADDRESS]
     check_outputs(options, live=True)
-    with Sinks() as sinks, Subscriber(addresses, _News.topics) as subscriber:
+    with (
+        Subscriber(addresses, _News.topics, options.keys, patient=True) as subscriber,
+        Sinks() as sinks,
+    ):
         sinks.add(_News())
         if log := open_log(options, True, "estimate", Estimate):
             sinks.add(log)

@@ -37,7 +37,8 @@ def open_outputs(options: Options, live: bool, layout: Layout = ESTIMATES) -> It
     topics = [topic for topic in layout.topics if topic != "audio"]
     with ExitStack() as held, Sinks() as sinks:
         if options.publish:
-            sinks.add(Publisher(options.publish, not live, topics))
+            rate = options.settings().updates_per_s
+            sinks.add(Publisher(options.publish, not live, topics, options.keys, rate))
         if live or not options.summary:
             if log := open_log(options, live, layout.topic, layout.topics[layout.topic]):
                 add(log, "the log")

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 
 from rtloc.array.array import Array
@@ -15,9 +15,10 @@ from rtloc.array.file import dumps
 from rtloc.errors import InputError
 from rtloc.hw.open import Recording
 from rtloc.hw.segments import Segments
-from rtloc.hw.source import Block, Outage, SampleSource
-from rtloc.service.loop import Loop, pieces
+from rtloc.hw.source import SampleSource
+from rtloc.service.loop import Loop
 from rtloc.service.options import Options
+from rtloc.service.pieces import paced
 from rtloc.service.wire import Event, stream_name
 
 
@@ -81,16 +82,6 @@ def _fruitful(events: Iterator[Event]) -> Iterator[Event]:
         yield topic, message
     if cause:
         raise InputError(f"no estimates: {cause}")
-
-
-def paced(blocks: Iterable[Block | Outage], updates_per_s: float) -> Iterator[Block | Outage]:
-    """`blocks` in pieces of one update, each given when its last frame would have arrived."""
-    due_s = None
-    for piece in pieces(blocks, 1 / updates_per_s):
-        if isinstance(piece, Block):
-            due_s = (due_s or time.monotonic()) + len(piece.samples) / piece.sample_rate_hz
-            time.sleep(max(due_s - time.monotonic(), 0))
-        yield piece
 
 
 def play_in_parallel(recordings: Sequence[Recording], options: Options) -> Iterator[Event]:

@@ -22,6 +22,7 @@ from rtloc.hw.source import Block, Outage, SampleSource
 from rtloc.messages import Estimate, Scene, TrueSource, Truth
 from rtloc.pipeline.pipeline import Pipeline
 from rtloc.service.options import Options
+from rtloc.service.pieces import pieces
 from rtloc.service.vitals import Vitals
 from rtloc.service.wire import Event, Opened
 
@@ -188,18 +189,6 @@ class Loop:
                     heading_deg=self.array.heading_deg,
                 )
                 yield "scene", scene
-
-
-def pieces(items: Iterable[Block | Outage], longest_s: float) -> Iterator[Block | Outage]:
-    """`items`, with each long block cut up. Its events travel with its first piece."""
-    for item in items:
-        if isinstance(item, Outage):
-            yield item
-            continue
-        samples, step = item.samples, max(round(longest_s * item.sample_rate_hz), 1)
-        yield item if len(samples) <= step else replace(item, samples=samples[:step])
-        for start in range(step, len(samples), step):
-            yield Block(samples[start : start + step], item.sample_rate_hz, item.carrier_hz)
 
 
 def _in_background(make: Callable[[], Pipeline]) -> Future[Pipeline]:

@@ -104,6 +104,12 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     force: Annotated[bool | None, Flag(None, "Replace output files that exist.", "log")] = None
     publish: Annotated[str | None, Flag("ADDRESS", "Where to publish.", "publish")] = None
     name: Annotated[str | None, Flag("NAME", "The stream's name.", "publish")] = None
+    keys: Annotated[
+        str | None,
+        Flag(
+            "FOLDER", "Encrypt and authenticate with what `rtloc keys` made.", "publish", "folder"
+        ),
+    ] = None
     view: Annotated[bool | None, Flag(None, "Also serve the page.", "page")] = None
     http: Annotated[
         str | None, Flag("HOST:PORT", "Where to serve the page (127.0.0.1:8556).", "page")
@@ -170,7 +176,10 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def paths(self, use: Literal["read", "written"]) -> list[Path]:
         """The files that these options name for the command to read, or to write."""
         names = (getattr(self, key) for key, flag in FLAGS.items() if flag.path == use)
-        return [Path(name).expanduser() if use == "read" else Path(name) for name in names if name]
+        if use == "written":
+            return [Path(name) for name in names if name]
+        keys = Path(self.keys).glob("*.key*") if self.keys else ()
+        return [*(Path(name).expanduser() for name in names if name), *keys]
 
     def processing(self) -> dict[str, Any]:
         """The keywords of `Pipeline` that were given. `band` is a pair, or a list of several."""
@@ -213,6 +222,8 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for key, limit in (("keep_gb", self.keep_gb), ("keep_days", self.keep_days)):
             if limit is not None and not limit > 0:
                 raise InputError(f"{key} is {limit:g}; give more than 0, or leave it out")
+        if self.keys == "":  # as from an unset shell variable
+            raise InputError("keys is empty; give the folder that `rtloc keys` made")
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise InputError(f"jobs is {self.jobs}; give 1 or more, or -1 for every core")
 

@@ -12,13 +12,22 @@ import zmq
 
 from rtloc.errors import InputError
 from rtloc.messages import TOPICS
+from rtloc.service.keys import serving
 from rtloc.service.locks import try_lock
 from rtloc.service.sink import Sink
-from rtloc.service.wire import DEFAULT_ADDRESS, endpoint, is_ipv6, plain_number
+from rtloc.service.wire import (
+    DEFAULT_ADDRESS,
+    SOCKET_BUFFER_BYTES,
+    endpoint,
+    is_ipv6,
+    is_local,
+    plain_number,
+)
 
 PUBLIC_TOPICS = tuple(topic for topic in TOPICS if topic != "audio")
 MAX_SUBSCRIPTION_BYTES = 4096
 LINGER_MS = 200
+BACKLOG_S = 10.0
 _READABLE = int(zmq.POLLIN)  # arithmetic on the enum itself costs a microsecond
 
 _log = logging.getLogger(__name__)
@@ -27,13 +36,24 @@ _log = logging.getLogger(__name__)
 class Publisher(Sink):
     """Sends (topic, msgpack map) pairs from `address`, on `topics` and no others.
 
-    A slow subscriber misses messages and delays nobody. If `lossless`, the first message waits for
-    a subscriber to the first of `topics`, and `send` and `finish` wait for slow ones.
+    A slow subscriber delays nobody, and misses messages once it is `BACKLOG_S` behind. If
+    `lossless`, the first message waits for a subscriber to the first of `topics` or to `audio`, and
+    `send` and `finish` wait for slow ones. `keys` is a folder of them.
     """
 
     def __init__(
-        self, address: str, lossless: bool = False, topics: Collection[str] = PUBLIC_TOPICS
+        self,
+        address: str,
+        lossless: bool = False,
+        topics: Collection[str] = PUBLIC_TOPICS,
+        keys: str | None = None,
+        updates_per_s: float = 20.0,
     ) -> None:
+        if "audio" in topics and not keys and not is_local(endpoint(address)):
+            raise InputError(
+                f"anyone who can reach {address} could listen to the sound; give --keys a folder "
+                f"made by `rtloc keys`, or publish at {DEFAULT_ADDRESS}"
+            )
         self.topics = topics
         self._encode = msgspec.msgpack.Encoder(enc_hook=plain_number).encode
         self._prefixes: set[bytes] = set()
@@ -45,6 +65,12 @@ class Publisher(Sink):
             self._socket.maxmsgsize = MAX_SUBSCRIPTION_BYTES
             self._socket.tcp_keepalive = 1
             self._socket.xpub_nodrop = lossless
+            # Sound adds a large message for each source at each update.
+            queued, buffered = (4, 16) if "audio" in topics else (1, 1)
+            self._socket.sndhwm = round(queued * BACKLOG_S * (updates_per_s + 1))
+            self._socket.sndbuf = buffered * SOCKET_BUFFER_BYTES
+            if keys:
+                held.enter_context(serving(self._socket, Path(keys)))
             self._bind(endpoint(address), held)
             self._held = held.pop_all()
         self.address = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
@@ -63,8 +89,8 @@ class Publisher(Sink):
             self._wanted = {t for t in self.topics if t.encode().startswith(tuple(self._prefixes))}
         return self._wanted
 
-    def await_subscriber(self, topic: str) -> None:
-        while topic not in self.wanted():
+    def await_subscriber(self, *topics: str) -> None:
+        while self.wanted().isdisjoint(topics):
             self._socket.poll()
         self._awaiting = False
 
@@ -73,7 +99,7 @@ class Publisher(Sink):
             return
         if self._awaiting:  # only now, so that a bad file is refused without a subscriber
             _log.info("waiting for a subscriber at %s", self.address)
-            self.await_subscriber(next(iter(self.topics)))
+            self.await_subscriber(next(iter(self.topics)), "audio")
         body = self._encode(message)
         self._socket.send(topic.encode(), zmq.SNDMORE)
         self._socket.send(body)

@@ -1,9 +1,12 @@
 """The receiving end. It imports neither NumPy nor numba, so it starts at once."""
 
+import logging
 import math
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
@@ -12,9 +15,24 @@ from zmq.utils.monitor import recv_monitor_message
 
 from rtloc.errors import InputError
 from rtloc.messages import TOPICS, VERSION, Estimate
-from rtloc.service.wire import DEFAULT_ADDRESS, MAX_MESSAGE_BYTES, endpoint, is_ipv6
+from rtloc.service.keys import present_keys
+from rtloc.service.wire import (
+    DEFAULT_ADDRESS,
+    MAX_MESSAGE_BYTES,
+    SOCKET_BUFFER_BYTES,
+    endpoint,
+    is_ipv6,
+)
 
+BACKLOG, PATIENT_BACKLOG = 20, 10_000  # messages, besides those that the publisher keeps
 _REDIAL_S = 0.5
+_REFUSALS = (
+    zmq.EVENT_HANDSHAKE_FAILED_AUTH
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+)
+
+_log = logging.getLogger(__name__)
 
 
 class Received(NamedTuple):
@@ -27,11 +45,16 @@ class Subscriber:
     """Yields the typed messages of any number of publishers, across their restarts.
 
     `topics` are a daemon's by name, or a map from any topics to their types. Whatever is not such a
-    message is skipped.
+    message is skipped. `keys` is a folder of them. A reader that falls some seconds behind a live
+    publisher misses messages; if `patient`, as a logger should be, it may fall minutes behind.
     """
 
     def __init__(
-        self, addresses: Iterable[str], topics: Iterable[str] | Mapping[str, Any] = ("estimate",)
+        self,
+        addresses: Iterable[str],
+        topics: Iterable[str] | Mapping[str, Any] = ("estimate",),
+        keys: str | PathLike[str] | None = None,
+        patient: bool = False,
     ) -> None:
         types = topics if isinstance(topics, Mapping) else {t: TOPICS[t] for t in topics}
         self._types = {topic.encode(): kind for topic, kind in types.items()}
@@ -40,7 +63,7 @@ class Subscriber:
         self._ready: deque[_Line] = deque()
         try:
             for address in addresses:
-                line = _Line(self._context, address, self._types)
+                line = _Line(self._open(keys, patient), address)
                 for socket in (line.socket, line.monitor):
                     self._lines[socket] = line
                     self._poller.register(socket, zmq.POLLIN)
@@ -79,6 +102,21 @@ class Subscriber:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _open(self, keys: str | PathLike[str] | None, patient: bool) -> zmq.Socket[bytes]:
+        socket = self._context.socket(zmq.SUB)
+        socket.maxmsgsize = MAX_MESSAGE_BYTES
+        # Keepalive finds a daemon whose machine lost power, and so never said goodbye.
+        socket.tcp_keepalive = 1
+        socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = 2
+        socket.rcvhwm = PATIENT_BACKLOG if patient else BACKLOG * len(self._types)
+        if not patient and self._types.keys().isdisjoint([b"audio", b"insight"]):
+            socket.rcvbuf = SOCKET_BUFFER_BYTES
+        if keys is not None:
+            present_keys(socket, Path(keys))
+        for topic in self._types:
+            socket.subscribe(topic)
+        return socket
+
     def _poll(self, timeout_s: float) -> None:
         for line in self._lines.values():
             line.redial()
@@ -101,18 +139,13 @@ class Subscriber:
 class _Line:
     """The connection to one publisher."""
 
-    def __init__(self, context: zmq.Context[Any], address: str, topics: Iterable[bytes]) -> None:
-        self.address, self._endpoint = address, endpoint(address)
-        self._redial_s = math.inf
-        self.socket = socket = context.socket(zmq.SUB)
-        socket.maxmsgsize = MAX_MESSAGE_BYTES
+    def __init__(self, socket: zmq.Socket[bytes], address: str) -> None:
+        self.socket, self.address, self._endpoint = socket, address, endpoint(address)
+        self._redial_s, self._is_refused = math.inf, False
         socket.ipv6 = is_ipv6(self._endpoint)
-        # Keepalive finds a daemon whose machine lost power, and so never said goodbye.
-        socket.tcp_keepalive = 1
-        socket.tcp_keepalive_idle = socket.tcp_keepalive_intvl = 2
-        self.monitor = socket.get_monitor_socket(zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
-        for topic in topics:
-            socket.subscribe(topic)
+        self.monitor = socket.get_monitor_socket(
+            zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED | _REFUSALS
+        )
         try:
             socket.connect(self._endpoint)
         except zmq.ZMQError as error:
@@ -122,11 +155,17 @@ class _Line:
             ) from None
 
     def note_event(self) -> None:
-        lost = recv_monitor_message(self.monitor)["event"] == zmq.EVENT_DISCONNECTED
-        self._redial_s = time.monotonic() + _REDIAL_S / 5 if lost else math.inf
+        event = recv_monitor_message(self.monitor)["event"]
+        if event & _REFUSALS:
+            if not self._is_refused:
+                _log.warning("%s refused us; both ends need the same --keys, or none", self.address)
+            self._is_refused = True
+        else:
+            is_lost = event == zmq.EVENT_DISCONNECTED
+            self._redial_s = time.monotonic() + _REDIAL_S / 5 if is_lost else math.inf
 
     def redial(self) -> None:
-        """ZeroMQ retries a lost peer at once, but never one that sent an oversized message."""
+        """ZeroMQ retries a lost peer at once, but never one that refused it or sent too much."""
         if time.monotonic() > self._redial_s and not (self.monitor.poll(0) or self.socket.poll(0)):
             self._redial_s = math.inf
             self.socket.disconnect(self._endpoint)
@@ -134,13 +173,18 @@ class _Line:
 
 
 def subscribe(
-    address: str = DEFAULT_ADDRESS, latest: bool = False, timeout_s: float | None = None
+    address: str = DEFAULT_ADDRESS,
+    latest: bool = False,
+    timeout_s: float | None = None,
+    keys: str | PathLike[str] | None = None,
 ) -> Iterator[Estimate]:
     """The estimates of the daemon at `address`, for as long as they are asked for.
 
     `latest` skips any backlog. `TimeoutError` is raised when no estimate comes for `timeout_s`.
+    `keys` is the folder that the daemon was given as `--keys`.
     """
-    with Subscriber([address]) as subscriber:
+    # Skipping a backlog must end at the present, so then nothing may have been dropped.
+    with Subscriber([address], keys=keys, patient=latest) as subscriber:
         while received := subscriber.receive_from(timeout_s):
             # A backlog waits in several queues, so it has ended only after a moment's silence.
             while latest and (newer := subscriber.receive_from(0.002)):

@@ -1,6 +1,7 @@
 """What the loop, its outputs and its subscribers share (docs/messages.md)."""
 
 from dataclasses import dataclass
+from ipaddress import ip_address
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,7 @@ Event = tuple[str, Any]  # a topic and its message
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5556"
 MAX_MESSAGE_BYTES = 1 << 20
+SOCKET_BUFFER_BYTES = 8192  # left to itself, the kernel holds minutes of estimates
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,15 @@ def endpoint(address: str) -> str:
 def is_ipv6(endpoint: str) -> bool:
     """Whether it spells out an IPv6 address, for which a socket must be prepared."""
     return endpoint.startswith("tcp://[")
+
+
+def is_local(endpoint: str) -> bool:
+    """Whether only this machine can reach it."""
+    transport, _, place = endpoint.partition("://")
+    try:
+        return transport == "ipc" or ip_address(place.rpartition(":")[0].strip("[]")).is_loopback
+    except ValueError:  # every interface, or one by name
+        return False
 
 
 def plain_number(number: Any) -> Any:

@@ -1,3 +1,4 @@
+import socket
 import threading
 import time
 from contextlib import contextmanager
@@ -60,11 +61,11 @@ def test_the_publisher_knows_what_is_wanted():
 def test_a_hundred_stalled_subscribers_hold_nobody_up():
     with zmq.Context() as context, Publisher(ANY_PORT) as publisher:
         stalled = [context.socket(zmq.SUB) for _ in range(100)]
-        for socket in stalled:
-            socket.rcvhwm, socket.rcvbuf, socket.linger = 1, 1024, 0
-            socket.subscribe("estimate")
-            socket.connect(publisher.address)
-        while not all(socket.poll(0) for socket in stalled):
+        for each in stalled:
+            each.rcvhwm, each.rcvbuf, each.linger = 1, 1024, 0
+            each.subscribe("estimate")
+            each.connect(publisher.address)
+        while not all(each.poll(0) for each in stalled):
             publisher.send("estimate", estimate(0))
             time.sleep(0.01)
         for seq in range(5000):  # far more than their queues hold; blocking would hang here
@@ -73,8 +74,8 @@ def test_a_hundred_stalled_subscribers_hold_nobody_up():
             publisher.await_subscriber("truth")
             publisher.send("truth", truth := Truth(stream="desk", run=7, time_s=0.0, sources=[]))
             assert fresh.receive_from(60) == (publisher.address, "truth", truth)
-        for socket in stalled:
-            socket.close()
+        for each in stalled:
+            each.close()
 
 
 def test_a_lossless_publisher_waits_for_a_slow_reader():
@@ -143,3 +144,30 @@ def test_latest_skips_a_backlog(latest, second):
 def test_silence_times_out():
     with Publisher(ANY_PORT) as publisher, pytest.raises(TimeoutError, match="rtloc run"):
         next(rtloc.subscribe(publisher.address, timeout_s=0.05))
+
+
+def test_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("needs IPv6 on loopback")
+    with Publisher("tcp://[::1]:*") as publisher, Subscriber([publisher.address]) as subscriber:
+        publisher.await_subscriber("estimate")
+        publisher.send("estimate", estimate(3))
+        assert subscriber.receive_from(60).message.seq == 3
+
+
+@pytest.mark.parametrize(("patient", "least_s", "most_s"), [(False, 5, 25), (True, 60, 60)])
+def test_a_stalled_reader_gets_seconds_of_backlog_and_a_logger_all(patient, least_s, most_s):
+    with (
+        Publisher(ANY_PORT) as publisher,
+        Subscriber([publisher.address], patient=patient) as subscriber,
+    ):
+        publisher.await_subscriber("estimate")
+        for seq in range(1200):
+            publisher.send("estimate", estimate(seq))
+            time.sleep(0.001)
+        kept = [received.message.seq for received in iter(lambda: subscriber.receive_from(1), None)]
+    print(len(kept))
+    assert kept[: 20 * least_s] == list(range(20 * least_s))
+    assert len(kept) <= 20 * most_s
