@@ -1,6 +1,5 @@
 """Where a command sends its messages: subscribers, the page, a log and the terminal."""
 
-import logging
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,8 +11,6 @@ from rtloc.service.log import Form, Log, Mode
 from rtloc.service.options import Options
 from rtloc.service.publisher import Publisher
 from rtloc.service.sink import Background, Sink, Sinks
-
-_log = logging.getLogger(__name__)
 
 
 def check_outputs(options: Options, live: bool, inputs: Iterable[Path] = ()) -> None:
@@ -45,13 +42,9 @@ def open_outputs(options: Options, live: bool, layout: Layout = ESTIMATES) -> It
             if log is None or (options.out and sys.stdout.isatty()):
                 add(open_table(bool(live or options.realtime), layout), "the table")
         if options.view:
-            from rtloc.view.server import serve_in_background
+            from rtloc.view.page import open_page
 
-            # With a socket of its own, the page is not the subscriber that a replay awaits.
-            publisher = sinks.add(Publisher("tcp://127.0.0.1:*", topics=topics))
-            url = held.enter_context(serve_in_background(publisher.address, options.http))
-            publisher.await_subscriber("status")
-            _log.info("the live view is at %s", url)
+            sinks.add(held.enter_context(open_page(options.http, review=not live)))
         yield sinks
 
 

@@ -1,8 +1,6 @@
 """The work of `rtloc replay`: a batch's events, its outputs and its failures."""
 
 import logging
-import sys
-import threading
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -24,7 +22,6 @@ _log = logging.getLogger(__name__)
 
 def play_back(files: list[str], options: Options) -> int:
     """Replay `files`. The exit status is 1 if some of them failed, and 2 if all did."""
-    options = Options(realtime=options.view or None).over(options)
     array = Array.load(options.array) if options.array else None
     recordings = open_recordings(files, options.hints(array), bool(options.merge))
     check_outputs(options, live=False, inputs=files_read(recordings, array))
@@ -52,9 +49,6 @@ def play_back(files: list[str], options: Options) -> int:
         sinks.finish()
         if failures:
             _log.error("%d of %d recordings failed", failures, len(recordings))
-        if options.view and sys.stderr.isatty():
-            _log.info("the replay has ended; Ctrl-C closes the view")
-            threading.Event().wait()
     return min(failures, 1)
 
 
@@ -62,6 +56,7 @@ def _events(
     recordings: list[Recording], array: Array | None, options: Options, sinks: Sinks
 ) -> Iterator[Event]:
     piped = any(recording.name == STDIN for recording in recordings)
-    if options.jobs in (None, 1) or len(recordings) == 1 or options.realtime or piped:
+    watched = options.realtime or options.view
+    if options.jobs in (None, 1) or len(recordings) == 1 or watched or piped:
         return chain.from_iterable(map(Replayer(array, options, sinks.wanted).play, recordings))
     return play_in_parallel(recordings, options)

@@ -7,6 +7,7 @@ from operator import itemgetter
 from rtloc.array.array import Array
 from rtloc.messages import Channel, Health, State, Status
 from rtloc.pipeline.pipeline import Pipeline
+from rtloc.service.startup import startup_progress
 from rtloc.settings import Settings
 
 REPEAT_S = 60.0  # a trouble that comes and goes is logged no more often than this
@@ -81,7 +82,10 @@ class Vitals:
         self._warnings.clear()
         self._notice = None
         self._log_new(troubles)
-        methods = pipeline or self._settings
+        methods, progress = pipeline or self._settings, None
+        if self._state == "starting" and pipeline is None:
+            step, progress = startup_progress()
+            troubles.insert(0, step)
         return Status(
             stream=self._stream,
             run=self._run,
@@ -92,6 +96,7 @@ class Vitals:
             counter=methods.counter,
             locator=methods.locator,
             channels=channels,
+            progress=progress,
         )
 
     def _log_new(self, troubles: list[str]) -> None:

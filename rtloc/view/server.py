@@ -1,48 +1,47 @@
-"""The page's web server: static files, and the relay's messages as server-sent events."""
+"""The page's web server: where it listens, and whom it answers."""
 
-import asyncio
 import errno
 import ipaddress
 import socket
 import threading
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import uvicorn
-from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, StreamingResponse
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rtloc.errors import InputError
-from rtloc.view.relay import Relay
+from rtloc.view.feed import Feed
+from rtloc.view.review import Review
+from rtloc.view.routes import application
 
 DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8556
-FRAME_S = 0.05
 HEADERS = [
     (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'"),
     (b"x-content-type-options", b"nosniff"),
-    (b"cache-control", b"no-cache"),
+    (b"cross-origin-resource-policy", b"same-origin"),  # another site's <audio> sends no Origin
+    (b"cache-control", b"no-store"),  # speech must not stay in a browser's cache
 ]
 
 
 @contextmanager
-def serve_in_background(zmq_address: str, http: str | None = None) -> Iterator[str]:
-    """Show the daemon at `zmq_address` on `http`, a HOST:PORT. Yields the page's URL."""
+def serve(sink: Feed | Review, http: str | None = None) -> Iterator[str]:
+    """Show `sink` on `http`, a HOST:PORT, from a thread. Yields the page's URL."""
     host, listener = _listen(http or "")
-    with listener, Relay(zmq_address) as relay:
+    with listener:
         bound, port = listener.getsockname()[:2]
         names = {host, "localhost", "127.0.0.1", "::1"}
         if not ipaddress.ip_address(bound).is_loopback:
             machine = socket.gethostname().lower()
             names |= {machine, f"{machine}.local"}
             host = machine if ipaddress.ip_address(bound).is_unspecified else host
+            if isinstance(sink, Review):
+                sink.is_private = False
         config = uvicorn.Config(
-            _guarded(_app(relay), names),
+            _guarded(application(sink), names),
             log_config=None,
             log_level="critical",
             lifespan="off",
@@ -79,26 +78,6 @@ def _listen(http: str) -> tuple[str, socket.socket]:
             f"cannot serve the page at {http}: {error}; give --http an address of this machine, "
             f"such as {DEFAULT_HOST}:{DEFAULT_PORT}, or 0.0.0.0:{DEFAULT_PORT} for any"
         ) from None
-
-
-def _app(relay: Relay) -> Starlette:
-    async def news() -> AsyncIterator[bytes]:
-        relay.viewers += 1
-        try:
-            yield b"retry: 1000\n\n"
-            serial = 0
-            while True:
-                serial, text = relay.since(serial)
-                yield b"data: " + text + b"\n\n"
-                await asyncio.sleep(FRAME_S)
-        finally:
-            relay.viewers -= 1
-
-    async def events(_: Request) -> StreamingResponse:
-        return StreamingResponse(news(), media_type="text/event-stream")
-
-    files = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
-    return Starlette(routes=[Route("/events", events), Mount("/", files)])
 
 
 def _guarded(app: ASGIApp, names: set[str]) -> ASGIApp:

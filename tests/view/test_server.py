@@ -4,13 +4,13 @@ from urllib.parse import urlsplit
 import pytest
 
 from rtloc import InputError
-from rtloc.view.server import serve_in_background
-from tests.daemon import free_address
+from rtloc.view.feed import Feed
+from rtloc.view.server import serve
 
 
 @pytest.fixture(scope="module")
 def served():
-    with serve_in_background(free_address(), "0") as url:
+    with serve(Feed(), "0") as url:
         yield urlsplit(url).netloc
 
 
@@ -22,7 +22,7 @@ def status(served, path, **headers):
     return code
 
 
-@pytest.mark.parametrize("path", ["/", "/app.js", "/events"])
+@pytest.mark.parametrize("path", ["/", "/app.js", "/news/0"])
 def test_only_its_own_host_and_origin_are_answered(served, path):
     port = served.partition(":")[2]
     assert served.startswith("127.0.0.1:")
@@ -41,5 +41,5 @@ def test_only_its_own_host_and_origin_are_answered(served, path):
 
 def test_a_bad_address_gets_a_remedy(served):
     for http, message in ((served, "already in use"), ("127.0.0.1:http", "such as 127.0.0.1:8556")):
-        with pytest.raises(InputError, match=message), serve_in_background(free_address(), http):
+        with pytest.raises(InputError, match=message), serve(Feed(), http):
             pass

@@ -1,132 +1,82 @@
-// Follows the server's events and keeps the page true. Text from a stream is only ever textContent.
+// Keeps the page true to its server: a daemon as it runs, or recordings to review.
 
-import { drawChannels, drawHistory, drawSpectrum, drawStrengths } from "./charts.js";
-import { signed, sourceColour } from "./paint.js";
-import { drawPlan } from "./plan.js";
+import { drawBand } from "./band.js";
+import { showCondition, showHeader } from "./banner.js";
+import { Dial } from "./dial.js";
+import { byId, write } from "./dom.js";
+import { drawHistory } from "./history.js";
+import { Link, SILENT_S } from "./link.js";
+import { SiteMap } from "./map.js";
+import { Plan } from "./plan.js";
+import { Review } from "./review.js";
+import { senses } from "./senses.js";
 import { Store } from "./store.js";
+import { showArrays, showSources } from "./table.js";
+import { drawWhy } from "./why.js";
 
-const SILENT_S = 2.5; // a daemon says something every second
-const TITLES = {
-  connecting: "Connecting",
-  waiting: "No daemon",
-  starting: "Starting",
-  running: "Live",
-  no_input: "No input",
-  fault: "Input fault",
-  gone: "Daemon gone",
-  unplugged: "Disconnected",
+const PICTURES = {
+  plan: [Plan, "Plan", "from above, with 90% regions"],
+  dial: [Dial, "Bearings", "from above"],
+  map: [SiteMap, "Site", "from above, with 95% regions"],
 };
 
-const byId = (id) => document.getElementById(id);
-const fixed = (value, digits, unit = "") => (value == null ? "–" : signed((+value.toFixed(digits)).toFixed(digits)) + unit);
-const metres = (value) => fixed(value, value < 10 ? 2 : value < 100 ? 1 : 0);
-
-let store = new Store();
-let news = null; // the server's last word
-let heard_ms = performance.now();
+const live = new Store();
+let review = null;
 let isPending = false;
 
-const events = new EventSource("events");
-events.onopen = () => (store = new Store()); // the server starts with all that it has
-events.onmessage = ({ data }) => {
-  [news, heard_ms] = [JSON.parse(data), performance.now()];
-  for (const [topic, message] of news.messages) store.take(topic, message);
-  if (news.messages.length) refresh();
-};
-setInterval(refresh, 500);
-addEventListener("resize", refresh);
+const link = new Link((news) => {
+  if (news.recordings) (review ??= new Review(redraw)).take(news);
+  for (const [topic, message] of news.messages ?? []) live.take(topic, message);
+  if (news.messages?.length) redraw();
+});
+setInterval(redraw, 500);
+addEventListener("resize", redraw);
 
-function refresh() {
+function redraw() {
   if (!isPending) requestAnimationFrame(render);
   isPending = true;
 }
 
 /** The state's name, and what to say of it. */
 function condition() {
-  if (performance.now() - heard_ms > 1000 * SILENT_S) {
-    return ["unplugged", "rtloc has stopped or cannot be reached. What is below is old; this page resumes by itself."];
+  const { news, isLost } = link;
+  if (isLost) {
+    return { state: "unplugged", detail: "rtloc has stopped or cannot be reached. This page resumes by itself." };
   }
-  if (!news) return ["connecting", ""];
-  if (news.silent_s === null) return ["waiting", `Nothing is publishing at ${news.address} yet. Start rtloc run.`];
-  if (news.silent_s > SILENT_S) {
-    return ["gone", `Nothing for ${news.silent_s.toFixed(0)} s: the daemon has stopped, or its replay has ended.`];
+  if (!news) return { state: "connecting" };
+  if (review) return review.condition();
+  if (news.silent_s === null) {
+    return news.address
+      ? { state: "waiting", detail: `Nothing is publishing at ${news.address} yet. Start rtloc run.` }
+      : { state: "starting" };
   }
-  return [store.status?.state ?? "running", store.status?.detail ?? ""];
+  if (news.silent_s > SILENT_S && live.status?.state !== "ended") {
+    return { state: "gone", detail: `Nothing has come for ${news.silent_s.toFixed(0)} s.` };
+  }
+  return live.status ?? { state: "running" };
 }
 
 function render() {
   isPending = false;
-  const [state, detail] = condition();
-  const isLive = state === "running";
-  Object.assign(document.body.dataset, { state, span: store.span_deg() });
-  byId("state").textContent = TITLES[state];
-  show(byId("alarm"), !isLive, [TITLES[state], detail]);
-  byId("notice").hidden = !(isLive && detail);
-  byId("notice").textContent = detail;
-  showHeader();
-  showSources(isLive ? store.estimate : null);
-  showHealth();
+  review?.show();
+  const now = condition();
+  const store = review?.store ?? live;
+  if (!review && (now.state === "gone" || now.state === "unplugged")) store.isCurrent = false;
+  const sensed = senses(store);
+  const picture = sensed.isSite ? "map" : sensed.hasRange ? "plan" : "dial";
+  const [Picture, title, note] = PICTURES[picture];
+  const hasBand = store.spectra.length > 0;
+
+  Object.assign(document.body.dataset, { picture, span: sensed.span_deg, band: hasBand, review: review !== null });
+  showCondition(now);
+  showHeader(store, sensed, review !== null);
+  showSources(store, sensed);
+  write("plan-title", title);
+  write("plan-note", picture === "dial" && sensed.elevations_deg ? "and elevations, from the rim inwards" : note);
   byId("truth-key").hidden = !store.truths.length;
-  byId("strengths-title").textContent = store.insight?.kind === "votes" ? "Vote peaks" : "Eigenvalues";
-  drawPlan(store, isLive);
-  for (const draw of [drawHistory, drawSpectrum, drawStrengths, drawChannels]) draw(store);
-}
-
-/** Leaves unchanged text alone, so that a screen reader announces it once. */
-function show(element, isShown, texts) {
-  element.hidden = !isShown;
-  texts.forEach((text, i) => {
-    if (element.children[i].textContent !== text) element.children[i].textContent = text;
-  });
-}
-
-function showHeader() {
-  const { estimate, status } = store;
-  const stream = (status ?? estimate)?.stream ?? "";
-  document.title = stream ? `${stream} · rtloc` : "rtloc";
-  const texts = {
-    stream,
-    time: fixed(estimate?.time_s, 1, " s"),
-    frequency: `${+(estimate?.frequency_hz / 1e6).toFixed(5)} MHz`,
-    counter: status?.counter,
-    locator: status?.locator,
-    load: fixed(status?.load && 100 * status.load, 0, "%"),
-    lost: status?.frames_lost,
-  };
-  for (const [id, text] of Object.entries(texts)) byId(id).textContent = text ?? "–";
-  byId("frequency").parentElement.hidden = !estimate?.frequency_hz;
-}
-
-function showSources(estimate) {
-  const sources = estimate?.sources ?? [];
-  byId("count").textContent = estimate?.count ?? "–";
-  byId("sources").replaceChildren(...sources.map(sourceRow));
-  byId("sources").parentElement.classList.toggle("raised", sources.some((s) => s.elevation_deg !== null));
-}
-
-function sourceRow(source) {
-  const { range_m, range_low_m, range_high_m } = source;
-  const row = document.createElement("tr");
-  row.className = source.active ? "" : "held";
-  row.style.setProperty("--colour", `var(${sourceColour(source.slot)})`);
-  const interval = range_high_m === null ? `≥ ${metres(range_low_m)}` : `${metres(range_low_m)}–${metres(range_high_m)}`;
-  const texts = [
-    `#${source.id}`,
-    fixed(source.theta_deg, 1, "°"),
-    fixed(source.elevation_deg, 0, "°"),
-    range_m === null ? "–" : `${metres(range_m)} m`,
-    range_low_m === null ? "–" : `${interval} m`,
-    fixed(source.level_db, 0, " dB"),
-  ];
-  for (const text of texts) row.insertCell().textContent = text;
-  row.cells[1].appendChild(document.createElement("small")).textContent = ` ±${fixed(source.theta_std_deg, 1)}`;
-  row.cells[2].className = "raised";
-  return row;
-}
-
-function showHealth() {
-  const channels = store.status?.channels ?? [];
-  const ailing = channels.flatMap(({ health }, m) => (health === "ok" ? [] : `${store.scene?.channels[m] ?? m} ${health}`));
-  byId("health").textContent = ailing.join(", ") || (channels.length ? `${channels.length} healthy` : "");
-  byId("health").className = ailing.length ? "bad" : "";
+  if (sensed.isSite) showArrays(store);
+  else drawWhy(store, sensed);
+  new Picture(store, sensed).draw();
+  drawHistory(store, sensed);
+  if (hasBand) drawBand(store);
 }

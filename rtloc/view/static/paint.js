@@ -1,10 +1,23 @@
 // What every canvas shares: the theme's colours, crisp pixels, text and axes.
 
-export const SOURCE_COLOURS = 6;
+import { signed } from "./format.js";
 
 export const radians = (degrees) => (degrees * Math.PI) / 180;
-export const signed = (text) => String(text).replace("-", "−");
-export const sourceColour = (slot) => `--source-${slot}`;
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** The point `pixels` from `[x, y]` on a bearing, which runs clockwise from the top. */
+export const towards = ([x, y], theta_deg, pixels) =>
+  [x + pixels * Math.sin(radians(theta_deg)), y - pixels * Math.cos(radians(theta_deg))];
+
+/** The part of a ring that is within `half_deg` of a bearing. */
+export function sector([x, y], theta_deg, half_deg, inner, outer) {
+  const [from, to] = [radians(theta_deg - 90 - half_deg), radians(theta_deg - 90 + half_deg)];
+  const path = new Path2D();
+  path.arc(x, y, outer, from, to);
+  if (half_deg < 180 || inner) path.arc(x, y, inner, to, from, true);
+  path.closePath();
+  return path;
+}
 
 /** The smallest of 1, 2 and 5 times a power of ten that is at least `least`. */
 export function roundStep(least) {
@@ -15,11 +28,13 @@ export function roundStep(least) {
 export function multiples(step, from, to) {
   const first = Math.ceil(from / step - 1e-9);
   const length = Math.max(Math.floor(to / step + 1e-9) - first + 1, 0);
-  return Array.from({ length }, (_, i) => +((first + i) * step).toPrecision(6));
+  return Array.from({ length }, (_, i) => +((first + i) * step).toPrecision(12));
 }
 
 /** A cleared canvas in CSS pixels. Colours are the names of CSS variables. */
 export class Sheet {
+  #tags = []; // the boxes that names have taken
+
   constructor(id) {
     const canvas = document.getElementById(id);
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
@@ -65,6 +80,29 @@ export class Sheet {
     this.draw(path, look);
   }
 
+  /** A source: a star if it is an impulse, a square if steady, and hollow while it is held. */
+  mark(place, { kind, active, colour, fade = 1 }, size = 4.5) {
+    const look = { fill: active || kind === "impulse" ? colour : "--well", stroke: colour, width: 2, alpha: fade };
+    if (kind === "impulse") {
+      const corner = (_, i) => towards(place, 30 * i, size * (i % 2 ? 0.8 : 2));
+      this.line(Array.from({ length: 13 }, corner), { ...look, width: 1 });
+    } else if (kind === "steady") this.box(place[0] - size, place[1] - size, 2 * size, 2 * size, look);
+    else this.dot(place, size, look);
+  }
+
+  /** A name on one `side` (-1, 0 or 1) of a place, moved to clear the edges and other names. */
+  tag(text, [x, y], { side = 0, size = 13, ...look }) {
+    const half = 0.31 * size * text.length + 2;
+    x = clamp(x + side * (half + 9), half, this.width - half);
+    for (const lines of [0, -1, 1, -2, 2]) {
+      const moved = clamp(y + lines * size, size / 2, this.height - size / 2);
+      const covers = (tag) => Math.abs(tag.x - x) < tag.half + half && Math.abs(tag.y - moved) < size - 1;
+      if (this.#tags.some(covers)) continue;
+      this.#tags.push({ x, y: moved, half });
+      return this.text(text, [x, moved], { size, bold: true, halo: "--well", ...look });
+    }
+  }
+
   text(text, [x, y], { colour = "--soft", align = "center", size = 10.5, bold = false, halo } = {}) {
     const { pen, style } = this;
     pen.font = `${bold ? 700 : 400} ${size}px ${style.getPropertyValue("--mono")}`;
@@ -89,7 +127,7 @@ export class Sheet {
 /** A rectangle of a sheet with linear axes. `x` and `y` map values to pixels. */
 export class Chart {
   constructor(sheet, [x0, x1], [y0, y1], top = 8, bottom = sheet.height - 18) {
-    const [left, right] = [42, sheet.width - 14];
+    const [left, right] = [46, sheet.width - 14];
     Object.assign(this, { sheet, left, right, top, bottom });
     this.x = (value) => left + ((value - x0) / (x1 - x0)) * (right - left);
     this.y = (value) => bottom - ((value - y0) / (y1 - y0)) * (bottom - top);
@@ -115,7 +153,7 @@ export class Chart {
   }
 
   caption(text) {
-    this.sheet.text(text, [this.left + 6, this.top + 9], { align: "left", halo: "--well" });
+    this.sheet.tag(text, [this.left - 5, this.top + 8], { side: 1, size: 10.5, bold: false });
   }
 
   inside(paint) {

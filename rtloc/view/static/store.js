@@ -1,86 +1,104 @@
-// What the page knows: the latest of each topic, and a short history.
+// What the page knows of one run: the latest of each topic, and a short history.
 
-import { SOURCE_COLOURS, radians } from "./paint.js";
+import { liveColours } from "./palette.js";
 
 export const HISTORY_S = 30;
-const REST_S = 3; // before a colour is given to another source
+const LINGER_S = 4; // an impulse is over before anyone can look
+const INSIGHT_S = 2; // an older one no longer explains the estimate
 
+/** `positions` from a site are kept as estimates are. Each source gains `time_s` and `colour`. */
 export class Store {
-  status = null;
-  scene = null;
-  insight = null;
-  estimates = [];
-  truths = [];
-  #used_s = []; // when each colour was last in use
+  #chooseColours;
+  #colourOf;
+  #run;
+  #insight;
+
+  constructor(chooseColours = liveColours) {
+    this.#chooseColours = chooseColours;
+    this.#forgetRun();
+  }
 
   get estimate() {
     return this.estimates.at(-1);
   }
 
+  get insight() {
+    return this.isCurrent && this.#insight?.time_s > this.estimate.time_s - INSIGHT_S ? this.#insight : null;
+  }
+
+  /** The sources of this moment. */
+  get sources() {
+    return this.isCurrent ? this.estimate.sources : [];
+  }
+
+  /** Those, and the impulses of the last few seconds, which have an `age_s` and `fade` towards 0. */
+  get shown() {
+    const past = this.isCurrent ? [...this.tracks.values()].map((track) => track.at(-1)) : [];
+    const lingering = past
+      .filter((source) => source.kind === "impulse" && !this.sources.includes(source))
+      .map((source) => ({ ...source, age_s: this.now_s - source.time_s }))
+      .filter(({ age_s }) => age_s < LINGER_S)
+      .map((source) => ({ ...source, fade: 1 - (0.7 * source.age_s) / LINGER_S }));
+    return [...this.sources, ...lingering];
+  }
+
   take(topic, message) {
-    if (topic === "estimate") this.#add(message);
+    const run = `${message.run} ${message.stream}`;
+    if (run !== this.#run || (message.state === "starting" && this.estimate)) this.#forgetRun();
+    this.#run = run;
+    if (topic === "estimate" || topic === "positions") this.#add(message);
     else if (topic === "truth") this.truths.push(message);
+    else if (topic === "insight") this.#explain(message);
     else this[topic] = message;
+    if (topic === "status" && !["running", "ended"].includes(message.state)) this.isCurrent = false;
+  }
+
+  /** Move the present to `time_s`, and drop what is then too old. */
+  advance(time_s) {
+    this.now_s = time_s;
+    for (const history of [this.estimates, this.truths, this.spectra, ...this.tracks.values()]) {
+      while (history[0]?.time_s < time_s - HISTORY_S) history.shift();
+    }
+    for (const [id, track] of this.tracks) if (!track.length) this.tracks.delete(id);
+    if (!this.estimate) this.isCurrent = false;
+  }
+
+  /** Each id's sources over the last `seconds`, oldest first. */
+  recent(seconds) {
+    const cut = (track) => track.filter((source) => source.time_s >= this.now_s - seconds);
+    return [...this.tracks.values()].map(cut).filter((track) => track.length);
+  }
+
+  #forgetRun() {
+    this.status = this.scene = this.site = null;
+    this.#forgetHistory();
+  }
+
+  #forgetHistory() {
+    Object.assign(this, { estimates: [], truths: [], spectra: [], tracks: new Map(), now_s: 0, isCurrent: false });
+    this.#insight = null;
+    this.#colourOf = this.#chooseColours();
   }
 
   #add(estimate) {
-    const last = this.estimate;
-    if (last && (last.run !== estimate.run || last.stream !== estimate.stream || last.time_s > estimate.time_s)) {
-      [this.estimates, this.truths, this.#used_s] = [[], [], []];
+    const { time_s } = estimate;
+    if (this.estimate?.time_s > time_s) this.#forgetHistory();
+    for (const source of estimate.sources) {
+      const track = this.tracks.get(source.id) ?? [];
+      track.push(Object.assign(source, { time_s, colour: this.#colourOf(source, track.at(-1)?.colour, time_s) }));
+      this.tracks.set(source.id, track);
     }
-    for (const source of estimate.sources) source.slot = this.#slot(source.id, estimate.time_s);
     this.estimates.push(estimate);
-    for (const history of [this.estimates, this.truths]) {
-      while (history[0]?.time_s < estimate.time_s - HISTORY_S) history.shift();
-    }
+    this.isCurrent = true;
+    this.advance(time_s);
   }
 
-  /** A source keeps its colour. A new one takes the first, and so the most distinct, that is rested. */
-  #slot(id, time_s) {
-    let slot = this.estimate?.sources.find((source) => source.id === id)?.slot;
-    if (slot === undefined) {
-      const rest_s = (_, each) => Math.min(time_s - (this.#used_s[each] ?? -Infinity), REST_S);
-      const rests_s = Array.from({ length: SOURCE_COLOURS }, rest_s);
-      slot = rests_s.indexOf(Math.max(...rests_s));
-    }
-    this.#used_s[slot] = time_s;
-    return slot;
-  }
-
-  /** Each id's sources over the last `seconds`, oldest first, each with its `age_s`. */
-  tracks(seconds) {
-    const tracks = new Map();
-    for (const { time_s, sources } of this.estimates) {
-      const age_s = this.estimate.time_s - time_s;
-      for (const source of age_s <= seconds ? sources : []) {
-        if (!tracks.has(source.id)) tracks.set(source.id, []);
-        tracks.get(source.id).push({ ...source, age_s });
-      }
-    }
-    return [...tracks.values()];
-  }
-
-  /** A distance that nearly every recent range is within, or 0 if there have been none. */
-  reach_m() {
-    const ranges_m = [...this.estimates, ...this.truths]
-      .flatMap(({ sources }) => sources.map((source) => source.range_m))
-      .filter((range_m) => range_m > 0)
-      .sort((a, b) => a - b);
-    return ranges_m[Math.floor(0.97 * ranges_m.length)] ?? 0;
-  }
-
-  /** The elements as [x, y] in metres, turned by the heading as bearings are. */
-  elements() {
-    const turn = radians(this.scene?.heading_deg ?? 0);
-    const [cos, sin] = [Math.cos(turn), Math.sin(turn)];
-    return (this.scene?.positions_m ?? []).map(([x, y]) => [x * cos + y * sin, y * cos - x * sin]);
-  }
-
-  /** 90 if the array lies along x and so senses only the bearings in front of it, else 180. */
-  span_deg() {
-    const elements = this.elements();
-    const extent = (axis) => Math.max(...elements.map((e) => e[axis])) - Math.min(...elements.map((e) => e[axis]));
-    const isAhead = this.estimates.every(({ sources }) => sources.every((s) => Math.abs(s.theta_deg) <= 90));
-    return elements.length && extent(1) < 0.02 * extent(0) && isAhead ? 90 : 180;
+  /** The waterfall starts again when the receiver is retuned. */
+  #explain(insight) {
+    this.#insight = insight;
+    if (!insight.power_db?.length) return;
+    const axis = ({ frequency_hz }) => `${frequency_hz[0]} ${frequency_hz.at(-1)}`;
+    if (this.spectra.length && axis(this.spectra[0]) !== axis(insight)) this.spectra = [];
+    this.spectra.push(insight);
   }
 }
