@@ -24,7 +24,8 @@ def play_back(files: list[str], options: Options) -> int:
     """Replay `files`. The exit status is 1 if some of them failed, and 2 if all did."""
     array = Array.load(options.array) if options.array else None
     recordings = open_recordings(files, options.hints(array), bool(options.merge))
-    check_outputs(options, live=False, inputs=files_read(recordings, array))
+    inputs = [*files_read(recordings, array), *options.paths("read")]
+    check_outputs(options, live=False, inputs=inputs)
     if len(recordings) > 1 and (options.plot or options.annotate):
         raise InputError(
             f"--plot and --annotate describe one recording, and there are {len(recordings)}; "
@@ -36,7 +37,8 @@ def play_back(files: list[str], options: Options) -> int:
         if options.plot:
             sinks.add(PlotReport(Path(options.plot)))
         if options.annotate:
-            sinks.add(AnnotationReport(recordings[0].paths[0], options))
+            others = [path for path in options.paths("written") if path != Path(options.annotate)]
+            sinks.add(AnnotationReport(recordings[0].paths[0], options, inputs + others))
         failures = 0
         for topic, message in _events(recordings, array, options, sinks):
             if topic == "failed":

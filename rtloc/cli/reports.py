@@ -68,10 +68,13 @@ class PlotReport(Sink):
 
 
 class AnnotationReport(Sink):
+    """`taken` are the command's other files, which neither of this one's two may replace."""
+
     topics = ("opened", "estimate")
 
-    def __init__(self, recording: Path, options: Options) -> None:
-        self._recording, self._options, self._held = recording, options, ExitStack()
+    def __init__(self, recording: Path, options: Options, taken: list[Path]) -> None:
+        self._recording, self._options, self._taken = recording, options, taken
+        self._held = ExitStack()
 
     def send(self, topic: str, message: Any) -> None:
         if topic == "estimate":
@@ -79,11 +82,15 @@ class AnnotationReport(Sink):
             return
         from rtloc.hw.files.annotations import Annotator
 
-        options, heading_deg = self._options, message.array.heading_deg
-        band = options.processing().get("band")
-        band_hz = band if isinstance(band, tuple) else None  # each source has its own of several
-        out, force = Path(str(options.annotate)), bool(options.force)
-        annotator = Annotator(self._recording, out, heading_deg, force, band_hz)
+        options = self._options
+        annotator = Annotator(
+            self._recording,
+            Path(str(options.annotate)),
+            message.array.heading_deg,
+            bool(options.force),
+            options.settings().band_hz,
+            self._taken,
+        )
         self._annotator = self._held.enter_context(annotator)
 
     def finish(self) -> None:

@@ -3,12 +3,14 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 import soundfile
 
 import rtloc as library
-from tests.daemon import Daemon, Process, free_address, rtloc
+from tests.daemon import Daemon, Process, eventually, free_address, rtloc
 from tests.takes import ARRAY, RATE_HZ, shows, take
 
 
@@ -41,11 +43,31 @@ def test_a_batch_outlasts_a_bad_file_and_keeps_its_order_on_any_number_of_cores(
     assert shows(estimates[59], 50)
 
 
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="needs Linux's /proc")
+def test_workers_end_with_a_replay_that_is_killed(tmp_path):
+    def children(pid):
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        return [child for path in lists for child in path.read_text().split()]
+
+    def is_running(pid):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+
+    os.mkfifo(endless := tmp_path / "endless.wav")  # its reader waits for ever
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    with Process("replay", endless, endless, "--array", ARRAY, "--jobs", 2, env=env) as replay:
+        eventually(lambda: list(tmp_path.glob("*/1")))
+        workers = children(replay.process.pid)
+    assert len(workers) >= 2
+    eventually(lambda: not any(map(is_running, workers)))
+    assert list(tmp_path.iterdir()) == [endless]
+
+
 def test_a_published_replay_waits_and_loses_nothing(takes, tmp_path):
     plot, summary = tmp_path / "plot.png", tmp_path / "summary.csv"
     reports = ("--summary", "--out", summary, "--plot", plot)
     with Daemon("replay", takes / "take1.wav", "--array", ARRAY, *reports) as replay:
-        replay.next("estimate", lambda estimate: estimate["seq"] == 39)
+        replay.state("ended")
         assert replay.process.wait(120) == 0
     assert [estimate["seq"] for estimate in replay.heard["estimate"]] == list(range(40))
     rows = list(csv.DictReader(summary.read_text().splitlines()))

@@ -1,5 +1,6 @@
 """The daemon, as a real process heard over real sockets."""
 
+import fcntl
 import json
 import os
 import resource
@@ -13,7 +14,8 @@ import numpy as np
 import pytest
 
 from rtloc.service.options import Options
-from tests.daemon import Daemon, eventually, rtloc
+from tests.daemon import Daemon, eventually, free_address, rtloc
+from tests.service.test_released import RELEASED
 from tests.takes import ARRAY, RATE_HZ, shows, take
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -56,9 +58,9 @@ def test_sigterm_does_not_wait_for_the_compiler(tmp_path):
     with Daemon("run", "-", *RAW, env=cold, stdin=subprocess.PIPE) as daemon:
         daemon.state("starting")
         daemon.state("starting")
-        compiled = len(list(tmp_path.rglob("*.nbi")))
+        compiled = len(list(tmp_path.rglob("*.nbc")))
         assert daemon.stop() == 0
-        assert len(list(tmp_path.rglob("*.nbi"))) < compiled + 10  # of some dozens
+        assert len(list(tmp_path.rglob("*.nbc"))) < compiled + 10  # of some dozens
         assert "Traceback" not in daemon.stderr
 
 
@@ -123,12 +125,39 @@ def test_a_full_disk_stops_only_the_recording_and_the_log(tmp_path):
         assert daemon.stop() == 0
 
 
+def test_pipes_that_nobody_reads_hold_nothing_up():
+    unread, full = os.pipe()
+    os.write(full, bytes(fcntl.fcntl(full, fcntl.F_SETPIPE_SZ, 4096)))
+    with Daemon(
+        "run", "-", *RAW, "--jsonl", stdin=subprocess.PIPE, stdout=full, stderr=full
+    ) as run:
+        run.state("no_input")  # which is also said on standard error
+        run.process.stdin.write(take(-20).astype("<f4").tobytes())
+        run.process.stdin.flush()
+        run.next("estimate", lambda estimate: estimate["seq"] == 39)
+        assert run.stop() == 0
+    for end in (unread, full):
+        os.close(end)
+
+
+def test_a_restarted_daemon_adds_to_its_log(tmp_path):
+    (raw := tmp_path / "raw").write_bytes(take(-20, seconds=0.5).astype("<f4").tobytes())
+    log = Path(shutil.copy(RELEASED / "log.jsonl", tmp_path))
+    with raw.open("rb") as samples:
+        done = rtloc("run", "-", *RAW, "--out", log, "--publish", free_address(), stdin=samples)
+    assert done.returncode == 0
+    assert [json.loads(line)["seq"] for line in log.read_text().splitlines()] == [
+        *range(5),
+        *range(10),
+    ]
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [((), "SOURCE is sim"), (("mic",), "give --array"), (("sim", "--counter", "x"), "choose from")],
 )
 def test_bad_usage_exits_2_with_one_line(arguments, complaint):
-    done = rtloc("run", *arguments)
+    done = rtloc("run", *arguments, "--publish", free_address())
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert complaint in done.stderr
 

@@ -57,11 +57,62 @@ def test_a_line_cut_by_a_crash_spoils_no_other(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["csv", "jsonl"])
-def test_another_kind_of_file_is_left_alone(tmp_path, form):
-    (path := tmp_path / "notes").write_text("my notes\n")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "my notes\n",
+        '{\n  "global": {"core:datatype": "cf32_le"}\n}\n',
+        '{"global": {}, "captures": []}',
+        '{"time_s": 0.05, "count": 0, "sources": []}\n',
+        '{"v":1,"stream":"a","run":0,"seq":0,"time_s":0,"unix_s":null,"count":0,"sources":[]}\n',
+        "stream,run,id,start_s,end_s,theta_deg\n",
+        "RIFF\0\xff\r\0",
+    ],
+)
+def test_another_kind_of_file_is_left_alone(tmp_path, form, text):
+    (path := tmp_path / "notes").write_bytes(content := text.encode("latin-1"))
     with pytest.raises(InputError, match="is not a"):
         append(form, path, estimate())
-    assert path.read_text() == "my notes\n"
+    assert path.read_bytes() == content
+
+
+def test_a_log_whose_first_line_was_cut_is_still_a_log(tmp_path):
+    (path := tmp_path / "log.jsonl").write_text('{"v":1,"str')
+    for _ in range(2):
+        append("jsonl", path, estimate())
+    assert [json.loads(line)["seq"] for line in path.read_text().splitlines()[1:]] == [41, 41]
+
+
+def test_a_csv_that_a_spreadsheet_saved_keeps_its_order_and_its_own_columns(tmp_path):
+    append("csv", path := tmp_path / "log.csv", estimate())
+    header = ["notes", *reversed(path.read_text().splitlines()[0].split(","))]
+    path.write_text(",".join(f'"{name}"' for name in header), encoding="utf-8-sig")
+    append("csv", path, estimate(SOURCE))
+    (row,) = csv.DictReader(path.read_text("utf-8-sig").splitlines())
+    assert (row["notes"], row["theta_deg"], row["stream"]) == ("", "-23.4", "desk")
+
+
+@pytest.mark.parametrize("mode", ["append", "empty", "replace"])
+def test_a_log_that_is_being_written_is_refused_to_a_second_writer(tmp_path, mode):
+    with closing(Log("jsonl", path := tmp_path / "log")) as first:
+        first.send("estimate", estimate())
+        with pytest.raises(InputError, match="another rtloc"):
+            Log("jsonl", path, mode)
+    append("jsonl", path, estimate())
+    assert len(path.read_text().splitlines()) == 2
+
+
+def test_an_old_file_is_replaced_only_by_a_finished_one(tmp_path):
+    (path := tmp_path / "log").write_text("old")
+    for finishes in (False, True):
+        with closing(Log("jsonl", path, "replace")) as log:
+            log.send("estimate", estimate())
+            assert path.read_text() == "old"
+            if finishes:
+                log.finish()
+    assert json.loads(path.read_text())["seq"] == 41
+    Log("csv", tmp_path / "unused").close()
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

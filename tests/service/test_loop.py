@@ -48,3 +48,13 @@ def test_a_receiver_tuned_away_from_the_band_is_a_fault_until_it_returns():
     (fault,) = [status for status in statuses if status.state == "fault"]
     assert all(words in fault.detail for words in ("band", "retuned to 868 MHz", "overload"))
     assert [status.state for status in statuses[-2:]] == ["running", "ended"]
+
+
+def test_a_dead_channel_is_named_by_the_inputs_number(tmp_path, caplog):
+    (path := tmp_path / "a.toml").write_text(f'preset = "{ARRAY}"\nchannels = {[*range(1, 9)]}')
+    samples = np.pad(take(20, seconds=1.5), ((0, 0), (1, 0)))
+    samples[:, 3] = 0
+    _, statuses = follow(path, Block(samples, RATE_HZ), locator="music")
+    said = "channel 3 is dead; carrying on with 7 of 8 microphones"
+    assert said in statuses[-2].detail
+    assert said in caplog.text
