@@ -1,7 +1,9 @@
 """When each wideband source reaches each channel, found without trusting the geometry.
 
-An arrival is a set of delays τ and signs s that maximises the steered power of the phase-only
-covariances C, summed over bins:  Σ_f Σ_{m≠n} s_m s_n C_mn(f) exp(2πj f (τ_m − τ_n)).
+An arrival is a set of delays τ and signs s that maximises the steered response power with the phase
+transform (SRP-PHAT; DiBiase, 2000). With C the phase-only covariances, that is
+
+    Σ_f Σ_{m≠n} s_m s_n C_mn(f) exp(2πj f (τ_m − τ_n)).
 """
 
 from typing import NamedTuple
@@ -12,12 +14,12 @@ from scipy import fft
 from rtloc.diagnose.spectra import Cells, covariances
 from rtloc.jit import Complexes, Integers, Reals
 
-MOMENT_FRAMES = 14  # short enough for one talker to stand out, and for a walker to stand still
-MOST_MOMENTS = 12
+SEGMENT_FRAMES = 14  # short enough for one talker to stand out, and for a walker to stand still
+MOST_SEGMENTS = 12
 STARTS = 3
 STEADY_WEIGHT = 4e-4  # of a cell whose power is not rising
 REVERSAL_MARGIN = 1.15  # by how much a negative peak must beat the positive one
-CLEAR = 0.2  # the strength from which an arrival in one moment is no accident
+LEAST_STRENGTH = 0.2  # the strength from which an arrival in one segment is no accident
 
 
 class Arrival(NamedTuple):
@@ -34,17 +36,17 @@ class Arrival(NamedTuple):
 
 
 def find_arrivals(cells: Cells) -> list[Arrival]:
-    """The clear arrivals of the liveliest moments. One source may give many."""
+    """The clear arrivals of the loudest segments. One source may give many."""
     power = (np.abs(cells.values) ** 2).mean(axis=2) + 1e-30
     floor = 1e-3 * np.sqrt(power.mean(axis=1))[:, None, None]  # digital silence has no phase
     phases, weight = cells.values / (np.abs(cells.values) + floor), onsets(power) + STEADY_WEIGHT
-    liveliness = np.log(power).mean(axis=0)
-    moments = [slice(t, t + MOMENT_FRAMES) for t in range(0, len(liveliness), MOMENT_FRAMES)][:-1]
-    moments.sort(key=lambda moment: -liveliness[moment].mean())
+    log_level = np.log(power).mean(axis=0)
+    segments = [slice(t, t + SEGMENT_FRAMES) for t in range(0, len(log_level), SEGMENT_FRAMES)][:-1]
+    segments.sort(key=lambda segment: -log_level[segment].mean())
     return [
         arrival
-        for moment in moments[:MOST_MOMENTS]
-        for arrival in _peel(cells, phases[:, moment], weight[:, moment])
+        for segment in segments[:MOST_SEGMENTS]
+        for arrival in _strongest_two(cells, phases[:, segment], weight[:, segment])
     ]
 
 
@@ -54,17 +56,17 @@ def onsets(power: Reals) -> Reals:
     return np.maximum(1 - before / power, 0) ** 4
 
 
-def _peel(cells: Cells, phases: Complexes, weight: Reals) -> list[Arrival]:
+def _strongest_two(cells: Cells, phases: Complexes, weight: Reals) -> list[Arrival]:
     """Up to two clear arrivals, the second from the cells that the first left."""
     weight = weight / weight.mean(axis=1, keepdims=True)
     arrivals: list[Arrival] = []
     for _ in range(2):
-        arrival = _Search(cells, phases, weight).best()
-        if arrival.strength < CLEAR:
+        arrival = _Ascent(cells, phases, weight).best()
+        if arrival.strength < LEAST_STRENGTH:
             break
         for _ in range(2):  # on its own cells, a neighbour no longer drags it aside
             own = weight * _match(cells, phases, arrival) ** 4
-            arrival = arrival._replace(delay_s=_Search(cells, phases, own).polish(arrival))
+            arrival = arrival._replace(delay_s=_Ascent(cells, phases, own).refine(arrival))
         arrivals.append(arrival)
         weight = weight * np.clip((0.7 - _match(cells, phases, arrival)) / 0.4, 0, 1)
     return arrivals
@@ -76,7 +78,7 @@ def _match(cells: Cells, phases: Complexes, arrival: Arrival) -> Reals:
     return np.abs(phases @ undo[..., None].astype(phases.dtype))[..., 0] ** 2 / undo.shape[1] ** 2
 
 
-class _Search:
+class _Ascent:
     """Coordinate ascent: each channel in turn moves to its peak of correlation with the rest."""
 
     def __init__(self, cells: Cells, phases: Complexes, weight: Reals) -> None:
@@ -90,12 +92,12 @@ class _Search:
         self.step_s = 1 / (self.size * cells.bin_hz)
 
     def best(self) -> Arrival:
-        """The best of several climbs, each of which adds the channels in another order."""
+        """The best of several ascents, each of which adds the channels in another order."""
         rng = np.random.default_rng(0)
-        climbs = (self._climb(rng.permutation(self.count)) for _ in range(STARTS))
-        return max(climbs, key=lambda arrival: arrival.strength)
+        ascents = (self._ascend(rng.permutation(self.count)) for _ in range(STARTS))
+        return max(ascents, key=lambda arrival: arrival.strength)
 
-    def polish(self, arrival: Arrival) -> Reals:
+    def refine(self, arrival: Arrival) -> Reals:
         delay_s = arrival.delay_s.copy()
         steering = (arrival.sign * np.exp(-1j * np.outer(self.omega, delay_s))).astype(np.complex64)
         for m, sign in enumerate(arrival.sign):
@@ -103,7 +105,7 @@ class _Search:
             steering[:, m] = sign * np.exp(-1j * self.omega * delay_s[m])
         return delay_s
 
-    def _climb(self, order: Integers) -> Arrival:
+    def _ascend(self, order: Integers) -> Arrival:
         delay_s, sign = np.zeros(self.count), np.ones(self.count, np.float32)
         steering = np.zeros((len(self.omega), self.count), np.complex64)
         steering[:, order[0]] = 1

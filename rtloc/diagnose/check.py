@@ -9,12 +9,12 @@ from rtloc.array.geometry import Geometry
 from rtloc.array.scale import doubt_about_scale
 from rtloc.diagnose import signals
 from rtloc.diagnose.delays import Delays
+from rtloc.diagnose.diagnosis import Diagnosis
 from rtloc.diagnose.excerpt import Excerpt
 from rtloc.diagnose.findings import Finding, Report, Wording, named
+from rtloc.diagnose.hypotheses import Hypotheses
 from rtloc.diagnose.phases import Phases
-from rtloc.diagnose.remedies import Search
 from rtloc.diagnose.spectra import Cells
-from rtloc.diagnose.verdict import Judge
 from rtloc.jit import Integers
 
 LEAST_FOR_TONES = 6  # with fewer microphones, some rewiring fits a tone's echoes by chance
@@ -94,9 +94,9 @@ def _screen(report: Report, excerpt: Excerpt, channels: Integers) -> Integers:
         ("dead", (dead > 0) & (dead < 1), "dead for part of the time; check the cable"),
         ("clipped", clipped * (dead == 0) > 0, f"clipped ({clipped.max():.1%}); lower the gain"),
     ):
-        if ailing := tuple(channels[is_so].tolist()):
-            verb = "are" if len(ailing) > 1 else "is"
-            report.faults.append(Finding(kind, ailing, f"{named(ailing)} {verb} {text}"))
+        if faulty := tuple(channels[is_so].tolist()):
+            verb = "are" if len(faulty) > 1 else "is"
+            report.faults.append(Finding(kind, faulty, f"{named(faulty)} {verb} {text}"))
     return np.flatnonzero(is_valid & (dead == 0))
 
 
@@ -111,16 +111,16 @@ def _compare(report: Report, cells: Cells, channels: Integers) -> list[int]:
     others = [m for m in range(len(channels)) if m not in copies]
     if len(others) < 2:
         return []
-    hearing = signals.hearing(signals.shared(cells.of_elements(others)))
-    if not hearing.any():
+    fractions = signals.shared_fraction(signals.shared(cells.of_elements(others)))
+    if not fractions.any():
         report.faults.append(Finding("silence", (), NO_SOURCE))
         return []
-    for channel in channels[others][hearing < signals.LEAST_HEARING].tolist():
+    for channel in channels[others][fractions < signals.LEAST_SHARE].tolist():
         text = (
             f"channel {channel} is noise only: it shares nothing with the others; check its cable"
         )
         report.faults.append(Finding("noise", (channel,), text))
-    return [m for m, heard in zip(others, hearing, strict=True) if heard >= signals.LEAST_HEARING]
+    return [m for m, heard in zip(others, fractions, strict=True) if heard >= signals.LEAST_SHARE]
 
 
 def _check_wave(
@@ -156,7 +156,13 @@ def _check_wave(
     elif isinstance(evidence, Phases) and not evidence.can_search(Geometry.of(positions_m)):
         report.unseen.append("order and polarity: the array is too many wavelengths across")
     else:
-        Judge(Search(evidence, positions_m), wording, lag_m, at_deg, is_tonal).rule(report)
+        Diagnosis(
+            Hypotheses(evidence, positions_m, wording.array.geometry.facing),
+            wording,
+            lag_m,
+            at_deg,
+            is_tonal,
+        ).decide(report)
         report.unseen += _blind_spots(wording, at_deg)
 
 
@@ -166,7 +172,7 @@ def _blind_spots(wording: Wording, at_deg: float | None) -> list[str]:
         spots.append("a mirrored or rotated layout; say where the source is with --at THETA")
     if at_deg is None or wording.array.geometry.dims == 2:
         spots.append(
-            "positions a few times too large, which look like a source more nearly square-on"
+            "positions a few times too large, which look like a source nearer to broadside"
         )
     if wording.wavelength_m:
         spots.append(

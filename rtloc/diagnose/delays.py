@@ -31,7 +31,7 @@ class Delays:
     weight: Reals
     tolerance_m: float
     longest_lag_m: float
-    hopeless: float = 0.88
+    max_misfit: float = 0.88
     descents: int = 3
 
     @classmethod
@@ -84,11 +84,11 @@ class Delays:
 def _nearest_waves(geometry: Geometry, heard_m: Reals) -> tuple[Reals, Reals]:
     """The place (N, D + 1) that best explains each row of paths (N, M), and what it leaves.
 
-    Squaring the distance makes the wave linear in s and ρ, given the paths themselves:
+    Squaring the distance makes the wave linear in s and ρ (Smith and Abel, 1987):
 
         path = −s·p + ρ (|p|² − path²) / 2
 
-    The paths are known only but for a constant, which a few rounds settle.
+    The paths are known only but for a constant, which a few rounds find.
     """
     elements_m, count = geometry.elements_m, len(geometry.elements_m)
     spanned_m = elements_m[:, : geometry.dims]

@@ -9,7 +9,7 @@ from rtloc.jit import Integers, Reals
 
 
 class Wirings(NamedTuple):
-    """H suppositions, each of shape (H, M): element m is on channel `order[h, m]`, and channel c
+    """H hypotheses, each of shape (H, M): element m is on channel `order[h, m]`, and channel c
     is multiplied by `sign[h, c]` and is late by the time that the wave takes for `lag_m[h, c]`.
     """
 
@@ -23,15 +23,15 @@ class Wirings(NamedTuple):
 
 
 class Evidence(Protocol):
-    """K sightings of sources: `Delays` from wideband sound, `Phases` from a carrier or tones."""
+    """K observations of sources: `Delays` from wideband sound, `Phases` from a carrier or tones."""
 
     weight: Reals  # shape (K,), summing to 1
     longest_lag_m: float  # beyond which a lag cannot be told
-    hopeless: float  # a misfit that honest errors and echoes do not reach
+    max_misfit: float  # a misfit that honest errors and echoes do not reach
     descents: int  # from how many starts a lost order is worth searching for
 
     def fit(self, geometry: Geometry, wirings: Wirings) -> tuple[Reals, Reals]:
-        """Each sighting's squared error over its tolerance (H, K), and its place (H, K, D + 1)."""
+        """Each observation's squared error over its tolerance (H, K), and place (H, K, D + 1)."""
 
     def admits(self, geometry: Geometry) -> bool:
         """Whether a fit to an array of this other size would mean anything."""

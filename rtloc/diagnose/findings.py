@@ -1,4 +1,4 @@
-"""What `rtloc check` has to say, and the words for each remedy."""
+"""What `rtloc check` has to say, and the words for each fault."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 
 from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
-from rtloc.diagnose.remedies import Remedy
+from rtloc.diagnose.hypotheses import Hypothesis
 from rtloc.jit import Integers, Reals
 
 MEASURED = ("gain_db", "phase_deg", "delay_s")
@@ -68,29 +68,29 @@ class Wording:
         wired = np.array(self.array.channels or range(len(self.array)))
         return tuple(sorted(wired[self.elements[chosen]].tolist()))
 
-    def of(self, remedy: Remedy) -> Finding:
-        if remedy.kind == "order":
-            return self.order(remedy)
-        if remedy.kind == "scale":
-            return self.scale(remedy.scale)
-        if remedy.kind == "polarity":
-            return self.polarity(remedy.sign)
+    def of(self, hypothesis: Hypothesis) -> Finding:
+        if hypothesis.kind == "order":
+            return self.order(hypothesis)
+        if hypothesis.kind == "scale":
+            return self.scale(hypothesis.scale)
+        if hypothesis.kind == "polarity":
+            return self.polarity(hypothesis.sign)
         if self.wavelength_m:
-            return self.phase(-360 * remedy.lag_m / self.wavelength_m)
-        return self.lag(remedy.lag_m / self.speed_m_s)
+            return self.phase(-360 * hypothesis.lag_m / self.wavelength_m)
+        return self.lag(hypothesis.lag_m / self.speed_m_s)
 
-    def order(self, remedy: Remedy) -> Finding:
+    def order(self, hypothesis: Hypothesis) -> Finding:
         order = np.arange(len(self.array))
-        order[self.elements] = self.elements[remedy.order]
+        order[self.elements] = self.elements[hypothesis.order]
         mend = {"channels": np.array(self.array.channels or range(len(order)))[order].tolist()}
         for key in MEASURED:  # these were measured on the channels, and move with them
             if values := getattr(self.array, key):
                 mend[key] = np.array(values)[order].tolist()
-        channels = self.channels(remedy.moved)
+        channels = self.channels(hypothesis.moved)
         how = "swapped (out of order)" if len(channels) == 2 else "out of order"
         text = (
             f"{named(channels)} are {how}"
-            + ", which mirrors or rotates the layout" * remedy.is_turn
+            + ", which mirrors or rotates the layout" * hypothesis.is_turn
         )
         return Finding("order", channels, text, mend)
 

@@ -26,12 +26,12 @@ class Phases:
 
     subspaces: list[tuple[float, Complexes]]
     levelled: bool
-    hopeless: float = 0.7
+    max_misfit: float = 0.7
 
     def __post_init__(self) -> None:
         count = len(self.subspaces[0][1])
-        sightings = sum(basis.shape[1] for _, basis in self.subspaces)
-        self.weight: Reals = np.full(sightings, 1 / sightings)
+        observations = sum(basis.shape[1] for _, basis in self.subspaces)
+        self.weight: Reals = np.full(observations, 1 / observations)
         self.longest_lag_m = max(wavelength_m for wavelength_m, _ in self.subspaces) / 2
         self.descents = min(2500 // count**2, 30)
 
@@ -72,7 +72,9 @@ class Phases:
             undo = wirings.sign * np.exp(2j * np.pi * wirings.lag_m / wavelength_m)
             bases = np.take_along_axis(undo[..., None] * basis, wirings.order[..., None], axis=1)
             batches = min(1 + bases.size * len(grid) // BATCH_VALUES, len(bases))
-            found = [_pursue(b, waves) for b in np.array_split(bases.astype(np.complex64), batches)]
+            found = [
+                _rap_music(b, waves) for b in np.array_split(bases.astype(np.complex64), batches)
+            ]
             missed, best = (np.concatenate(part) for part in zip(*found, strict=True))
             # M × missed is the sum of squared phase errors. Allow 25° in all, and 11° an element.
             errors.append(count * missed / (0.2 + 0.04 * count))
@@ -97,7 +99,7 @@ class Phases:
         return []
 
 
-def _pursue(bases: Complexes, waves: Complexes) -> tuple[Reals, Integers]:
+def _rap_music(bases: Complexes, waves: Complexes) -> tuple[Reals, Integers]:
     """RAP-MUSIC: for each basis (H, M, k), the k waves (G, M) that lie most nearly within it.
 
     Returns the share of each that lies outside, once the earlier ones are projected out, and

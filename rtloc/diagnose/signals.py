@@ -8,7 +8,7 @@ from rtloc.jit import Reals
 DEAD_DB = 40.0  # below the median channel
 PARTS = 16  # a channel may die, or cut out, part of the way through
 CLIPPED_SHARE = 1e-3
-LEAST_HEARING = 0.03
+LEAST_SHARE = 0.03
 
 
 def levels_db(samples: Samples) -> Reals:
@@ -62,7 +62,7 @@ def shared(cells: Cells) -> Reals:
     return np.maximum(coherence.max(axis=2) - chance, 0)
 
 
-def hearing(shared: Reals) -> Reals:
+def shared_fraction(shared: Reals) -> Reals:
     """How much of what the array hears each channel shares, from 0 to 1, shape (M,)."""
     best = shared.max(axis=1)
     return best @ shared / (best @ best + 1e-30)

@@ -6,6 +6,7 @@ import pytest
 from rtloc import Array, InputError
 from rtloc.diagnose.check import check
 from rtloc.diagnose.excerpt import Excerpt
+from tests import radio
 from tests.diagnose.waves import CARRIER_HZ, open_air, room
 from tools.check_rates import FAULTS, outcome
 
@@ -136,3 +137,26 @@ def test_any_rightly_described_array_passes(seed):
     array, theta_deg = Array(positions_m), rng.uniform(-60, 60)
     excerpt = open_air(array, (theta_deg, 3), rate_hz=(8000, 44_100)[seed % 2], seed=seed)
     assert not check(excerpt, array).faults
+
+
+def emitters(rng, count):
+    """A Kraken's circle among carriers, narrow signals and wide ones, all at 10 dB."""
+    samples, first_deg = radio.noise(rng, 24_000), rng.uniform(0, 360)
+    for k, width in enumerate(rng.permutation([1, 0, 0.05, 0.02, 0, 0.1, 0.03])[:count]):
+        centre = 0.12 * (k - 3) + rng.uniform(0.01, 0.02)
+        signal = radio.noise(rng, 24_000, 1, centre, width) if width else radio.tone(24_000, centre)
+        samples += radio.emitter(3 * signal, first_deg + 360 * k / count + rng.uniform(-15, 15))
+    return Excerpt(0.01 * samples, 240_000, radio.CARRIER_HZ)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_emitters_that_beat_are_no_fault(count, request):
+    rng = np.random.default_rng(list(request.node.name.encode()))
+    for _ in range(5):
+        assert kinds(check(emitters(rng, count), Array(radio.KRAKEN_M))) == []
+
+
+def test_a_lag_is_found_among_emitters_that_beat():
+    excerpt = emitters(np.random.default_rng(0), 7)
+    excerpt.samples[:, 2] = np.roll(excerpt.samples[:, 2], 40)
+    assert kinds(check(excerpt, Array(radio.KRAKEN_M)))[0] == ("lag", (2,))

@@ -1,6 +1,7 @@
 """IQ and narrow audio bands, through the whole pipeline."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -188,3 +189,25 @@ def test_a_sound_that_fills_the_band_is_one_source(rng):
     samples = sound(rng.standard_normal(16_000), 55, 0.6) + 0.01 * rng.standard_normal((16_000, 8))
     estimates = Pipeline(Array(LINE_M), 16_000, band=(1800, 2200)).push(samples)
     assert_finds(estimates[2:], 55)
+
+
+@pytest.mark.parametrize("theta_deg", [-50, 30, 38, -44, 75])
+def test_an_ambiguous_bearing_is_one_source_that_says_so(rng, theta_deg):
+    line = Array.load("kraken-line:0.5")
+    heard = emitter(3 * noise(rng, RATE_HZ, 1), theta_deg, line.positions_m[:, :2])
+    samples = noise(rng, RATE_HZ) + heard
+    estimates = Pipeline(line, RATE_HZ, carrier_hz=CARRIER_HZ).push(samples)
+    assert {tuple(source.id for source in estimate.sources) for estimate in estimates} == {(1,)}
+    for (source,) in (estimate.sources for estimate in estimates):
+        assert abs(source.theta_deg - theta_deg) < 3 * source.theta_std_deg > 60
+    sector = replace(line, theta_deg=(theta_deg - 15, theta_deg + 15))
+    estimates = Pipeline(sector, RATE_HZ, carrier_hz=CARRIER_HZ, locator="music").push(samples)
+    assert_finds(estimates, theta_deg)
+    assert estimates[-1].sources[0].theta_std_deg < 1
+
+
+def test_a_bearing_with_no_alias_on_a_wide_line_is_exact(rng):
+    line = Array.load("kraken-line:0.5")
+    samples = noise(rng, FRAMES) + emitter(3 * noise(rng, FRAMES, 1), 10, line.positions_m[:, :2])
+    (source,) = Pipeline(line, RATE_HZ, carrier_hz=CARRIER_HZ).push(samples)[-1].sources
+    assert (source.theta_deg, source.theta_std_deg) == pytest.approx((10, 0), abs=0.3)

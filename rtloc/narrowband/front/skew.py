@@ -10,8 +10,10 @@ from rtloc.narrowband.front.band import FEWEST_SNAPSHOTS
 
 FRAMES = 16384  # how many to correlate; delays of up to a quarter of this are found
 PEAK_TO_MEDIAN = 6.5  # times the median magnitude: noise reaches it at one lag in 10^13
-CLEAR = 2.5  # times the highest that beats could have raised a peak
-CLEAR_NEARBY = 5.0  # the same within a peak's width of 0, where adjoining emitters mimic a delay
+PEAK_TO_BEATS = 2.5  # times the highest that beats could have raised a peak
+NEAR_PEAK_TO_BEATS = (
+    5.0  # the same within a peak's width of 0, where adjoining emitters mimic a delay
+)
 
 
 def measure_skew(samples: Complexes) -> Reals | None:
@@ -35,18 +37,24 @@ def measure_skew(samples: Complexes) -> Reals | None:
     peaks = lags[searched.argmax(axis=1)]
     heard = searched.max(axis=1) > PEAK_TO_MEDIAN * np.median(searched[:, ::4], axis=1)
     moved = np.flatnonzero(heard & (peaks != 0))
-    if not any(_is_delayed(heights[m], heights[0], peaks[m]) for m in moved):
+    if not any(is_delay(heights[m], heights[0], peaks[m]) for m in moved):
         return None
     delays = np.array([_interpolate(*pair) for pair in zip(correlations, peaks, strict=True)])
     return np.where(heard, delays, np.nan)
 
 
-def _is_delayed(cross: Reals, own: Reals, peak: int) -> bool:
+def is_delay(cross: Reals, own: Reals, peak: int) -> bool:
+    """Whether beats cannot explain a `peak`, given the magnitudes of two circular correlations.
+
+    `cross` is between two channels, and `own` is one channel's with itself.
+    """
     reach = min(4 * abs(peak), len(own) // 2)
     beyond_zero = cross[-np.sign(peak) * np.arange(reach + 1)].max()
-    beats = max(beyond_zero, own[abs(peak) : reach].max())
+    beats = max(beyond_zero, own[abs(peak) : reach].max(initial=0))
     half_width = np.argmax(own < cross[peak] / 2)
-    return bool(cross[peak] > (CLEAR if abs(peak) > 2 * half_width else CLEAR_NEARBY) * beats)
+    return bool(
+        cross[peak] > (PEAK_TO_BEATS if abs(peak) > 2 * half_width else NEAR_PEAK_TO_BEATS) * beats
+    )
 
 
 def _interpolate(correlation: Complexes, peak: int) -> float:

@@ -10,16 +10,17 @@ from rtloc.fix import Fix
 from rtloc.jit import Complexes, Reals, kernel
 from rtloc.methods.eigen import decompose
 from rtloc.methods.msvr import Regressor
+from rtloc.narrowband.locate.aliases import choose_among_aliases, grating_lobes, has_alias
 from rtloc.narrowband.locate.grid import Grids
 from rtloc.narrowband.locate.model import Predictor, predict_places
 from rtloc.narrowband.locate.music import music
-from rtloc.narrowband.locate.refine import energy, linearise, refine
+from rtloc.narrowband.locate.refine import energy, linearise
 from rtloc.narrowband.locate.region import Region, outside_sector, rho_limits
-from rtloc.narrowband.locate.selection import misfit_limit, passes_fit_test, simplest, unconstrained
-from rtloc.narrowband.locate.solver import FEW_EQUATIONS, attempts, solve
+from rtloc.narrowband.locate.selection import simplest, unconstrained
+from rtloc.narrowband.locate.solver import refine_prediction, solve, warm_up
 from rtloc.narrowband.locate.spectrum import Spectrum
 from rtloc.narrowband.locate.subspace import Subspace, signal_subspace
-from rtloc.narrowband.locate.uncertainty import Located, degrees_of_freedom, with_errors
+from rtloc.narrowband.locate.uncertainty import Located, with_errors
 
 MODELLED = ("auto", "msvr")  # the methods that use PCA-MSVR
 MODEL_MISFIT = 0.001  # the share of the signal that the model's answer may miss and still stand
@@ -41,6 +42,7 @@ class NarrowbandLocator:
         self.predictors: dict[int, Predictor] = {}
         self._array, self._method = array, method
         self._grids: dict[int, Grids] = {}
+        self._lobes = grating_lobes(self.region)
         self._warm_up()
 
     @property
@@ -61,12 +63,15 @@ class NarrowbandLocator:
 
     def fit(self, region: Region, eigen: Eigen, count: int, snapshots: float) -> Located:
         """From 1 to `count` sources, with ρ in 1/m. `region` is this one's, at any wavelength."""
-        predictor = self.predictors.get(count)
+        predictor, located = self.predictors.get(count), None
         if predictor and self._method == "auto":
             located = _predict_and_refine(region, predictor, *eigen, count, snapshots)
-            if located is not None:
-                return located
-        return self._in_full(region, signal_subspace(*eigen, count, snapshots), predictor)
+        if located is None:
+            located = self._in_full(region, signal_subspace(*eigen, count, snapshots), predictor)
+        if len(self._lobes) and has_alias(self._lobes, region.wavelength_m, located.places):
+            subspace = signal_subspace(*eigen, count, snapshots).leading(len(located.places))
+            located = self._with_ambiguity(region, subspace, located)
+        return located
 
     def grids(self, region: Region) -> Grids:
         step = round(math.log(region.wavelength_m / self.region.wavelength_m) / GRID_BAND)
@@ -97,6 +102,16 @@ class NarrowbandLocator:
                 return _unrefined(region, subspace, start)
         return _in_metres(region, located)
 
+    def _with_ambiguity(self, region: Region, subspace: Subspace, located: Located) -> Located:
+        """Of bearings that fit alike, always the same one, with a bias that reaches the others."""
+        places = located.places * np.append(np.ones(region.dims), region.wavelength_m)
+        moved, spans = choose_among_aliases(region, self._lobes, subspace, places)
+        if moved is not None:
+            located = _in_metres(region, simplest(region, subspace, moved))
+        # Another lobe has another curvature, so the range is in doubt too.
+        doubts = np.c_[spans / 2, np.abs(located.places[:, -1]) * spans.any(axis=1)]
+        return located._replace(bias=np.hypot(located.bias, doubts))
+
     def _warm_up(self) -> None:
         """Run every kernel on noise, so that none is compiled while samples wait."""
         region, grids = self.region, self.grids(self.region)
@@ -105,9 +120,10 @@ class NarrowbandLocator:
         row, square = np.ones(4, np.float32), np.ones((4, 4), np.float32)
         stand_in = Predictor(Regressor(row[:2], square, square, square, row), np.arange(1), 1.0)
         self._in_full(region, subspace, stand_in if self._method in MODELLED else None)
-        if self._method != "music":
-            for solution in attempts(region, grids, subspace, None):
-                misfit_limit(region, subspace, solution.misfit)
+        if len(self._lobes):
+            has_alias(self._lobes, region.wavelength_m, grids.whole.places[:1])
+        if self._method != "music" or len(self._lobes):
+            warm_up(region, grids, subspace)
         if self._method == "auto":
             _predict_and_refine(region, stand_in, *eigen, 1, 1000.0)
         if self._method == "msvr":
@@ -151,12 +167,10 @@ def _predict_and_refine(
 ) -> Located | None:
     """`auto` in one call, if the model's refined answer fits."""
     subspace = signal_subspace(values, vectors, count, snapshots)
-    free = unconstrained(region, count)
-    if degrees_of_freedom(region, subspace, free) > FEW_EQUATIONS * count:
-        start = predict_places(region, predictor, subspace.signal)
-        solution = refine(region, subspace.signal, start, free)
-        if passes_fit_test(region, subspace, solution):
-            return _in_metres(region, simplest(region, subspace, solution))
+    start = predict_places(region, predictor, subspace.signal)
+    solution, fits = refine_prediction(region, subspace, start)
+    if fits:
+        return _in_metres(region, simplest(region, subspace, solution))
     return None
 
 

@@ -23,7 +23,6 @@ SIGNIFICANT_STD = 3.5  # standard deviations
 ARRAY_MISFIT = 0.02  # the most of a wave's energy that a real array is expected to leave unfitted
 MAX_MISFIT = 0.15  # of an eigenvector's energy, however noisy it is
 MERGED = 30.0  # waves this much stronger than their sum are one place and its derivative
-FALSE_FIT = 1e-6  # how rarely a wrong place may fit as well as is asked
 
 
 @kernel
@@ -33,12 +32,15 @@ def unconstrained(region: Region, count: int) -> Integers:
 
 
 @kernel
-def passes_fit_test(region: Region, subspace: Subspace, solution: Solution) -> bool:
-    """Whether it fits each eigenvector to within noise, or more closely than chance could."""
+def passes_fit_test(region: Region, subspace: Subspace, solution: Solution, chance: float) -> bool:
+    """Whether it fits each eigenvector to within noise, or as closely as only `chance` would.
+
+    With n spare equations a source, a wrong place leaves a share ε with a probability of ε^(n/2).
+    """
     count, size = subspace.signal.shape
-    spare, share = degrees_of_freedom(region, subspace, unconstrained(region, count)), 0.0
+    spare, share = degrees_of_freedom(region, subspace, solution.constraints), 0.0
     if subspace.rank == count and spare > 0:
-        share = min(FALSE_FIT ** (2 * count / spare), ARRAY_MISFIT)
+        share = min(chance ** (2 * count / spare), ARRAY_MISFIT)
     limit = (np.sqrt(2 * (size - count)) + 2) ** 2  # χ² passes this about once in 1,000
     if energy(solution.fit.mixing) > MERGED * energy(subspace.signal):
         return False
