@@ -33,12 +33,21 @@ class Source:
     bandwidth_hz: float | None = None
 
 
+@dataclass(slots=True)
+class Onset:
+    """The direction of whatever grew louder in an update, proven or not, and how clearly."""
+
+    theta_deg: float
+    elevation_deg: float | None
+    weight: float
+
+
 @dataclass(slots=True, kw_only=True)
 class Estimate:
     """Every source at `time_s`, the stream time of the newest sample used.
 
     `unplaced` is true while something stands clearly above the background that no source explains.
-    The last three are the `Pose` of a moving array. Its bearings already include that heading.
+    A moving array's `Pose` is given too. Its bearings already include that heading.
     """
 
     v: int = VERSION
@@ -54,6 +63,7 @@ class Estimate:
     heading_deg: float | None = None
     latitude_deg: float | None = None
     longitude_deg: float | None = None
+    onsets: list[Onset] = field(default_factory=list, metadata={"in_csv": False})
 
 
 @dataclass(slots=True)

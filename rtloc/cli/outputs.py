@@ -16,9 +16,12 @@ from rtloc.service.sink import Background, Sink, Sinks
 def check_outputs(options: Options, live: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse now any output that would fail, or destroy `inputs` or a file that `options` read.
 
-    A live command's only file is its log, which may exist, since it is added to.
+    A live command's log may exist, since it is added to.
     """
-    check_free(options.paths("written"), live or options.force, [*inputs, *options.paths("read")])
+    written = options.paths("written")
+    check_free(written, True, [*inputs, *options.paths("read")])
+    appended = Path(options.out) if live and options.out else None
+    check_free([path for path in written if path != appended], options.force)
 
 
 @contextmanager

@@ -65,6 +65,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ] = None
     tune: Annotated[float | None, Flag("HZ", "Tune a KrakenSDR.")] = None
     gain: Annotated[float | None, Flag("DB", "Set a KrakenSDR's gain.")] = None
+    pose: Annotated[
+        str | None, Flag("ADDRESS", "Follow a moving array: gpsd://HOST, or a ZeroMQ publisher.")
+    ] = None
     merge: Annotated[bool | None, Flag(None, "The files are one recording's channels.")] = None
 
     band: Annotated[
@@ -134,6 +137,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     annotate: Annotated[
         str | None, Flag("NEW.sigmf-meta", "Write results as SigMF annotations.", path="written")
     ] = None
+    geojson: Annotated[
+        str | None, Flag("FILE", "Draw sources and their error ellipses for a map.", path="written")
+    ] = None
 
     @classmethod
     def from_flags(cls, flags: dict[str, Any]) -> Self:
@@ -148,6 +154,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         options = cls(**given)
         if options.config:
             options = options.over(cls.read(Path(options.config)))
+        # A file may serve several commands, and name outputs that this one does not have.
+        others = (key for key, flag in FLAGS.items() if flag.path == "written" and key not in flags)
+        options = msgspec.structs.replace(options, **dict.fromkeys(others))
         options._check()
         return options
 

@@ -81,6 +81,7 @@ def _flattened(kind: type) -> list[Field[Any]]:
     return [
         each
         for field in fields(kind)
+        if field.metadata.get("in_csv", True)
         for each in (fields(get_args(hints["sources"])[0]) if field.name == "sources" else [field])
     ]
 

@@ -85,11 +85,6 @@ class Subscriber:
             if not left_s:
                 return None
 
-    def receive(self, timeout_s: float | None = None) -> tuple[str, dict[str, Any]] | None:
-        """The next message as a topic and a plain map."""
-        received = self.receive_from(timeout_s)
-        return received and (received.topic, msgspec.to_builtins(received.message))
-
     def __iter__(self) -> Iterator[Received]:
         return iter(self.receive_from, None)
 

@@ -8,9 +8,9 @@ from rtloc.errors import InputError
 from rtloc.service.options import Options
 
 
-def test_a_settings_file_can_hold_every_flag():
-    flags = {*inspect.signature(run).parameters, *inspect.signature(replay).parameters}
-    assert flags - {"files"} == set(Options.__struct_fields__)
+@pytest.mark.parametrize("command", [run, replay])
+def test_a_settings_file_can_hold_every_flag(command):
+    assert set(inspect.signature(command).parameters) - {"files"} <= set(Options.__struct_fields__)
 
 
 def test_flags_win_over_the_file(tmp_path):

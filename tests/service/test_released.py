@@ -20,7 +20,7 @@ RELEASED = Path(__file__).with_name("released")
 
 
 def test_a_settings_file():
-    options = Options.from_flags({"config": RELEASED / "settings.toml"})
+    options = Options.from_flags({"config": RELEASED / "settings.toml", "out": None})
     assert options.processing() == {"band": (300, 2000), "updates": 10, "locator": "music"}
     assert (options.source, options.array, options.rate) == ("-", "line:3x0.08", 8000)
     assert (options.record, options.out) == (str(RELEASED / "raw"), str(RELEASED / "log.csv"))
