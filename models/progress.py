@@ -8,6 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 _report: ContextVar[Callable[[int, int], None]] = ContextVar("report", default=lambda *_: None)
+ongoing: dict[str, float | None] = {}  # the share done of each run, by title, for other threads
 
 
 @contextmanager
@@ -20,11 +21,17 @@ def progress_bar(title: str) -> Iterator[None]:
     console = Console(stderr=True)
     with Progress(*columns, TimeElapsedColumn(), console=console, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=None)
-        token = _report.set(lambda done, total: bar.update(task, completed=done, total=total))
+
+        def report(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            ongoing[title] = done / total
+
+        ongoing[title], token = None, _report.set(report)
         try:
             yield
         finally:
             _report.reset(token)
+            ongoing.pop(title, None)
         bar.update(task, completed=1, total=1)
 
 
