@@ -1,0 +1,1 @@
+"""Each track's own sound: STFT -> dereverberation -> spatial mixture -> MVDR -> overlap-add."""

@@ -1,0 +1,82 @@
+"""The work of each frame, in order. Python crosses into it once an update."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.jit import Complexes, Reals, kernel
+from rtloc.separate import beams, hermitian, mixture
+from rtloc.separate.dereverb import Dereverberator, dereverberate
+from rtloc.separate.mixture import HISTORY_FRAMES, MEMORY_FRAMES, Classes, Scratch
+
+REFRESH_FRAMES = 4  # between M-steps, which cost as much as two frames
+SENSOR_NOISE = 0.01  # beside the diffuse field
+
+
+class Field(NamedTuple):
+    """What all classes share."""
+
+    diffuse: Complexes  # (M, M, F): the coherence of a diffuse field
+    history: Complexes  # (HISTORY_FRAMES, M, bins): the dereverberated frames, as a ring
+    scratch: Scratch
+
+
+def make_field(elements_m: Reals, wavenumbers: Reals, bins: int) -> Field:
+    """The mixture has the lowest of the `bins`, whose `wavenumbers` (F,) are in rad/m."""
+    apart_m = np.linalg.norm(elements_m[:, None] - elements_m, axis=2)[..., None]
+    diffuse = np.sinc(apart_m * wavenumbers / np.pi) + SENSOR_NOISE * (apart_m == 0)
+    return Field(
+        diffuse.astype(np.complex64),
+        np.zeros((HISTORY_FRAMES, len(elements_m), bins), np.complex64),
+        mixture.make_scratch(len(elements_m), len(wavenumbers)),
+    )
+
+
+@kernel
+def advance(
+    wpe: Dereverberator, field: Field, classes: Classes, spectra: Complexes, first: int
+) -> Complexes:
+    """The sources' spectra (K − 1, T, bins) in the new frames `spectra` (T, M, bins)."""
+    out = np.empty((len(classes.power) - 1, len(spectra), spectra.shape[2]), np.complex64)
+    for t in range(len(spectra)):
+        frame = first + t
+        slot = frame % HISTORY_FRAMES
+        x = field.history[slot]
+        for m in range(len(x)):
+            hermitian.copy(x[m], spectra[t, m])
+        dereverberate(wpe, x, frame)
+        for k in range(len(classes.power)):
+            classes.posterior[k, slot][:] = 0
+            classes.weight[k, slot][:] = 0
+        mixture.learn(classes, x, slot, 1.0, field.scratch)
+        if (frame + 1) % REFRESH_FRAMES == 0:
+            mixture.forget(classes, REFRESH_FRAMES)
+            refresh(field, classes)
+        for k in range(1, len(classes.power)):
+            beams.render(classes, k, x, slot, out[k - 1, t])
+    return out
+
+
+@kernel
+def revisit(field: Field, classes: Classes, first: int, end: int) -> Complexes:
+    """Classify frames `first` up to `end` again, and give the last class's spectra (1, T, bins)."""
+    refresh(field, classes)
+    for frame in range(first, end):
+        slot = frame % HISTORY_FRAMES
+        age = REFRESH_FRAMES * (end // REFRESH_FRAMES - frame // REFRESH_FRAMES)
+        worth = np.exp(-age / MEMORY_FRAMES)
+        mixture.learn(classes, field.history[slot], slot, worth, field.scratch)
+    refresh(field, classes)
+    out = np.empty((1, end - first, field.history.shape[2]), np.complex64)
+    for frame in range(first, end):
+        slot = frame % HISTORY_FRAMES
+        last = len(classes.power) - 1
+        beams.render(classes, last, field.history[slot], slot, out[0, frame - first])
+    return out
+
+
+@kernel
+def refresh(field: Field, classes: Classes) -> None:
+    mixture.fit(classes, field.diffuse, field.scratch)
+    for k in range(1, len(classes.power)):
+        beams.design(classes, k, field.scratch)

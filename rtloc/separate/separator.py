@@ -1,0 +1,157 @@
+"""The stage: samples and tracks in, each track's next samples out."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rtloc.array.array import Array
+from rtloc.array.wavefront import paths_m
+from rtloc.jit import Reals
+from rtloc.separate import engine
+from rtloc.separate.dereverb import make_dereverberator
+from rtloc.separate.frames import Analyser, Framing
+from rtloc.separate.mixture import HISTORY_FRAMES, Classes, make_class
+from rtloc.separate.sound import Sound, Target
+
+MOST_ELEMENTS = 8  # the cost grows with the cube of their number
+TOP_HZ = 8000.0  # of the mixture, unless the band reaches higher
+LEAD_FRAMES = 16  # a sound begins this long before its onset, since speech may start softly
+PROOF_FRAMES = 16  # how long ago a source began, if its track does not say
+NEAREST = 0.1  # an element's distance from a source, as a share of the centre's, is at least this
+MOVED_RAD = 0.3  # of phase across the array, at the top bin, before a prior is steered anew
+
+
+@dataclass
+class _Voice:
+    """One track's class. It is steered at `paths_m`, and its sound is `faded` out or not."""
+
+    id: int
+    paths_m: Reals | None = None
+    faded: bool = True
+
+
+class Separator:
+    """Separates the sound of every track. It is causal, and keeps the last 1.4 s."""
+
+    def __init__(
+        self, array: Array, sample_rate_hz: float, band_hz: tuple[float, float] | None = None
+    ) -> None:
+        geometry, speed_m_s = array.geometry, array.wave_speed_m_s(iq=False)
+        elements = spread_out(geometry.elements_m, MOST_ELEMENTS)
+        self._elements_m, self._rate_hz = geometry.elements_m[elements], sample_rate_hz
+        self._framing = Framing(sample_rate_hz, geometry.aperture_m / speed_m_s)
+        self._analyser = Analyser(self._framing, array, elements, sample_rate_hz)
+        frequencies_hz = self._framing.frequencies_hz
+        modelled = frequencies_hz <= max(TOP_HZ, band_hz[1] if band_hz else 0.0)
+        self._wavenumbers = 2 * np.pi * frequencies_hz[modelled] / speed_m_s
+        self._size = len(elements), len(self._wavenumbers)
+        self._field = engine.make_field(self._elements_m, self._wavenumbers, len(frequencies_hz))
+        self._fade = np.sin(np.linspace(0, np.pi / 2, self._framing.hop, dtype=np.float32)) ** 2
+        self._start(0.0)
+        # Compile now, not while samples wait.
+        silence = np.zeros((1, len(array)), np.float32)
+        self.process(silence, 0.0, [Target(0, np.zeros(geometry.dims + 1))])
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything. A gap between the times that `process` is given does the same."""
+        self._next_s = math.nan
+
+    def process(self, samples: Reals, end_s: float, targets: list[Target]) -> dict[int, Sound]:
+        """The next sound of each wanted target, by id, given `samples` (n, M) that end at `end_s`.
+
+        A new target's sound reaches back to before its onset. Later ones follow on exactly.
+        """
+        start_s = end_s - len(samples) / self._rate_hz
+        if not abs(start_s - self._next_s) < 0.5 / self._rate_hz:
+            self._start(start_s)
+        self._next_s = end_s
+        by_id = {target.id: target for target in targets}
+        self._keep([voice.id in by_id for voice in self._voices])
+        for k, voice in enumerate(self._voices, 1):
+            self._steer(k, by_id[voice.id])
+        known = {voice.id for voice in self._voices}
+        pasts = {t.id: self._add(t, end_s) for t in targets if t.id not in known}
+
+        spectra, first = self._analyser.push(samples), self._frame
+        self._frame += len(spectra)
+        separated = engine.advance(self._wpe, self._field, self._classes, spectra, first)
+        if not self._voices:
+            return {}
+        sounds = {}
+        waves = self._framing.synthesise(separated, self._tails)
+        for voice, wave in zip(self._voices, waves, strict=True):
+            if by_id[voice.id].wanted:
+                whole = np.concatenate([pasts[voice.id], wave]) if voice.id in pasts else wave
+                sounds[voice.id] = self._finish(voice, whole, by_id[voice.id].ending)
+            else:
+                voice.faded = True
+        return sounds
+
+    def _start(self, time_s: float) -> None:
+        self._origin_s, self._next_s, self._frame = time_s, time_s, 0
+        self._analyser.reset()
+        self._wpe = make_dereverberator(*self._size)
+        self._classes = make_class(*self._size)
+        self._voices: list[_Voice] = []
+        self._tails: Reals = np.zeros((0, self._framing.hop), np.float32)
+        engine.refresh(self._field, self._classes)
+
+    def _keep(self, kept: list[bool]) -> None:
+        if not all(kept):
+            self._voices = [voice for voice, stays in zip(self._voices, kept, strict=True) if stays]
+            self._classes = Classes(*(part[[True, *kept]] for part in self._classes))
+            self._tails = self._tails[kept]
+
+    def _add(self, target: Target, now_s: float) -> Reals:
+        """Give `target` a class, and return its sound in the frames that have passed."""
+        hop_s = self._framing.hop / self._rate_hz
+        since = PROOF_FRAMES if target.onset_s is None else round((now_s - target.onset_s) / hop_s)
+        first = self._frame - min(max(since, 0) + LEAD_FRAMES, HISTORY_FRAMES, self._frame)
+        pairs = zip(self._classes, make_class(*self._size), strict=True)
+        self._classes = Classes(*map(np.concatenate, pairs))
+        self._voices.append(_Voice(target.id))
+        self._steer(len(self._voices), target)
+        spectra = engine.revisit(self._field, self._classes, first, self._frame)
+        tail = np.zeros((1, self._framing.hop), np.float32)
+        past = self._framing.synthesise(spectra, tail)[0]
+        self._tails = np.concatenate([self._tails, tail])
+        return past
+
+    def _steer(self, k: int, target: Target) -> None:
+        """Point the prior of class `k` at `target`. What it has learnt follows by itself."""
+        voice, place = self._voices[k - 1], np.array(target.place, float)
+        place[-1] = max(place[-1], 0.0)
+        paths = paths_m(self._elements_m, place)
+        if voice.paths_m is not None:
+            moved_m = paths - voice.paths_m
+            if (moved_m.max() - moved_m.min()) * self._wavenumbers[-1] < MOVED_RAD:
+                return
+        voice.paths_m = paths
+        nearness = 1 / np.maximum(1 + place[-1] * paths, NEAREST)
+        gains = nearness / np.sqrt(np.mean(nearness**2))
+        phases = np.outer(paths, self._wavenumbers).astype(np.float32)
+        self._classes.steering[k] = gains[:, None] * (np.cos(phases) - 1j * np.sin(phases))
+
+    def _finish(self, voice: _Voice, wave: Reals, ending: bool) -> Sound:
+        """Date `wave`, which ends with the last whole hop, and fade it where it starts or stops."""
+        hop, early = self._framing.hop, round(self._analyser.delay_s * self._rate_hz)
+        end = (self._frame - 1) * hop - early
+        wave = wave[max(len(wave) - max(end, 0), 0) :]  # nothing from before the first sample
+        if length := min(len(wave), hop):
+            if voice.faded:
+                wave[:length] *= self._fade[:length]
+            if ending:
+                wave[-length:] *= self._fade[:length][::-1]
+            voice.faded = ending
+        return Sound(self._origin_s + (max(end, 0) - len(wave)) / self._rate_hz, wave)
+
+
+def spread_out(elements_m: Reals, most: int) -> list[int]:
+    """Up to `most` elements: the nearest to the centre, then each the farthest from the others."""
+    chosen = [int(np.linalg.norm(elements_m, axis=1).round(6).argmin())]
+    while len(chosen) < min(most, len(elements_m)):
+        apart_m = np.linalg.norm(elements_m[:, None] - elements_m[chosen], axis=2)
+        chosen.append(int(apart_m.min(axis=1).round(6).argmax()))
+    return chosen
