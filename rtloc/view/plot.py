@@ -70,7 +70,8 @@ class Plot:
                 axes.plot(ray.real, ray.imag, color=each.colour)
                 head = (3, 0, np.degrees(np.angle(mark - ray[0])) - 90)  # a triangle, turned
                 axes.plot(mark.real, mark.imag, marker=head, color=each.colour, markersize=11)
-            each.name(axes, mark.real, mark.imag)
+            if each.lane.kind != "impulse":  # they tend to pile up in one place
+                each.name(axes, mark.real, mark.imag)
         axes.update_datalim([(-edge_m / 2, 0), (edge_m / 2, edge_m / 2)])
         axes.set(xlabel="x (m)", ylabel="y (m), towards 0°")
         axes.set_aspect("equal", adjustable="datalim")
@@ -94,11 +95,12 @@ def _draw_dial(axes: PolarAxes, series: list[Series]) -> None:
         middle = central((90 - tilt_deg) * np.sin(theta), (90 - tilt_deg) * np.cos(theta))
         each.scatter(axes, theta, tilt_deg, alpha=0.3)
         if _is_known(each, "elevation_deg"):
-            axes.set_yticks([0, 30, 60], ["level", "30°", "60°"])
+            axes.set_yticks([0, 30, 60], ["", "elevation 30°", "60°"])
         else:
             axes.plot([theta[middle]] * 2, [90, 0], color=each.colour)
         each.mark(axes, theta[middle], tilt_deg[middle])
-        each.name(axes, theta[middle], tilt_deg[middle])
+        if each.lane.kind != "impulse":
+            each.name(axes, theta[middle], tilt_deg[middle])
 
 
 def _draw_bearings(axes: Axes, series: list[Series]) -> None:

@@ -78,7 +78,7 @@ function pour(chart, rows, now_s, [clear_db, solid_db]) {
   });
   const pen = picture.getContext("2d");
   pen.putImageData(image, 0, 0);
-  Object.assign(pen, { globalCompositeOperation: "source-in", fillStyle: chart.sheet.style.getPropertyValue("--ink") });
+  Object.assign(pen, { globalCompositeOperation: "source-in", fillStyle: chart.sheet.variable("--ink") });
   pen.fillRect(0, 0, width, height);
   chart.sheet.pen.globalAlpha = 0.85;
   chart.sheet.pen.drawImage(picture, chart.left, chart.top, chart.right - chart.left, chart.bottom - chart.top);

@@ -14,6 +14,13 @@ export function write(id, text) {
   if (byId(id).textContent !== text) byId(id).textContent = text;
 }
 
+/** Leaves unchanged children alone, so that text can be selected while the page stands still. */
+export function fill(id, children) {
+  const old = byId(id).children;
+  const isSame = old.length === children.length && children.every((child, i) => child.isEqualNode(old[i]));
+  if (!isSame) byId(id).replaceChildren(...children);
+}
+
 export function tint(element, colour) {
   element.style.setProperty("--colour", `var(${colour})`);
   return element;

@@ -33,29 +33,36 @@ export function multiples(step, from, to) {
 
 /** A cleared canvas in CSS pixels. Colours are the names of CSS variables. */
 export class Sheet {
+  #style;
+  #variables = {};
   #tags = []; // the boxes that names have taken
 
   constructor(id) {
     const canvas = document.getElementById(id);
     [this.width, this.height] = [canvas.clientWidth, canvas.clientHeight];
-    canvas.width = Math.round(this.width * devicePixelRatio);
-    canvas.height = Math.round(this.height * devicePixelRatio);
-    this.style = getComputedStyle(canvas);
+    const [width, height] = [this.width, this.height].map((pixels) => Math.round(pixels * devicePixelRatio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    this.#style = getComputedStyle(canvas);
     this.pen = canvas.getContext("2d");
+    this.pen.reset();
     this.pen.scale(devicePixelRatio, devicePixelRatio);
     this.pen.lineJoin = this.pen.lineCap = "round";
   }
 
+  variable(name) {
+    return (this.#variables[name] ??= this.#style.getPropertyValue(name));
+  }
+
   /** Fill or stroke a Path2D. */
   draw(path, { fill, stroke, width = 1, alpha = 1, dash = [] }) {
-    const { pen, style } = this;
+    const { pen } = this;
     pen.globalAlpha = alpha;
     if (fill) {
-      pen.fillStyle = style.getPropertyValue(fill);
+      pen.fillStyle = this.variable(fill);
       pen.fill(path);
     }
     if (stroke) {
-      pen.strokeStyle = style.getPropertyValue(stroke);
+      pen.strokeStyle = this.variable(stroke);
       pen.lineWidth = width;
       pen.setLineDash(dash);
       pen.stroke(path);
@@ -104,15 +111,15 @@ export class Sheet {
   }
 
   text(text, [x, y], { colour = "--soft", align = "center", size = 10.5, bold = false, halo } = {}) {
-    const { pen, style } = this;
-    pen.font = `${bold ? 700 : 400} ${size}px ${style.getPropertyValue("--mono")}`;
+    const { pen } = this;
+    pen.font = `${bold ? 700 : 400} ${size}px ${this.variable("--mono")}`;
     Object.assign(pen, { globalAlpha: 1, textAlign: align, textBaseline: "middle", lineWidth: 4 });
     if (halo) {
-      pen.strokeStyle = style.getPropertyValue(halo);
+      pen.strokeStyle = this.variable(halo);
       pen.setLineDash([]);
       pen.strokeText(text, x, y);
     }
-    pen.fillStyle = style.getPropertyValue(colour);
+    pen.fillStyle = this.variable(colour);
     pen.fillText(text, x, y);
   }
 

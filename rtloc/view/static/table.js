@@ -1,6 +1,6 @@
 // The tables of sources and of a site's arrays. A column that this array cannot fill is left out.
 
-import { byId, make, tint, write } from "./dom.js";
+import { byId, fill, make, tint, write } from "./dom.js";
 import { figures, fixed, hertz, metres, nameOf } from "./format.js";
 
 const error = (value, digits) => (value == null ? "" : `±${fixed(value, digits)}`);
@@ -32,8 +32,8 @@ export function showSources(store, senses) {
   const chosen = columns(store, senses).filter(Boolean);
   write("count", isCurrent ? String(estimate.count) : "–");
   byId("unplaced").hidden = !(isCurrent && estimate.unplaced);
-  byId("titles").replaceChildren(...chosen.map(([title]) => make("th", {}, title)));
-  byId("sources").replaceChildren(...shown.map((source) => row(source, chosen)));
+  fill("titles", chosen.map(([title]) => make("th", {}, title)));
+  fill("sources", shown.map((source) => row(source, chosen)));
   // Room is kept for the fullest recent moment, so that the charts below stay still.
   const rows = Math.max(4, shown.length, ...store.estimates.map(({ count }) => count));
   byId("sources-panel").style.setProperty("--rows", rows);
@@ -50,7 +50,7 @@ function row(source, chosen) {
 }
 
 export function showArrays({ site }) {
-  byId("arrays").replaceChildren(...site.arrays.map(({ name, state, rays }) => {
+  fill("arrays", site.arrays.map(({ name, state, rays }) => {
     const isWell = ["running", "ended"].includes(state);
     const note = isWell ? `hears ${rays.filter((ray) => ray.active).length}` : state.replace("_", " ");
     return make("li", { className: isWell ? "" : "bad" }, name, " ", make("small", {}, note));

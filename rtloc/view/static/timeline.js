@@ -1,6 +1,6 @@
 // A recording's lanes on its own clock: who was heard when, and where the playhead is.
 
-import { byId, make, tint } from "./dom.js";
+import { byId, fill, make, tint } from "./dom.js";
 import { clock, fixed, hertz } from "./format.js";
 import { clamp, multiples } from "./paint.js";
 
@@ -54,14 +54,15 @@ export class Timeline {
     const { from_s, span_s } = this;
     const inSight = ([start_s, end_s]) => end_s >= from_s && start_s <= from_s + span_s;
     const unplaced = { key: "unplaced", name: "not placed", colour: "--rule", spans: overview.unplaced, clips: [] };
-    this.lanes = [...overview.lanes, unplaced].filter((lane) => lane.spans.some(inSight));
+    const having = (isLabelled) => overview.lanes.filter(({ label }) => (label !== null) === isLabelled);
+    this.lanes = [...having(true), unplaced, ...having(false)].filter((lane) => lane.spans.some(inSight));
     byId("sheet").style.height = `${LANE_PX * Math.max(this.lanes.length, 1)}px`;
 
     const first = Math.floor(byId("lanes").scrollTop / LANE_PX);
     const rows = this.lanes.slice(first, first + 12);
     const place = (element, row) => Object.assign(element.style, { top: `${LANE_PX * (first + row)}px` }) && element;
     const focused = document.activeElement.dataset.key;
-    byId("names").replaceChildren(...rows.map((lane, row) => place(nameTag(lane, solo), row)));
+    fill("names", rows.map((lane, row) => place(nameTag(lane, solo), row)));
     [...byId("names").children].find((tag) => focused && tag.dataset.key === focused)?.focus({ preventScroll: true });
 
     const { width } = byId("bars").getBoundingClientRect();
