@@ -4,6 +4,8 @@ import sys
 
 from numba.core.dispatcher import Dispatcher
 
+from rtloc.models.progress import ongoing
+
 
 def startup_progress() -> tuple[str, float | None]:
     """What it is doing, and the share of that which is done, if known.
@@ -11,6 +13,8 @@ def startup_progress() -> tuple[str, float | None]:
     Compiling is measured by the share of the imported kernels that are ready. A pipeline needs only
     some of those, so it ends before that reaches 1.
     """
+    for title, share in ongoing.copy().items():
+        return title[0].lower() + title[1:], share
     kernels = {
         value
         for name, module in list(sys.modules.items())

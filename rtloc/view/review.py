@@ -44,7 +44,7 @@ class Review(Sink):
 
     def __init__(self, spool: IO[bytes]) -> None:
         self.has_ended = False
-        self.is_private = True  # whether only this machine can reach the page
+        self.is_private = False  # whether only this machine can reach the page
         self._spool, self._lock = spool, threading.Lock()
         self._recordings: list[_Recording] = []
         self._clip_paths: list[Path] = []

@@ -1,104 +1,68 @@
-"""The page's web server: where it listens, and whom it answers."""
+"""The page's server, and what the page can ask it for."""
 
-import errno
-import ipaddress
-import socket
-import threading
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
-import uvicorn
+from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
 
-from rtloc.errors import InputError
 from rtloc.view.feed import Feed
+from rtloc.view.hosting import hosting
 from rtloc.view.review import Review
-from rtloc.view.routes import application
+from rtloc.view.tape import encode
 
-DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8556
-HEADERS = [
-    (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'"),
-    (b"x-content-type-options", b"nosniff"),
-    (b"cross-origin-resource-policy", b"same-origin"),  # another site's <audio> sends no Origin
-    (b"cache-control", b"no-store"),  # speech must not stay in a browser's cache
-]
+DEFAULT_PORT = 8556
+JSON = "application/json"
 
 
 @contextmanager
 def serve(sink: Feed | Review, http: str | None = None) -> Iterator[str]:
-    """Show `sink` on `http`, a HOST:PORT, from a thread. Yields the page's URL."""
-    host, listener = _listen(http or "")
-    with listener:
-        bound, port = listener.getsockname()[:2]
-        names = {host, "localhost", "127.0.0.1", "::1"}
-        if not ipaddress.ip_address(bound).is_loopback:
-            machine = socket.gethostname().lower()
-            names |= {machine, f"{machine}.local"}
-            host = machine if ipaddress.ip_address(bound).is_unspecified else host
-            if isinstance(sink, Review):
-                sink.is_private = False
-        config = uvicorn.Config(
-            _guarded(application(sink), names),
-            log_config=None,
-            log_level="critical",
-            lifespan="off",
-            ws="none",
-            proxy_headers=False,
-            timeout_graceful_shutdown=0,
-        )
-        server = uvicorn.Server(config)
-        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-        thread.start()
-        try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        finally:
-            server.should_exit = True
-            thread.join()
+    """Show `sink` on `http`, a HOST:PORT. Yields the page's URL."""
+    with hosting(_application(sink), http, DEFAULT_PORT) as url:
+        if isinstance(sink, Review):
+            sink.is_private = urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost")
+        yield url
 
 
-def _listen(http: str) -> tuple[str, socket.socket]:
-    try:
-        parts = urlsplit("//" + ":" * http.isdigit() + http.removeprefix("http://"))
-        host, port = (
-            parts.hostname or DEFAULT_HOST,
-            DEFAULT_PORT if parts.port is None else parts.port,
-        )
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return host, socket.create_server((host, port), family=family)
-    except (ValueError, OSError) as error:
-        if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise InputError(
-                f"the address {host}:{port} is already in use, perhaps by another view; "
-                "stop that one, or choose another with --http HOST:PORT"
-            ) from None
-        raise InputError(
-            f"cannot serve the page at {http}: {error}; give --http an address of this machine, "
-            f"such as {DEFAULT_HOST}:{DEFAULT_PORT}, or 0.0.0.0:{DEFAULT_PORT} for any"
-        ) from None
+def _application(sink: Feed | Review) -> Starlette:
+    server = uuid.uuid4().hex  # a page that sees this change starts afresh
+
+    async def news(request: Request) -> Response:
+        answer = sink.news(request.path_params["since"]) | {"server": server}
+        return Response(encode(answer), media_type=JSON)
+
+    async def not_found(*_: object) -> Response:
+        return PlainTextResponse("Not Found", 404)
+
+    routes: list[BaseRoute] = [Route("/news/{since:int}", news)]
+    if isinstance(sink, Review):
+        routes += _review_routes(sink)
+    routes.append(Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)))
+    return Starlette(routes=routes, exception_handlers={IndexError: not_found})
 
 
-def _guarded(app: ASGIApp, names: set[str]) -> ASGIApp:
-    """Refuse other sites' pages, and other names that were pointed at this machine."""
+def _review_routes(review: Review) -> list[Route]:
+    def overview(request: Request) -> Response:
+        return Response(encode(review.overview(**request.path_params)), media_type=JSON)
 
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *HEADERS]
-            await send(message)
+    def part(request: Request) -> Response:
+        packed = review.part(**request.path_params)
+        return Response(packed, headers={"content-encoding": "gzip"}, media_type=JSON)
 
-        headers = Request(scope).headers
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
-        name = host.rpartition(":")[0] if host.rpartition(":")[2].isdigit() else host
-        is_ours = name.strip("[]") in (*names, scope["server"][0])
-        answer = app
-        if not is_ours or (origin is not None and origin.lower() != f"http://{host}"):
-            refusal = (
-                "rtloc view answers only to this machine's own name or address, and its own page"
-            )
-            answer = PlainTextResponse(refusal, 403)
-        await answer(scope, receive, send_with_headers)
+    def clip(request: Request) -> Response:
+        path = review.clip_path(**request.path_params)
+        if not path.is_file():
+            return PlainTextResponse("The clip has been deleted", 404)
+        return FileResponse(path, media_type="audio/wav")
 
-    return guard
+    return [
+        Route("/recordings/{number:int}", overview),
+        Route("/recordings/{number:int}/{part:int}", part),
+        Route("/clips/{number:int}", clip),
+    ]

@@ -19,10 +19,12 @@ const PICTURES = {
   dial: [Dial, "Bearings", "from above"],
   map: [SiteMap, "Site", "from above, with 95% regions"],
 };
+const REST = 8; // times as long as the last picture took
 
 const live = new Store();
 let review = null;
 let isPending = false;
+let rested_ms = 0;
 
 const link = new Link((news) => {
   if (news.recordings) (review ??= new Review(redraw)).take(news);
@@ -32,9 +34,16 @@ const link = new Link((news) => {
 setInterval(redraw, 500);
 addEventListener("resize", redraw);
 
+/** A slow machine draws less often, since the daemon may need the same processor. */
 function redraw() {
-  if (!isPending) requestAnimationFrame(render);
+  if (isPending) return;
   isPending = true;
+  setTimeout(requestAnimationFrame, rested_ms - performance.now(), () => {
+    const began_ms = performance.now();
+    isPending = false;
+    render();
+    rested_ms = performance.now() + Math.min(REST * (performance.now() - began_ms), 500);
+  });
 }
 
 /** The state's name, and what to say of it. */
@@ -57,7 +66,6 @@ function condition() {
 }
 
 function render() {
-  isPending = false;
   review?.show();
   const now = condition();
   const store = review?.store ?? live;
