@@ -38,13 +38,17 @@ class _Recording:
 
 
 class Review(Sink):
-    """A sink that browsers read from other threads. `spool` is an empty file for the messages."""
+    """A sink that browsers read from other threads. `spool` is an empty file for the messages.
 
-    topics: Collection[str] = (*SHOWN, "opened")
+    The topic `clip` is a line of `--audio`'s index, with a whole path as its `file`. Speech is
+    private, so clips are offered only if `is_private`: if only this machine can reach the page.
+    """
+
+    topics: Collection[str] = (*SHOWN, "opened", "clip")
 
     def __init__(self, spool: IO[bytes]) -> None:
         self.has_ended = False
-        self.is_private = False  # whether only this machine can reach the page
+        self.is_private = False
         self._spool, self._lock = spool, threading.Lock()
         self._recordings: list[_Recording] = []
         self._clip_paths: list[Path] = []
@@ -58,6 +62,9 @@ class Review(Sink):
         with self._lock:
             if topic == "opened":
                 self._begin(message.name, message.duration_s)
+                return
+            if topic == "clip":
+                self._offer(message)
                 return
             if not self._recordings:
                 self._begin(message.stream, None)
@@ -122,15 +129,13 @@ class Review(Sink):
         """A browser asks for a clip by its number, and so can name no other file."""
         return self._clip_paths[number]
 
-    def add_clip(self, path: Path, id: int, start_s: float, duration_s: float) -> None:
-        """Offer a finished clip of the recording that is being analysed, but never to a network."""
-        if not self.is_private:
-            return
-        with self._lock:
-            recording = self._recordings[-1]
-            clip = _Clip(start_s, start_s + duration_s, len(self._clip_paths))
-            self._clip_paths.append(path)
-            recording.clips.setdefault(id, []).append(clip)
+    def _offer(self, clip: Any) -> None:
+        """A recording's last clips may come after the next has opened, but before its estimates."""
+        heard = (each for each in reversed(self._recordings) if each.lanes.start_s is not None)
+        if self.is_private and (recording := next(heard, None)):
+            offer = _Clip(clip.start_s, clip.start_s + clip.duration_s, len(self._clip_paths))
+            self._clip_paths.append(Path(clip.file))
+            recording.clips.setdefault(clip.id, []).append(offer)
             recording.revision += 1
 
     def _begin(self, name: str, duration_s: float | None) -> None:

@@ -6,6 +6,7 @@ import signal
 import tempfile
 from contextlib import contextmanager
 from http.client import HTTPConnection
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,8 +22,8 @@ from tests.view.messages import MARKUP, PAIR, estimate, source, status
 
 
 @contextmanager
-def reviewing():
-    with tempfile.TemporaryFile() as spool, serve(review := Review(spool), "0") as url:
+def reviewing(http="0"):
+    with tempfile.TemporaryFile() as spool, serve(review := Review(spool), http) as url:
         yield review, url
 
 
@@ -31,6 +32,10 @@ def analyse(review, name, seconds, heard, per_s=10):
     review.send("status", status(stream=name))
     for time_s in np.arange(1, seconds * per_s + 1) / per_s:
         review.send("estimate", estimate(float(time_s), *heard(time_s), stream=name))
+
+
+def offer(review, path, id, start_s):
+    review.send("clip", SimpleNamespace(file=str(path), id=id, start_s=start_s, duration_s=1.0))
 
 
 def meeting(time_s):
@@ -78,7 +83,7 @@ def test_only_this_replays_clips_are_served(tmp_path):
     with reviewing() as (review, url):
         analyse(review, "a.wav", 1, meeting)
         assert get(url, "/clips/0")[0] == 404
-        review.add_clip(tmp_path / "ours.wav", 1, 0.0, 1.0)
+        offer(review, tmp_path / "ours.wav", 1, 0.0)
         assert get(url, "/clips/0") == (200, b"ours.wav")
         for path in ("1", "-1", "older.wav", "../review.py", tmp_path / "older.wav"):
             assert get(url, f"/clips/{path}")[0] == 404
@@ -86,12 +91,22 @@ def test_only_this_replays_clips_are_served(tmp_path):
         assert get(url, "/clips/0")[0] == get(url, "/recordings/0/9")[0] == 404
 
 
+def test_a_clip_stays_with_its_recording_and_is_never_offered_to_a_network(tmp_path):
+    # Only the usual names of this machine count as private, so 127.0.0.2 stands in for a network.
+    for http, count in [("0", 1), ("127.0.0.2:0", 0)]:
+        with reviewing(http) as (review, _):
+            analyse(review, "a.wav", 1, meeting)
+            analyse(review, "b.wav", 0, meeting)
+            offer(review, tmp_path / "a.wav", 1, 0.0)
+            assert len(review.overview(0)["lanes"][0]["clips"]) == count
+
+
 def test_the_table_follows_a_drag_and_a_click_plays_a_source_alone(tab, tmp_path):
     soundfile.write(tmp_path / "b.wav", np.zeros(8000), 8000)
     with reviewing() as (review, url):
         analyse(review, "a.wav", 100, meeting)
-        review.add_clip(tmp_path / "b.wav", 2, 41.0, 1.0)
-        review.add_clip(tmp_path / "deleted.wav", 3, 85.0, 1.0)
+        offer(review, tmp_path / "b.wav", 2, 41.0)
+        offer(review, tmp_path / "deleted.wav", 3, 85.0)
         tab.open(url)
         tab.sees("#state", "Analysing")
         review.finish()
