@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rtloc.pipeline.pipeline import Pipeline as Pipeline
     from rtloc.pipeline.snapshot import count_sources as count_sources
     from rtloc.pipeline.snapshot import locate as locate
-    from rtloc.service.loop import stream as stream
+    from rtloc.service.stream import stream as stream
     from rtloc.service.subscriber import subscribe as subscribe
 
 # Names load on first use, so that `rtloc --help` and a subscriber never pay for numba.
@@ -23,7 +23,7 @@ _HOMES = {
     "Source": "messages",
     "count_sources": "pipeline.snapshot",
     "locate": "pipeline.snapshot",
-    "stream": "service.loop",
+    "stream": "service.stream",
     "subscribe": "service.subscriber",
 }
 __all__ = list(_HOMES)

@@ -9,15 +9,13 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import replace
 from itertools import chain
-from os import PathLike, fspath
-from typing import Any
+from os import PathLike
 
 import msgspec
-from threadpoolctl import threadpool_limits
 
 from rtloc.array.array import Array
 from rtloc.errors import InputError
-from rtloc.hw.open import is_live, open_live, open_recordings, own_array
+from rtloc.hw.open import own_array
 from rtloc.hw.source import Block, Outage, SampleSource
 from rtloc.messages import Estimate, Scene, TrueSource, Truth
 from rtloc.pipeline.pipeline import Pipeline
@@ -219,32 +217,3 @@ def live_array(spec: str, array: "Array | str | PathLike[str] | None") -> Array:
 def new_run() -> int:
     """A number that no earlier run has had: the time in milliseconds."""
     return time.time_ns() // 1_000_000
-
-
-def stream(
-    source: str | PathLike[str], array: "Array | str | PathLike[str] | None" = None, **options: Any
-) -> Iterator[Estimate]:
-    """Capture and locate in this process. `source` is as for `rtloc run`, or a recording.
-
-    The keywords are the command line's input and processing options, and `name`. While a live
-    input is away there are no estimates, and the reason is logged. BLAS is held to one thread for
-    as long as the stream is open, since its idle threads would spin.
-    """
-    spec, chosen = fspath(source), Options(**options)
-    array = live_array(spec, array)
-    hints = chosen.hints(array)
-    live = is_live(spec)
-    loop = Loop(array, chosen, new_run() if live else 0)
-    with threadpool_limits(1, "blas"):
-        inputs = (
-            [(spec, open_live(spec, hints))]
-            if live
-            else (
-                (recording.name, recording.open()) for recording in open_recordings([spec], hints)
-            )
-        )
-        for name, opened in inputs:
-            with opened:
-                for topic, message in loop.follow(opened, chosen.name or name):
-                    if topic == "estimate":
-                        yield message

@@ -73,9 +73,7 @@ class Vitals:
         troubles = [self._reason] if self._reason else []
         troubles += [*self._warnings, *filter(None, [self._notice])]
         if pipeline and hearing and self._state != "ended":
-            troubles += self._ailments(
-                channels,
-            )
+            troubles += self._ailments(channels)
         if self._heard_s:
             self._load = self._busy_s / self._heard_s
         self._busy_s = self._heard_s = 0.0
