@@ -112,7 +112,9 @@ def summary_lines(appearances: list[Appearance]) -> Iterator[str]:
             ]
             moved_deg = wrap_deg(each.theta_end_deg - each.theta_start_deg)
             path = f"  moved {each.theta_start_deg:+.0f}° to {each.theta_end_deg:+.0f}°"
-            yield _row(cells, SUMMARY_COLUMNS) + path * (abs(moved_deg) > MOVED_DEG)
+            known = "".join(f"  {printable(text)}" for text in (each.label, each.kind) if text)
+            has_moved = each.id_count == 1 and abs(moved_deg) > MOVED_DEG
+            yield _row(cells, SUMMARY_COLUMNS) + known + path * has_moved
 
 
 class Rows(Sink):
