@@ -17,7 +17,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import groupby, takewhile
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -134,11 +134,15 @@ class Segments(SampleSource):
             gap = max(segment.first_frame - frame, 0)
             skipped = min(segment.skipped_frames, gap) if frame else gap
             tuning = segment.sample_rate_hz, segment.carrier_hz
-            events = segment.unix_s, gap - skipped, skipped, segment.restart
+            events: dict[str, Any] = {
+                "unix_s": segment.unix_s,
+                "lost_frames": gap - skipped,
+                "skipped_frames": skipped,
+                "restart": segment.restart,
+            }
             for samples, pose in _read(wav, segment):
-                yield Block(samples, *tuning, *events, pose=pose)
-                frame += events[1] + events[2] + len(samples)
-                events = None, 0, 0, False
+                yield Block(samples, *tuning, pose=pose, **events)
+                frame, gap, events = frame + gap + len(samples), 0, {}
 
 
 def _read(wav: Path, segment: Segment) -> Iterator[tuple[np.ndarray, Pose | None]]:

@@ -22,10 +22,11 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import config, serialize, types
+from numba.core import serialize, types
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 
+_config: Any = numba.config  # its names are made as it loads
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def keep_on_disk(kernel: Any) -> None:
     """Cache a compiled function, unless neither the install nor the home folder is writable."""
     if isinstance(kernel, Dispatcher):  # it is plain Python under NUMBA_DISABLE_JIT
         with contextlib.suppress(RuntimeError):
-            kernel._cache = _KernelCache(kernel)
+            kernel._cache = _KernelCache(kernel)  # type: ignore[attr-defined]
 
 
 class _KernelCache(FunctionCache):
@@ -45,11 +46,11 @@ class _KernelCache(FunctionCache):
         super().__init__(kernel.py_func)
         self._kernel = kernel
         # A name says all about its file, so every install can share one NUMBA_CACHE_DIR.
-        shared = config.CACHE_DIR and self.cache_path.startswith(config.CACHE_DIR)
-        self._cache_file = _Folder(Path(config.CACHE_DIR if shared else self.cache_path))
+        shared = _config.CACHE_DIR and self.cache_path.startswith(_config.CACHE_DIR)
+        self._cache_file = _Folder(Path(_config.CACHE_DIR if shared else self.cache_path))
 
     def _index_key(self, signature: Any, codegen: Any) -> str:
-        tools = sys.version, numba.__version__, np.__version__, config.BOUNDSCHECK
+        tools = sys.version, numba.__version__, np.__version__, _config.BOUNDSCHECK
         parts = _describe((self._kernel, signature, codegen.magic_tuple(), tools), set())
         digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()
         return f"{self._kernel.py_func.__name__}-{digest[:24]}.nbc"

@@ -11,6 +11,7 @@ from rtloc.hw.files.staging import replacing
 from rtloc.service.options import Options
 from rtloc.service.sink import Sink
 from rtloc.service.summary import Appearance, Summary
+from rtloc.service.wire import Opened
 
 
 class SummaryReport(Sink):
@@ -77,16 +78,19 @@ class AnnotationReport(Sink):
         self._held = ExitStack()
 
     def send(self, topic: str, message: Any) -> None:
-        if topic == "estimate":
+        if topic == "opened":
+            self._begin(message)
+        else:
             self._annotator.add(message)
-            return
+
+    def _begin(self, opened: Opened) -> None:
         from rtloc.hw.files.annotations import Annotator
 
         options = self._options
         annotator = Annotator(
             self._recording,
             Path(str(options.annotate)),
-            message.array.heading_deg,
+            opened.array.heading_deg,
             bool(options.force),
             options.settings().band_hz,
             self._taken,

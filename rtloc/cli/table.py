@@ -58,7 +58,12 @@ def open_table(moving: bool, layout: Layout) -> Sink:
 
 def remarks(source: Any) -> str:
     """Whatever is known of a source's label, kind and frequency, and whether it is only held."""
-    known = source.label, source.kind, _frequency(source.centre_hz), not source.active and "held"
+    known = (
+        source.label,
+        source.kind,
+        _frequency(source.centre_hz),
+        None if source.active else "held",
+    )
     return printable("  ".join(filter(None, known)))
 
 

@@ -66,11 +66,15 @@ class Log(Sink):
                 "name. `rtloc listen` can log several daemons in one file"
             )
         if is_new:
-            held.callback(lambda: self._file or path.unlink(missing_ok=True))
+            held.callback(self._remove_if_unused, path)
         if not path.stat().st_size:
             self._mode = "append"
         elif self._mode == "append":
             self._carry_on_from(path)
+
+    def _remove_if_unused(self, path: Path) -> None:
+        if self._file is None:
+            path.unlink(missing_ok=True)
 
     def _carry_on_from(self, path: Path) -> None:
         """Append only to a log of the same kind, and end a line that a crash cut short."""

@@ -144,7 +144,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def from_flags(cls, flags: dict[str, Any]) -> Self:
         """A command's flags, over the settings file that `flags["config"]` names, if any."""
-        given = {
+        given: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value
             for key, value in flags.items()
             if key in cls.__struct_fields__ and value is not False and value not in ([], ())
