@@ -15,6 +15,7 @@ from rtloc.service.batch import Replayer, play_in_parallel
 from rtloc.service.options import Options
 from rtloc.service.reads import files_read
 from rtloc.service.sink import Sinks
+from rtloc.service.turns import Turns
 from rtloc.service.wire import Event
 
 _log = logging.getLogger(__name__)
@@ -34,6 +35,8 @@ def play_back(files: list[str], options: Options) -> int:
     with open_outputs(options, live=False) as sinks:
         sinks.add(BatchProgress(len(recordings), options))
         sinks.add(SummaryReport(options))
+        if options.turns:
+            sinks.add(Turns(Path(options.turns)))
         if options.plot:
             sinks.add(PlotReport(Path(options.plot)))
         if options.annotate:

@@ -134,6 +134,9 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     plot: Annotated[
         str | None, Flag("IMAGE", "Draw the plan and the timelines.", path="written")
     ] = None
+    turns: Annotated[
+        str | None, Flag("FILE", "Write who was heard when: .rttm or .csv.", path="written")
+    ] = None
     annotate: Annotated[
         str | None, Flag("NEW.sigmf-meta", "Write results as SigMF annotations.", path="written")
     ] = None

@@ -65,7 +65,7 @@ def test_workers_end_with_a_replay_that_is_killed(tmp_path):
 
 def test_a_published_replay_waits_and_loses_nothing(takes, tmp_path):
     plot, summary = tmp_path / "plot.png", tmp_path / "summary.csv"
-    reports = ("--summary", "--out", summary, "--plot", plot)
+    reports = ("--summary", "--out", summary, "--plot", plot, "--turns", tmp_path / "t.rttm")
     with Daemon("replay", takes / "take1.wav", "--array", ARRAY, *reports) as replay:
         replay.state("ended")
         assert replay.process.wait(120) == 0
@@ -73,6 +73,7 @@ def test_a_published_replay_waits_and_loses_nothing(takes, tmp_path):
     rows = list(csv.DictReader(summary.read_text().splitlines()))
     assert sorted(float(row["theta_deg"]) for row in rows) == pytest.approx([-20, 35], abs=1)
     assert all(1.5 < float(row["active_s"]) <= float(row["end_s"]) == 2 for row in rows)
+    assert (tmp_path / "t.rttm").read_text().count("SPEAKER") == 2
     assert plot.read_bytes().startswith(b"\x89PNG")
 
 
