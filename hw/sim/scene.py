@@ -3,11 +3,12 @@
 import math
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta, Struct, field
 
+from rtloc.errors import InputError
 from rtloc.hw.hints import MAX_RATE_HZ
 from rtloc.jit import Reals
 from rtloc.tomlfile import read_toml
@@ -33,12 +34,9 @@ class Waypoint(Struct, forbid_unknown_fields=True):
     elevation_deg: Elevation | None = None
 
 
-class Emitter(Struct, forbid_unknown_fields=True):
-    """One `[[source]]`. `level_db` is its mean power at the array's centre, in dB full scale."""
+class Sound(Struct, forbid_unknown_fields=True, kw_only=True):
+    """What a `[[source]]` sends, and when. `level_db` is its mean power, in dB full scale."""
 
-    theta_deg: Bearing
-    range_m: Distance = math.inf
-    elevation_deg: Elevation = 0.0
     signal: str | None = None
     file: str | None = None
     frequency_hz: Hertz | None = None
@@ -46,7 +44,8 @@ class Emitter(Struct, forbid_unknown_fields=True):
     level_db: Decibels = -30.0
     start_s: Seconds = 0.0
     stop_s: Annotated[float, Meta(gt=0)] = math.inf
-    move: list[Waypoint] = []
+    if TYPE_CHECKING:  # each kind of source has waypoints of its own
+        move: list[Any]
 
     def __post_init__(self) -> None:
         if self.signal not in (None, "speech", "noise", "tone"):
@@ -63,6 +62,18 @@ class Emitter(Struct, forbid_unknown_fields=True):
             raise ValueError("`band_hz` must be [low, high]")
         if any(a >= b for a, b in pairwise([self.start_s, *(way.time_s for way in self.move)])):
             raise ValueError("each `time_s` in `move` must come after `start_s` and the one before")
+
+
+class Emitter(Sound):
+    """A source as one array hears it. Its level is that at the array's centre."""
+
+    theta_deg: Bearing
+    range_m: Distance = math.inf
+    elevation_deg: Elevation = 0.0
+    move: list[Waypoint] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         ranges_m = [self.range_m, *(way.range_m for way in self.move if way.range_m)]
         if len(set(map(math.isinf, ranges_m))) > 1:
             raise ValueError("a source that moves in range needs a finite `range_m` throughout")
@@ -76,13 +87,11 @@ class Emitter(Struct, forbid_unknown_fields=True):
         return np.array(rows)
 
 
-class Scene(Struct, forbid_unknown_fields=True):
+class Setting(Struct, forbid_unknown_fields=True, kw_only=True):
     """A radio scene is one with a carrier, here or in the array. `noise_db` is per element."""
 
-    sources: Annotated[list[Emitter], Meta(max_length=MAX_EMITTERS)] = field(
-        default_factory=list, name="source"
-    )
-    array: str | None = None
+    if TYPE_CHECKING:
+        sources: list[Any]
     sample_rate_hz: Annotated[float, Meta(ge=100, le=MAX_RATE_HZ)] | None = None
     carrier_hz: Annotated[float, Meta(gt=0, le=1e13)] | None = None
     duration_s: Span | None = None
@@ -95,13 +104,36 @@ class Scene(Struct, forbid_unknown_fields=True):
         if self.repeat_s and any(source.start_s >= self.repeat_s for source in self.sources):
             raise ValueError("every `start_s` must come before `repeat_s`")
 
+    def find_files(self, folder: Path) -> None:
+        for source in self.sources:
+            if source.file is not None:
+                source.file = str(folder / Path(source.file).expanduser())
+
+
+class Scene(Setting):
+    """What one array hears."""
+
+    sources: Annotated[list[Emitter], Meta(max_length=MAX_EMITTERS)] = field(
+        default_factory=list, name="source"
+    )
+    array: str | None = None
+
     @classmethod
     def load(cls, path: Path) -> "Scene":
         """The scene at `path`. The files that it names are found beside it."""
+        if names_a_site(path):
+            raise InputError(f"{path} is a scene for a whole site; use `rtloc fuse sim:{path}`")
         scene = read_toml(path, cls)
         if scene.array is not None and (path.parent / scene.array).is_file():
             scene.array = str(path.parent / scene.array)
-        for source in scene.sources:
-            if source.file is not None:
-                source.file = str(path.parent / Path(source.file).expanduser())
+        scene.find_files(path.parent)
         return scene
+
+
+class _Heading(Struct):
+    site: Any = None
+
+
+def names_a_site(path: Path) -> bool:
+    """Whether the scene file is for several arrays (see `rtloc.fuse.simulate`)."""
+    return read_toml(path, _Heading).site is not None

@@ -31,15 +31,16 @@ class Simulator(SampleSource):
     """Samples are made in fixed chunks, each a function of its number and the scene alone.
 
     With `live`, blocks come no sooner than real time, and a reader that falls behind loses some.
+    Each `listener` of one scene has noise of its own.
     """
 
     sample_rate_hz: float
     channel_count: int
 
-    def __init__(self, scene: Scene, hints: Hints, live: bool = False) -> None:
+    def __init__(self, scene: Scene, hints: Hints, live: bool = False, listener: int = 0) -> None:
         if (array := hints.array) is None:
             raise InputError('the scene names no array; give --array, or array = "line:8x0.08"')
-        self.live = live
+        self.live, self._listener = live, listener
         self.carrier_hz = scene.carrier_hz or hints.carrier_hz
         self.iq = self.carrier_hz is not None
         default_hz = RADIO_RATE_HZ if self.iq else AUDIO_RATE_HZ
@@ -113,7 +114,7 @@ class Simulator(SampleSource):
                 wave.add(heard, knots_s)
 
         parts = 2 if self.iq else 1
-        rng = np.random.default_rng([self.scene.seed, 0, number])
+        rng = np.random.default_rng([self.scene.seed, 0, number, self._listener])
         noise = rng.standard_normal((frames, parts * self.channel_count), np.float32)
         noise *= 10 ** (self.scene.noise_db / 20) / parts**0.5
         chunk: NDArray[Any] = noise.view(np.complex64) if self.iq else noise

@@ -16,6 +16,8 @@ COMMANDS = (
     "replay",
     "listen",
     "view",
+    "fuse",
+    "survey",
     "devices",
     "arrays",
     "check",

@@ -14,6 +14,7 @@ from rtloc.hw.open import open_live, own_array
 from rtloc.hw.sim.delay import TAPS, add_delayed, sinc_table
 from rtloc.hw.sim.scene import BUILT_IN, Emitter, Scene, Waypoint
 from rtloc.hw.sim.simulator import Simulator
+from rtloc.service.options import Options
 from tests.hw.reading import joined, opened, read, take_blocks
 
 LINE = Array.load("line:8x0.08")
@@ -58,7 +59,7 @@ def test_a_tone_is_the_exact_spherical_wave(seed, carrier_hz):
     array = Array(rng.uniform(-0.3, 0.3, (5, 3)) + 0.2, heading_deg=30)
     theta, range_m, up, offset_hz = rng.uniform([-180, 1, -80, 100], [180, 3, 80, 7900]).tolist()
     frequency_hz, speed = (carrier_hz or 0) + offset_hz, array.wave_speed_m_s(bool(carrier_hz))
-    tone = Emitter(theta, range_m, up, "tone", frequency_hz=frequency_hz, level_db=0)
+    tone = Emitter(theta, range_m, up, signal="tone", frequency_hz=frequency_hz, level_db=0)
     heard = simulator(tone, array=array, carrier_hz=carrier_hz, sample_rate_hz=16e3).render(0, 4000)
 
     source_m = point_m(theta - 30, range_m, up)
@@ -71,7 +72,7 @@ def test_a_tone_is_the_exact_spherical_wave(seed, carrier_hz):
 
 def test_a_moving_tone_follows_its_path_sample_by_sample():
     move = [Waypoint(1.0, 20, 1.5)]
-    heard = simulator(Emitter(-20, 1, 0, "tone", frequency_hz=2000, level_db=0, move=move))
+    heard = simulator(Emitter(-20, 1, 0, signal="tone", frequency_hz=2000, level_db=0, move=move))
     times_s = np.arange(16000) / 16e3
     range_m = (1 + times_s / 2)[:, None]
     each_m = np.linalg.norm(point_m(40 * times_s - 20, range_m)[:, None] - LINE.positions_m, axis=2)
@@ -186,7 +187,7 @@ def test_a_bad_scene_is_refused_with_the_cause(tmp_path, lines, cause):
 @pytest.mark.parametrize("ending", [".wav", ".flac", ".w64", ".sigmf-meta", ".sigmf"])
 def test_simulate_writes_the_samples_and_the_truth(tmp_path, ending):
     scene, out = EXAMPLES / "two-talkers.toml", tmp_path / f"take é{ending}"
-    simulate(str(scene), out, duration=2.5)
+    simulate.__wrapped__(Options(), str(scene), out, duration=2.5)
     expected = Simulator(Scene.load(scene), Hints.of(LINE)).render(0, 40_000)
     assert np.abs(read(out) - expected).max() < 2e-7
     truths = [json.loads(line) for line in (tmp_path / "take é.truth.jsonl").open()]
@@ -196,14 +197,16 @@ def test_simulate_writes_the_samples_and_the_truth(tmp_path, ending):
         (45, 1.5),
     ]
     with pytest.raises(InputError, match="--force"):
-        simulate(str(scene), out, duration=1)
+        simulate.__wrapped__(Options(), str(scene), out, duration=1)
     assert len(read(out)) == 40_000
 
 
 def test_a_radio_scene_becomes_sigmf_that_the_package_accepts(tmp_path):
     import sigmf
 
-    simulate(str(EXAMPLES / "three-emitters.toml"), tmp_path / "three", duration=0.1)
+    simulate.__wrapped__(
+        Options(), str(EXAMPLES / "three-emitters.toml"), tmp_path / "three", duration=0.1
+    )
     theirs = sigmf.fromfile(tmp_path / "three.sigmf-meta")
     theirs.validate()
     assert theirs.get_captures()[0]["spatial:element_geometry"][0]["point"] == [0.242, 0, 0]

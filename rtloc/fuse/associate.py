@@ -1,0 +1,98 @@
+"""Which bearings belong together.
+
+Any two bearings cross, so a crossing proves little. Each candidate point is scored by the log
+likelihood ratio of "a source is here" against "its bearings are unrelated" (Sittler, "An optimal
+data association problem in surveillance theory", 1964):
+
+    score = log Occam factor + log P(these arrays hear it, and those do not) + Σ gain of a bearing
+
+A bearing gives its gain to one source only, although a second may hide behind the first. The best
+set of candidates is then a facility location problem, which greedy search solves well.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.fuse.evidence import Evidence, Mask
+from rtloc.fuse.triangulate import Fit, Prior, triangulate
+from rtloc.jit import Integers, Reals
+
+
+class Candidates(NamedTuple):
+    """N points. `gains` (N, B) is 0 for a bearing that is not a member, and score = Σ gains − cost.
+
+    One that has too few bearings to be a source has an infinite cost.
+    """
+
+    fit: Fit
+    gains: Reals
+    costs: Reals
+
+    def only(self, kept: Mask) -> "Candidates":
+        return Candidates(
+            Fit(*(each[kept] for each in self.fit)), self.gains[kept], self.costs[kept]
+        )
+
+
+def refine(evidence: Evidence, points_m: Reals, members: Mask, weights: Reals) -> Candidates:
+    """Fit points to the `members` (N, B) that they had, choose their members afresh, and refit."""
+    bearings, prior = evidence.bearings, evidence.prior
+    allowed = members | evidence.heard  # a lost bearing serves only the point that had it
+    fit = triangulate(bearings, members * weights, points_m, prior, 2)
+    members = evidence.members(np.where(allowed, evidence.gains(fit.points_m, members), 0))
+    fit = triangulate(bearings, members * weights, fit.points_m, prior, 2)
+    gains = np.where(members, evidence.gains(fit.points_m, members), 0).clip(0)
+    members = gains > 0
+    costs = -fit.log_occam(prior) - evidence.log_hearing(fit.points_m, members)
+    alone = np.array([each.credit is not None for each in evidence.sightings])
+    viable = (members @ evidence.heard) & ((members.sum(axis=1) > 1) | members @ alone)
+    return Candidates(fit, gains, np.where(viable, costs, np.inf))
+
+
+def representatives(candidates: Candidates, prior: Prior) -> Integers:
+    """For each, the best of those that it cannot be told from, which may be itself; else −1."""
+    fit, gains, costs = candidates
+    covariance = fit.covariance(prior)
+    variance_m2 = np.minimum(covariance[:, 0, 0] + covariance[:, 1, 1], fit.distance_m**2 / 4)
+    apart_m2 = np.sum((fit.points_m[:, None, :2] - fit.points_m[:, :2]) ** 2, axis=2)
+    twins = (apart_m2 <= np.minimum(variance_m2[:, None], variance_m2)) & (gains @ gains.T > 0)
+    best = np.full(len(costs), -1)
+    for index in np.argsort(costs - gains.sum(axis=1), kind="stable"):
+        if best[index] < 0 and costs[index] < np.inf:
+            best[twins[index] & (best < 0)] = index
+    return best
+
+
+class Explanation(NamedTuple):
+    """For N candidates: which are `chosen`, and by what `margin` of score; < 0 for the others."""
+
+    chosen: Mask
+    margin: Reals
+
+
+def explain(costs: Reals, gains: Reals) -> Explanation:
+    """The set that maximises Σ_bearings max gain − Σ cost, for `gains` (N, B) ≥ 0.
+
+    A set is grown greedily from each candidate in turn. The sets that lose show how sure the
+    winner is: a margin compares the best set that has a candidate with the best that has not.
+    """
+    count, costs = len(costs), np.maximum(costs, 0.1)  # or a twin would be worth having
+    sets = np.eye(count + 1, count, dtype=bool)  # the last starts empty
+    earned = sets @ gains
+    growing = np.arange(count + 1)
+    while len(growing):
+        extra = np.maximum(gains - earned[growing, None], 0).sum(axis=2) - costs
+        worthwhile = extra.max(axis=1) > 0
+        growing, best = growing[worthwhile], extra.argmax(axis=1)[worthwhile]
+        sets[growing, best] = True
+        earned[growing] = np.maximum(earned[growing], gains[best])
+    scores = earned.sum(axis=1) - sets @ costs
+    chosen = sets[scores.argmax()]
+    having, lacking = (np.where(has, scores[:, None], -np.inf).max(axis=0) for has in (sets, ~sets))
+    for index in np.flatnonzero(chosen):
+        rest = chosen & (np.arange(count) != index)
+        without = gains[rest].max(axis=0, initial=0).sum() - costs[rest].sum()
+        lacking[index] = max(lacking[index], without)
+    margin = having - lacking
+    return Explanation(chosen & (margin >= 0), margin)

@@ -1,0 +1,108 @@
+"""Points from bearings: Gauss-Newton with robust weights, for many points at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtloc.fuse.bearings import Bearings
+from rtloc.fuse.likelihood import TAILS, residuals
+from rtloc.fuse.site import Site
+from rtloc.fuse.station import Station
+from rtloc.jit import Reals
+
+ROOM_M, TOWN_M = 2.0, 1000.0  # the least reach of a site in metres, and of one on the globe
+HEAD_ROOM_M = 1.0  # how far above or below its arrays a room's sources are
+VAGUEST = 0.4  # an error above this share of the distance is a direction, and not a place
+
+
+class Prior(NamedTuple):
+    """Where sources are expected: Student's t on the plan, and a Gaussian in height.
+
+    Its tail falls as 1/d⁴, little faster than a crossing's area grows, so no distance is ruled out.
+    """
+
+    centre_m: Reals
+    reach_m: float
+    height_std_m: float
+
+    @classmethod
+    def about(cls, stations: Sequence[Station], site: Site) -> "Prior":
+        height_m, flat = site.height_m, site.flat
+        origins_m = np.array([station.centre_m for station in stations])
+        centre_m = origins_m.mean(axis=0)
+        spread_m = float(np.sqrt(origins_m[:, :2].var(axis=0).sum()))
+        reach_m = float(np.hypot(spread_m, TOWN_M if flat else ROOM_M))
+        if flat:
+            return cls(centre_m, reach_m, 1.0)
+        if height_m is None:  # on the side that flat arrays face
+            ups = [each.axes[2, 2] * (each.array.geometry.dims == 2) for each in stations]
+            centre_m[2] += HEAD_ROOM_M * np.mean(ups) / 2
+            return cls(centre_m, reach_m, max(HEAD_ROOM_M, reach_m / 4))
+        centre_m[2] = np.mean(height_m)
+        return cls(centre_m, reach_m, max(float(np.ptp(height_m)) / 12**0.5, 0.01))
+
+    def height_misfit(self, points_m: Reals) -> Reals:
+        return ((points_m[..., 2] - self.centre_m[2]) / self.height_std_m) ** 2 / 2
+
+    def log_density(self, points_m: Reals) -> Reals:
+        away_m2 = np.sum((points_m - self.centre_m)[:, :2] ** 2, axis=1)
+        plan = np.log(self.reach_m**2 / np.pi) - 2 * np.log(self.reach_m**2 + away_m2)
+        return plan - self.height_misfit(points_m) - np.log(2.5066 * self.height_std_m)
+
+    def precision(self, points_m: Reals, plan_share: float) -> Reals:
+        """Its pull towards the centre along each axis, shape (N, 3), with the plan's scaled."""
+        away_m2 = np.sum((points_m - self.centre_m)[:, :2] ** 2, axis=1)
+        plan = 4 * plan_share / (self.reach_m**2 + away_m2)
+        return np.stack([plan, plan, np.full_like(plan, self.height_std_m**-2)], -1)
+
+
+class Fit(NamedTuple):
+    """N points. Their `information` (N, 3, 3) is from the bearings alone."""
+
+    points_m: Reals
+    information: Reals
+    distance_m: Reals  # the mean, from the arrays that hear each
+
+    def covariance(self, prior: Prior) -> Reals:
+        """Shape (N, 3, 3). It relies on the prior for height, but not for the plan."""
+        return np.linalg.inv(self.information + _diagonal(prior.precision(self.points_m, 1e-4)))
+
+    def placed(self, covariance: Reals) -> NDArray[np.bool_]:
+        return covariance[:, 0, 0] + covariance[:, 1, 1] < (VAGUEST * self.distance_m) ** 2
+
+    def log_occam(self, prior: Prior) -> Reals:
+        """The prior probability of the region that each is confined to, by Laplace's method."""
+        precision = self.information + _diagonal(prior.precision(self.points_m, 1.0))
+        volume = 1.5 * np.log(2 * np.pi) - np.linalg.slogdet(precision)[1] / 2
+        return prior.log_density(self.points_m) + volume
+
+
+def triangulate(
+    bearings: Bearings, weights: Reals, points_m: Reals, prior: Prior, steps: int
+) -> Fit:
+    """Improve `points_m` (N, 3), each from the bearings that have a weight in its row (N, B)."""
+    rows, columns = np.nonzero(weights)
+    used, summed = bearings[columns], (rows == np.arange(len(points_m))[:, None]).astype(float)
+    count = np.maximum(summed.sum(axis=1), 1)
+    for _ in range(steps):
+        at = residuals(used, points_m[rows])
+        slopes, errors = at["slopes"], at["errors"]
+        trust = np.minimum((TAILS + 1) / (TAILS + errors**2), 1) * weights[rows, columns, None]
+        weighted = np.swapaxes(slopes * trust[..., None], 1, 2)
+        information = (summed @ (weighted @ slopes).reshape(-1, 9)).reshape(-1, 3, 3)
+        # Only enough of the plan's prior to keep parallel rays from running off.
+        pull = prior.precision(points_m, 0.05)
+        gradient = summed @ (weighted @ errors[..., None])[..., 0]
+        gradient += pull * (points_m - prior.centre_m)
+        step_m = np.linalg.solve(information + _diagonal(pull), gradient[..., None])[..., 0]
+        distance_m = summed @ at["distance_m"] / count
+        # Angles are linear only over a part of the distance.
+        length_m = np.linalg.norm(step_m, axis=1) + 1e-12
+        points_m = points_m - step_m * np.minimum(distance_m / 3 / length_m, 1)[:, None]
+    return Fit(points_m, information, distance_m)
+
+
+def _diagonal(values: Reals) -> Reals:
+    return values[..., None] * np.eye(3)
