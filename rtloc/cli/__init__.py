@@ -17,7 +17,13 @@ def main() -> None:
         os.environ[f"{library}_THREADS"] = "1"
     # Loading numba makes a great many objects that last, and searching them slows the start.
     gc.set_threshold(100_000)
-    with interruptible(exit_status=0 if set(sys.argv[1:2]) & set(ENDLESS) else INTERRUPTED):
+    with interruptible(exit_status=0 if _is_endless(*sys.argv[1:]) else INTERRUPTED):
         from rtloc.cli.app import dispatch
 
         dispatch()
+
+
+def _is_endless(command: str = "", *words: str) -> bool:
+    """Told from the bare words, since a signal may come before they are parsed."""
+    has_files = any("=" in word and not word.startswith("-") for word in words)  # NAME=FILE
+    return command in ENDLESS or (command == "fuse" and not has_files)
