@@ -1,4 +1,4 @@
-"""Reading the TOML files that users type: arrays, scenes and settings."""
+"""Reading the files that users type: arrays, scenes and settings. Most are TOML."""
 
 import difflib
 import re
@@ -47,12 +47,23 @@ def read_toml(path: Path, schema: type[Schema]) -> Schema:
         raise InputError(f"{path}: {own or _explain(str(error), schema)}") from None
 
 
+def read_libconfig(path: Path, schema: type[Schema], kind: str) -> Schema:
+    """The parts of another program's file that `schema` names."""
+    import libconf
+
+    text = read_bytes(path).decode("utf-8-sig", errors="replace")
+    try:
+        return msgspec.convert(libconf.loads(text, includedir=str(path.parent)), schema)
+    except (libconf.ConfigParseError, msgspec.ValidationError, RecursionError) as error:
+        raise InputError(f"{path} is not a valid {kind}: {error}; correct it") from None
+
+
 def _explain(complaint: str, schema: type[msgspec.Struct]) -> str:
     complaint = complaint.replace("`$.", "`").replace(" | null", "")
     unknown = re.search(r"unknown field `(.*?)`", complaint)
     if not unknown:
         return f"{complaint}; correct that key"
-    if unknown[1] in schema.__struct_fields__:  # in TOML, a key belongs to the table above it
+    if unknown[1] in schema.__struct_encode_fields__:  # a key belongs to the table above it
         return f"`{unknown[1]}` is inside a table; move it above the first line that starts with ["
     keys = sorted(set(_keys(msgspec.inspect.type_info(schema))) - {unknown[1]})
     nearest = difflib.get_close_matches(unknown[1].lower(), keys, n=1, cutoff=0.5)

@@ -11,7 +11,7 @@ from rtloc.array.geometry import Geometry
 from rtloc.array.keys import ArrayFile, Metres
 from rtloc.array.limits import MAX_CHANNELS, MAX_ELEMENTS
 from rtloc.errors import InputError
-from rtloc.tomlfile import read_bytes
+from rtloc.tomlfile import read_bytes, read_libconfig
 
 
 class _Microphone(msgspec.Struct):
@@ -47,13 +47,7 @@ class _Odas(msgspec.Struct):
 
 def read_odas(path: Path) -> ArrayFile:
     """Its axes are kept. Its channels count from 1."""
-    import libconf
-
-    try:
-        text = read_bytes(path).decode("utf-8-sig", errors="replace")
-        odas = msgspec.convert(libconf.loads(text, includedir=str(path.parent)), _Odas)
-    except (libconf.ConfigParseError, msgspec.ValidationError, RecursionError) as error:
-        raise InputError(f"{path} is not a valid ODAS configuration: {error}; correct it") from None
+    odas = read_libconfig(path, _Odas, "ODAS configuration")
     microphones, channels = odas.general.mics, odas.mapping.map
     if len(microphones) != len(channels):
         raise InputError(

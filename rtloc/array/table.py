@@ -44,9 +44,11 @@ def _headed(header: Row, rows: list[Row]) -> dict[str, Any]:
                 "separate the cells with semicolons"
             )
     columns = []
-    for _, (column, unit) in sorted(_axes(header).items()):
+    for axis, (column, unit) in sorted(_axes(header).items()):
         if unit not in METRES:
             raise InputError(f"the unit {unit!r} is unknown; use one of {' '.join(METRES).strip()}")
+        if axis == "z" and not any(any(row.cells[column : column + 1]) for row in rows):
+            continue
         columns.append([_cell(row, column) * METRES[unit] for row in rows])
     keys = {"positions_m": [list(position_m) for position_m in zip(*columns, strict=True)]}
     return keys | _channels(header, rows)

@@ -7,7 +7,7 @@ import sys
 from rtloc.cli.signals import interruptible
 
 # These run until they are stopped, so stopping them is success.
-ENDLESS = ("run", "listen", "view")
+ENDLESS = ("run", "listen", "view", "bridge")
 INTERRUPTED = 130
 
 

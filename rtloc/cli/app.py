@@ -18,6 +18,7 @@ COMMANDS = (
     "view",
     "fuse",
     "survey",
+    "bridge",
     "devices",
     "arrays",
     "check",

@@ -1,0 +1,1 @@
+"""Subscribers that pass a daemon's messages on to other programs, in those programs' formats."""
