@@ -67,7 +67,7 @@ class Sound(Struct, forbid_unknown_fields=True, kw_only=True):
 class Emitter(Sound):
     """A source as one array hears it. Its level is that at the array's centre."""
 
-    theta_deg: Bearing
+    theta_deg: Bearing  # type: ignore[misc]  # those before it are keywords only
     range_m: Distance = math.inf
     elevation_deg: Elevation = 0.0
     move: list[Waypoint] = field(default_factory=list)

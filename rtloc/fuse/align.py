@@ -65,7 +65,7 @@ def _lag_s(reference: Reals, own: Reals) -> float | None:
     near = np.arange(-10, 11)
     inflation = max(float(shape(reference)[near] @ shape(own)[near]), 1.0)
     overlap = np.maximum(correlate(1.0 * (reference != 0), 1.0 * (own != 0)), 0) + 1 / SLOT_S
-    power = math.prod(float(x @ x) / max(np.count_nonzero(x), 1) for x in (reference, own))
+    power = math.prod(float(x @ x) / max(int(np.count_nonzero(x)), 1) for x in (reference, own))
     scores = correlate(reference, own) / np.sqrt(inflation * overlap * power + 1e-9)
     best = int(scores.argmax())
     rivals = scores[np.abs(lags - lags[best]) > len(near) // 2]  # a sound may repeat itself

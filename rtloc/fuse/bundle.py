@@ -43,6 +43,7 @@ class Adjusted(NamedTuple):
     stations: list[Station]
     variance: Reals  # (A, 3), of each pose, by the bearings alone
     miss_deg: Reals  # (A,), the typical error of each one's bearings
+    agreed: float  # the share of instants at which the bearings meet
 
 
 class _Equations(NamedTuple):
@@ -52,6 +53,7 @@ class _Equations(NamedTuple):
     slope: Reals  # (3A,)
     own_step_m: Reals  # (T, 3): how each place would move if no pose did,
     response: Reals  # (T, 3A, 3): and how much more for each change of pose
+    sound: Reals  # (T,): how far each instant is believed, from 0 to 1
 
 
 def adjust(stations: list[Station], heard: Sequence[Instant], prior: Prior) -> Adjusted:
@@ -88,6 +90,7 @@ def adjust(stations: list[Station], heard: Sequence[Instant], prior: Prior) -> A
         stations,
         variance.reshape(-1, 3),
         np.degrees(np.nanmedian(across / at["precision"][..., 0], axis=0)),
+        float(equations.sound.mean()),
     )
 
 
@@ -130,6 +133,7 @@ def _equations(
         slope + np.einsum("tij,tj->i", coupling, own_step_m),
         own_step_m,
         response,
+        sound,
     )
 
 

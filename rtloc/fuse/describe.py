@@ -106,13 +106,14 @@ def _line_deg(station: Station) -> float | None:
 
 def _ray(station: Station, source: Source, owner: int | None) -> Ray:
     theta_deg, line_deg = source.theta_deg + station.added_deg, _line_deg(station)
-    mirrored = line_deg is not None and station.two_sided
     return Ray(
         id=source.id,
         active=source.active,
         theta_deg=wrap_deg(theta_deg),
         theta_std_deg=math.hypot(source.theta_std_deg or 0.0, station.heading_std_deg),
-        mirror_deg=wrap_deg(2 * line_deg - theta_deg) if mirrored else None,
+        mirror_deg=wrap_deg(2 * line_deg - theta_deg)
+        if line_deg is not None and station.two_sided
+        else None,
         range_m=source.range_m,
         source=owner,
     )

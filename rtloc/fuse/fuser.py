@@ -48,8 +48,16 @@ class Fuser:
             views = self._describer.arrays(time_s, self.feeds.values(), reports, tracks)
             yield "site", SiteView(stream=self._name, run=self._run, time_s=time_s, arrays=views)
         if reports:
-            head = {"stream": self._name, "run": self._run, "time_s": time_s, "unix_s": unix_s}
-            yield "positions", Positions(**head, seq=self._seq, count=len(sources), sources=sources)
+            message = Positions(
+                stream=self._name,
+                run=self._run,
+                seq=self._seq,
+                time_s=time_s,
+                unix_s=unix_s,
+                count=len(sources),
+                sources=sources,
+            )
+            yield "positions", message
             self._seq += 1
 
     def status(self, time_s: float) -> Iterator[Event]:

@@ -56,7 +56,7 @@ def _foretold(pulses: Reals) -> Reals:
     return np.where(total[:, None] <= total, told, told.T)
 
 
-def _by_onset(onsets_s: Reals, impulse: Reals) -> Reals:
+def _by_onset(onsets_s: Reals, impulse: np.ndarray) -> Reals:
     """Every array hears an impulse begin. A faint talker may be noticed at any later time."""
     together = np.exp(-(((onsets_s[:, None] - onsets_s) / ONSET_S) ** 2) / 2)
     share = np.where(impulse[:, None] & impulse, 0.95, 0.3)

@@ -16,7 +16,16 @@ from rtloc.fuse.site import Latitude, Longitude, Point, Site
 from rtloc.fuse.station import Station
 from rtloc.fuse.takes import Timed
 from rtloc.hw.hints import Hints
-from rtloc.hw.sim.scene import MAX_EMITTERS, Emitter, Scene, Seconds, Setting, Sound, Waypoint
+from rtloc.hw.sim.scene import (
+    MAX_EMITTERS,
+    Emitter,
+    Scene,
+    Seconds,
+    Setting,
+    Sound,
+    Waypoint,
+    names_a_site,
+)
 from rtloc.hw.sim.simulator import Simulator
 from rtloc.jit import Reals
 from rtloc.service.loop import Loop
@@ -46,7 +55,7 @@ class SiteEmitter(Sound):
 
 
 class SiteScene(Setting):
-    site: str
+    site: str = ""
     sources: Annotated[list[SiteEmitter], Meta(max_length=MAX_EMITTERS)] = field(
         default_factory=list, name="source"
     )
@@ -63,6 +72,8 @@ class SimulatedSite:
 
     @classmethod
     def load(cls, path: Path) -> "SimulatedSite":
+        if not names_a_site(path):
+            raise InputError(f'{path} names no site; add site = "FILE", or use `rtloc run sim:`')
         scene = read_toml(path, SiteScene)
         scene.find_files(path.parent)
         site = Site.load(path.parent / scene.site)

@@ -21,6 +21,7 @@ INSTANT_S = 0.05
 MOST_INSTANTS, LEAST_INSTANTS = 400, 40
 VAGUEST_DEG, VAGUEST_M = 4.0, 0.25  # what is known less well than this is no correction
 WORST_DEG = 5.0  # the typical miss of a bearing that can still be the talker's
+LEAST_AGREED = 0.6
 
 
 class Surveyed(NamedTuple):
@@ -69,17 +70,17 @@ def survey(site: Site, heard: Sequence[Instant]) -> Surveyed:
                 "instants; record on every array at once, while one person talks for a minute"
             )
     starts = [list(site.stations), _facing_inwards(site, heard)]
-    _, stations, variance, miss_deg = min(
+    _, stations, variance, miss_deg, agreed = min(
         (adjust(start, heard, Prior.about(start, site)) for start in starts),
         key=lambda solution: solution.cost,
     )
-    if miss_deg.max() > WORST_DEG:
+    if miss_deg.max() > WORST_DEG or agreed < LEAST_AGREED:
         raise InputError(
-            f"the arrays do not agree on where the talker is: {stations[miss_deg.argmax()].name!r} "
-            f"typically misses by {miss_deg.max():.0f}°. Check that one person talks, that each "
-            "file is that array's, and its wiring with `rtloc check`"
+            f"the arrays do not agree on where the talker is: their bearings meet {agreed:.0%} of "
+            f"the time, and {stations[miss_deg.argmax()].name!r} misses most. Check that one "
+            "person talks, that each file is that array's, and the wiring with `rtloc check`"
         )
-    surveyed = []
+    surveyed: list[Station] = []
     for station, (x_m2, y_m2, turn) in zip(stations, variance, strict=True):
         std_m, std_deg = math.sqrt(x_m2 + y_m2), math.degrees(math.sqrt(turn))
         if std_deg > VAGUEST_DEG or std_m > VAGUEST_M:

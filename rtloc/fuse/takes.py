@@ -151,15 +151,14 @@ class Takes:
 
         dated = [take for take in self.takes if take.dated]
         usual = max(dated, key=lambda t: sum(meets(t, other) for other in dated), default=None)
-        trusted = [take for take in dated if usual and meets(take, usual)]
-        zero_unix_s = min((take.zero_s for take in trusted), default=None)
-        start_s = min(take.first_s for take in trusted) - zero_unix_s if zero_unix_s else 0.0
+        if usual is None:
+            return None
+        trusted = [take for take in dated if meets(take, usual)]
+        zero_unix_s = min(take.zero_s for take in trusted)
+        start_s = min(take.first_s for take in trusted) - zero_unix_s
         for take in self.takes:
-            if take in trusted and zero_unix_s is not None:
-                take.shift_s, take.clock_s = -zero_unix_s, 0.0
-            elif trusted:
-                take.shift_s = start_s - take.first_s
-                take.clock_s = -take.shift_s - zero_unix_s if take.dated else None
+            take.shift_s = -zero_unix_s if take in trusted else start_s - take.first_s
+            take.clock_s = -take.shift_s - zero_unix_s if take.dated else None
         return zero_unix_s
 
     def _set_by_sound(self) -> None:

@@ -101,7 +101,7 @@ class Tracker:
         sightings = evidence.sightings
         taken = {each for track in self._tracks if track.id for each in track.members}
         due_s = [s.searched_s + (RESEARCH_S if s in taken else SEARCH_S) for s in sightings]
-        due = [b for b in np.flatnonzero(evidence.heard) if due_s[b] <= self._now_s]
+        due = [b for b in np.flatnonzero(evidence.heard).tolist() if due_s[b] <= self._now_s]
         for seed in sorted(due, key=lambda b: (due_s[b], sightings[b].faint))[:SEARCHES]:
             sighting = sightings[seed]
             sighting.searched_s = self._now_s
@@ -151,7 +151,7 @@ class Tracker:
         """Place each track by the bearings that are its own, if it has enough of them."""
         members = candidates.gains > 0
         shared = members & outdone & ((members & ~outdone).sum(axis=1) > 1)[:, None]
-        weights = members * np.where(shared, SHARED, 1.0)
+        weights = np.where(shared, SHARED, members)
         fit = triangulate(evidence.bearings, weights, candidates.fit.points_m, evidence.prior, 1)
         covariances = fit.covariance(evidence.prior) + _common_error(evidence, weights, fit)
         placed = fit.placed(covariances)
