@@ -1,10 +1,11 @@
 """Blocks of samples in, estimates out."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.scale import doubt_about_scale
 from rtloc.errors import InputError
@@ -12,8 +13,13 @@ from rtloc.messages import Channel, Counter, Estimate, Insight, Locator
 from rtloc.pipeline.chain import Chain
 from rtloc.pipeline.health import DEAD, INVALID, HealthMonitor
 from rtloc.pipeline.hops import Hops
+from rtloc.separate.sound import AudibleSource, Target
 from rtloc.settings import Settings
+from rtloc.track.labels import Labeller
 from rtloc.track.tracker import Tracker, warm_up
+
+if TYPE_CHECKING:
+    from rtloc.separate.separator import Separator
 
 NARROW = 0.25  # a band no wider than this share of its centre has one steering vector
 
@@ -25,6 +31,7 @@ class Pipeline:
     command line's options: `band` is (low, high) in Hz, and `window` and `hold` are in seconds.
     Making a pipeline compiles its kernels and trains any model that is missing. If `live`, a
     model that is needed later, after a retune or the loss of a channel, trains in the background.
+    `audio` gives each source its own sound.
     """
 
     def __init__(
@@ -43,6 +50,7 @@ class Pipeline:
         name: str = "",
         run: int = 0,
         live: bool = False,
+        audio: bool = False,
     ) -> None:
         self.array = array
         self.settings = Settings(band, window, updates, hold, sources, counter, locator)
@@ -51,6 +59,9 @@ class Pipeline:
         self._carrier_hz = carrier_hz or array.carrier_hz
         if doubt := doubt_about_scale(array, self._carrier_hz):
             raise InputError(doubt)
+        if audio and self._carrier_hz:
+            raise InputError("`audio` needs sound, and these samples are IQ; leave it out")
+        self._audio, self._heading_deg = audio, 0.0
         self._dtype = np.complex64 if self._carrier_hz else np.float32
         self._hops = Hops(sample_rate_hz, updates, len(array), self._dtype)
         self._kept = list(range(len(array)))
@@ -58,15 +69,21 @@ class Pipeline:
         self._crippled = False  # whether what is left is no array
         self._epoch_s: float | None = None  # the wall-clock time at stream time 0
         self._chain: Chain = self._make_chain(background=False)
+        self._separator = self._make_separator()
         HealthMonitor(len(array)).inspect(np.zeros((1, len(array)), self._dtype), 0.0)
         warm_up(array)
         self.restart(name)
 
-    def push(self, block: ArrayLike, unix_s: float | None = None) -> list[Estimate]:
+    def push(
+        self, block: ArrayLike, unix_s: float | None = None, heading_deg: float | None = None
+    ) -> list[Estimate]:
         """The estimates that fall due within `block`, of shape (frames, every input channel).
 
         Full scale is 1, or an integer type's range. `unix_s` is the first frame's wall-clock time.
+        `heading_deg` is added to the bearings, from this block on.
         """
+        if heading_deg is not None:
+            self._heading_deg = heading_deg
         if unix_s is not None:
             self._epoch_s = unix_s - self._hops.time_s
         hops = self._hops.cut(self._elements(np.asarray(block)))
@@ -82,6 +99,7 @@ class Pipeline:
         self._carrier_hz = carrier_hz or self._carrier_hz
         self._hops.change_rate(sample_rate_hz or self._hops.sample_rate_hz)
         self._chain = self._make_chain(self._live)
+        self._separator = self._make_separator()
         self._tracker.clear()
 
     def restart(self, name: str) -> None:
@@ -91,6 +109,10 @@ class Pipeline:
         self._epoch_s = None
         self._health = HealthMonitor(len(self.array))
         self._tracker = Tracker(by_frequency=bool(self._carrier_hz))
+        self._labeller = Labeller(self.array, by_frequency=bool(self._carrier_hz))
+        self._heading_deg = 0.0
+        if self._separator:
+            self._separator.reset()
         self._hops.rewind()
         self._fault: str | None = None
         self._carry_on_with(self._health.kept)
@@ -133,6 +155,13 @@ class Pipeline:
 
         return WidebandChain(self._heard_by, rate_hz, self.settings, background)
 
+    def _make_separator(self) -> "Separator | None":
+        if not self._audio:
+            return None
+        from rtloc.separate.separator import Separator
+
+        return Separator(self._heard_by, self._hops.sample_rate_hz, self.settings.band_hz)
+
     def _elements(self, block: NDArray[Any]) -> NDArray[Any]:
         if block.ndim != 2 or block.dtype.kind not in "ifc":
             raise InputError("a block must be signed numbers of shape (frames, channels)")
@@ -170,6 +199,18 @@ class Pipeline:
         time_s, settings = self._hops.time_s, self.settings
         hold_s = self._chain.hold_s if settings.hold_s is None else settings.hold_s
         sources = self._tracker.update(self._heard_by, time_s, fixes, hold_s, settings.sources)
+        self._labeller.name(sources, time_s)
+        if self._heading_deg:
+            for source in sources:
+                source.theta_deg = wrap_deg(source.theta_deg + self._heading_deg)
+        if self._separator:
+            reported, last_s = {s.id for s in sources}, hold_s - 1 / settings.updates_per_s
+            targets = [
+                Target(id, place, wanted=id in reported, ending=silent_s > last_s)
+                for id, place, silent_s in self._tracker.places()
+            ]
+            sounds = self._separator.process(hop, time_s, targets)
+            sources = [AudibleSource.of(source, sounds[source.id]) for source in sources]
         self._seq += 1
         return Estimate(
             stream=self.name,
@@ -191,6 +232,7 @@ class Pipeline:
         try:
             self._heard_by = self._array_of(kept)
             self._chain = self._make_chain(self._live)
+            self._separator = self._make_separator()
             self._crippled = False
         except InputError:
             self._heard_by, self._crippled = before, True

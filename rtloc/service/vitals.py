@@ -16,7 +16,7 @@ _AILMENTS: dict[Health, str] = {
     "invalid": "giving values that are not numbers",
     "clipped": "clipping; lower the gain",
     "duplicate": "carrying the same signal; check the wiring",
-    "reversed": "wired in reverse",
+    "reversed": "wired in reverse, which is corrected",
     "silent": "silent",
 }
 

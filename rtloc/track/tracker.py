@@ -78,6 +78,11 @@ class Tracker:
         self._merge_twins()
         return self._report(array, hold_s, most)
 
+    def places(self) -> list[tuple[int, Reals, float]]:
+        """The id and place of each track that has been reported, and how long it is silent."""
+        silences = [(track, self._now_s - track.heard_s) for track in self._tracks]
+        return [(t.id, blend(t.state, s, t.bias)[0], s) for t, s in silences if t.id]
+
     def _age(self, before_s: float, hold_s: float) -> None:
         """End the tracks that have been silent too long, as of the last update."""
         for track in self._tracks:
