@@ -12,7 +12,7 @@ SOURCES = "sim, sim:SCENE.toml, mic, mic:NAME, kraken://HOST, gnuradio://HOST:PO
 
 
 @takes(
-    *("array", "config", "input", "tune", "gain", "processing"),
+    *("array", "config", "input", "tune", "gain", "pose", "processing"),
     *("log", "publish", "page", "record", "store"),
     out="Append to this file: CSV if it ends .csv, else JSON Lines.",
     force="Start that file afresh.",
@@ -33,6 +33,7 @@ def run(
     from rtloc.cli.outputs import check_outputs, open_outputs
     from rtloc.hw.open import is_live, open_live
     from rtloc.service.loop import Loop, live_array, new_run
+    from rtloc.service.pose import posed
     from rtloc.service.reads import files_read
     from rtloc.service.recorder import Recorder
     from rtloc.service.wire import DEFAULT_ADDRESS, stream_name
@@ -49,10 +50,10 @@ def run(
         sinks = held.enter_context(open_outputs(options, live=True))
         opened = held.enter_context(open_live(source, options.hints(array)))
         loop = Loop(array, options, new_run(), sinks.wanted)
-        blocks = None
+        blocks = held.enter_context(posed(opened, options))
         if options.record:
             recorder = Recorder(Path(options.record), loop.run, loop.array, options)
-            blocks = held.enter_context(closing(recorder)).tee(opened, opened.live)
+            blocks = held.enter_context(closing(recorder)).tee(blocks, opened.live)
         name = stream_name(options.name or socket.gethostname())
         for topic, message in loop.follow(opened, name, blocks):
             sinks.send(topic, message)

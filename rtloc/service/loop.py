@@ -139,15 +139,24 @@ class Loop:
         if block.warning:
             vitals.warn(block.warning)
 
-        if self._refusal:
+        pose, refusal = block.pose, self._refusal
+        if self._source.moving and pose is None:
+            refusal = "there are no bearings until the array's heading is known"
+        if refusal:
             pipeline.skip(len(block.samples))
-        elif estimates := pipeline.push(block.samples, block.unix_s):
+        elif estimates := pipeline.push(
+            block.samples, block.unix_s, heading_deg=pose.heading_deg if pose else None
+        ):
             for estimate in estimates:
+                if pose:
+                    estimate.heading_deg = pose.heading_deg
+                    estimate.latitude_deg = pose.latitude_deg
+                    estimate.longitude_deg = pose.longitude_deg
                 yield "estimate", estimate
             yield from self._explain(pipeline, estimates)
 
         vitals.note(pipeline.notice)
-        fault = self._refusal or pipeline.fault
+        fault = refusal or pipeline.fault
         vitals.enter("fault" if fault else "running", fault)
         heard_s = len(block.samples) / block.sample_rate_hz
         self._heard_s += heard_s

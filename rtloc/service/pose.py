@@ -6,12 +6,14 @@ import time
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 from rtloc.angles import wrap_deg
-from rtloc.hw.source import POLL_S, Block, Outage
+from rtloc.hw.source import POLL_S, Block, Outage, SampleSource
 from rtloc.messages import Pose
+from rtloc.service.options import Options
 from rtloc.service.pieces import pieces
 from rtloc.service.subscriber import Subscriber
 
@@ -114,6 +116,17 @@ class PoseFeed:
                 self._history.pop()
             self._history.append(timed)
         self._heard_s, self._outage = time.monotonic(), None
+
+
+@contextmanager
+def posed(source: SampleSource, options: Options) -> Iterator[Iterable[Block | Outage]]:
+    """A live source's blocks, with their poses if `options` say where those come from."""
+    if options.pose is None:
+        yield source
+        return
+    source.moving = True
+    with PoseFeed(options.pose, options.keys) as feed:
+        yield feed.attach(source)
 
 
 def _published(subscriber: Subscriber) -> Iterator[Pose | None]:

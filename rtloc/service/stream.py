@@ -7,11 +7,13 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from rtloc.array.array import Array
+from rtloc.errors import InputError
 from rtloc.hw.open import is_live, open_live, open_recordings
 from rtloc.hw.source import SampleSource
 from rtloc.messages import Estimate
 from rtloc.service.loop import Loop, live_array, new_run
 from rtloc.service.options import Options
+from rtloc.service.pose import posed
 
 
 def stream(
@@ -28,8 +30,8 @@ def stream(
     loop = Loop(array, chosen, new_run() if is_live(spec) else 0)
     with threadpool_limits(1, "blas"):
         for name, opened in _inputs(spec, array, chosen):
-            with opened:
-                for topic, message in loop.follow(opened, chosen.name or name):
+            with opened, posed(opened, chosen) as blocks:
+                for topic, message in loop.follow(opened, chosen.name or name, blocks):
                     if topic == "estimate":
                         yield message
 
@@ -37,6 +39,8 @@ def stream(
 def _inputs(spec: str, array: Array, options: Options) -> Iterator[tuple[str, SampleSource]]:
     if is_live(spec):
         yield spec, open_live(spec, options.hints(array))
+    elif options.pose is not None:
+        raise InputError("live poses do not belong to a recording; leave out `pose`")
     else:
         for recording in open_recordings([spec], options.hints(array)):
             yield recording.name, recording.open()

@@ -8,13 +8,16 @@ import shutil
 import signal
 import subprocess
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from rtloc import stream
 from rtloc.service.options import Options
 from tests.daemon import Daemon, eventually, free_address, rtloc
+from tests.service.test_pose import robot
 from tests.service.test_released import RELEASED
 from tests.takes import ARRAY, RATE_HZ, shows, take
 
@@ -138,6 +141,32 @@ def test_pipes_that_nobody_reads_hold_nothing_up():
         assert run.stop() == 0
     for end in (unread, full):
         os.close(end)
+
+
+def test_bearings_wait_for_a_pose_and_a_recording_keeps_it(tmp_path):
+    samples = take(-20, seconds=1).astype("<f4").tobytes()
+    with (
+        robot() as (address, send),
+        Daemon(
+            "run", "-", *RAW, "--pose", address, "--record", tmp_path, stdin=subprocess.PIPE
+        ) as daemon,
+    ):
+        daemon.state("no_input")
+        daemon.process.stdin.write(samples)
+        assert "no pose has come" in daemon.state("fault")["detail"]
+        assert not daemon.heard["estimate"]
+        send(heading_deg=90, latitude_deg=52.5, longitude_deg=13.4)
+        while not (daemon.heard["estimate"] and daemon.heard["estimate"][-1]["count"]):
+            daemon.process.stdin.write(samples)
+            daemon.next("status")
+        daemon.process.stdin.close()
+        daemon.state("ended")
+        assert daemon.process.wait(60) == 0
+    last = daemon.heard["estimate"][-1]
+    assert shows(last, 70)
+    assert (last["heading_deg"], last["latitude_deg"], last["longitude_deg"]) == (90, 52.5, 13.4)
+    again = [asdict(each) for each in stream(tmp_path, ARRAY, name=last["stream"])]
+    assert again == [live | {"run": 0} for live in daemon.heard["estimate"]]
 
 
 def test_a_restarted_daemon_adds_to_its_log(tmp_path):
