@@ -4,8 +4,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from rtloc.cli.table import ESTIMATES, Layout, open_table
+from rtloc.errors import InputError
 from rtloc.hw.files.staging import check_free
 from rtloc.service.log import Form, Log, Mode
 from rtloc.service.options import Options
@@ -26,7 +30,7 @@ def check_outputs(options: Options, live: bool, inputs: Iterable[Path] = ()) -> 
 
 @contextmanager
 def open_outputs(options: Options, live: bool, layout: Layout = ESTIMATES) -> Iterator[Sinks]:
-    """The sinks that the groups `log`, `publish` and `page` ask for. A command may add its own.
+    """The sinks that the groups `log`, `publish`, `sound` and `page` ask for. More may be added.
 
     If `live`, no sink can hold up the others, and a log is added to. If not, none misses anything.
     """
@@ -34,7 +38,9 @@ def open_outputs(options: Options, live: bool, layout: Layout = ESTIMATES) -> It
     def add(sink: Sink, what: str) -> None:
         sinks.add(Background(sink, what) if live else sink)
 
-    topics = [topic for topic in layout.topics if topic != "audio"]
+    topics = [topic for topic in layout.topics if topic != "audio" or options.publish_audio]
+    if "audio" in topics and not options.publish:
+        raise InputError("--publish-audio needs somewhere to publish; add --publish ADDRESS")
     with ExitStack() as held, Sinks() as sinks:
         if options.publish:
             rate = options.settings().updates_per_s
@@ -44,11 +50,23 @@ def open_outputs(options: Options, live: bool, layout: Layout = ESTIMATES) -> It
                 add(log, "the log")
             if log is None or (options.out and sys.stdout.isatty()):
                 add(open_table(bool(live or options.realtime), layout), "the table")
+        if options.audio and "audio" in layout.topics:
+            add(_clips(Path(options.audio), options, live, sinks), "the writing of clips")
         if options.view:
             from rtloc.view.page import open_page
 
             sinks.add(held.enter_context(open_page(options.http, review=not live)))
         yield sinks
+
+
+def _clips(folder: Path, options: Options, live: bool, sinks: Sinks) -> Sink:
+    from rtloc.service.clips import Clips
+
+    def announce(clip: Any) -> None:
+        """For the review of a recording, which plays them."""
+        sinks.send("clip", msgspec.structs.replace(clip, file=str(folder / clip.file)))
+
+    return Clips(folder, options.limits(), live, None if live else announce)
 
 
 def open_log(options: Options, live: bool, topic: str, kind: type) -> Log | None:

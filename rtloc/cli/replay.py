@@ -10,7 +10,7 @@ from rtloc.service.options import Options
 
 @takes(
     *("array", "config", "merge", "input", "processing", "realtime", "jobs"),
-    *("log", "summary", "plot", "annotate", "turns", "publish", "page"),
+    *("log", "summary", "plot", "annotate", "turns", "sound", "store", "publish", "page"),
     publish="Publish here, once a subscriber has come.",
     name="The stream's name (the file's).",
 )

@@ -13,7 +13,7 @@ SOURCES = "sim, sim:SCENE.toml, mic, mic:NAME, kraken://HOST, gnuradio://HOST:PO
 
 @takes(
     *("array", "config", "input", "tune", "gain", "pose", "processing"),
-    *("log", "publish", "page", "record", "store"),
+    *("log", "publish", "page", "record", "sound", "store"),
     out="Append to this file: CSV if it ends .csv, else JSON Lines.",
     force="Start that file afresh.",
     publish="Where to publish (tcp://127.0.0.1:5556).",

@@ -19,6 +19,7 @@ from rtloc.hw.open import own_array
 from rtloc.hw.source import Block, Outage, SampleSource
 from rtloc.messages import Estimate, Scene, TrueSource, Truth
 from rtloc.pipeline.pipeline import Pipeline
+from rtloc.service.audio import apart
 from rtloc.service.options import Options
 from rtloc.service.pieces import pieces
 from rtloc.service.vitals import Vitals
@@ -36,7 +37,8 @@ Tuning = tuple[float, float | None]  # sample rate and carrier, in Hz
 class Loop:
     """Runs streams from one array through one pipeline, which is built once if they are alike.
 
-    `wanted` says which topics have a subscriber; the extra ones are computed only then.
+    `wanted` says which topics have a subscriber; the extra ones are computed only then. Each
+    source's sound is on the topic `audio` if `options` ask for it, or with `audible` in the source.
     """
 
     def __init__(
@@ -45,10 +47,12 @@ class Loop:
         options: Options,
         run: int = 0,
         wanted: Callable[[], Collection[str]] = tuple,
+        audible: bool = False,
     ) -> None:
         self.array = array.with_input_channels(options.input_channels)
         self.options, self.run = options, run
-        self._wanted = wanted
+        self._wanted, self._audible = wanted, audible
+        self._sends_audio = bool(options.audio or options.publish_audio) and not audible
         self._pipeline: Pipeline | None = None
         self._tuning: Tuning | None = None
 
@@ -113,6 +117,7 @@ class Loop:
         if self._pipeline is None or tuning != self._tuning:
             self._pipeline = None
             keywords = {"run": self.run, "live": self._source.live, **self.options.processing()}
+            keywords["audio"] = self._sends_audio or self._audible
             job = _in_background(
                 lambda: Pipeline(self.array, tuning[0], carrier_hz=tuning[1], **keywords)
             )
@@ -152,7 +157,10 @@ class Loop:
                     estimate.heading_deg = pose.heading_deg
                     estimate.latitude_deg = pose.latitude_deg
                     estimate.longitude_deg = pose.longitude_deg
-                yield "estimate", estimate
+                if self._sends_audio:
+                    yield from apart(estimate, block.sample_rate_hz)
+                else:
+                    yield "estimate", estimate
             yield from self._explain(pipeline, estimates)
 
         vitals.note(pipeline.notice)

@@ -36,7 +36,7 @@ class Flag:
 
     metavar: str | None
     help: str
-    group: Literal["input", "processing", "log", "publish", "page", "store"] | None = None
+    group: Literal["input", "processing", "log", "publish", "page", "store", "sound"] | None = None
     path: Literal["read", "written", "folder"] | None = None
     repeated: bool = False
 
@@ -121,11 +121,17 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     record: Annotated[
         str | None, Flag("FOLDER", "Keep the raw input, for `replay`.", path="folder")
     ] = None
+    audio: Annotated[
+        str | None, Flag("FOLDER", "Write each source's own sound, as clips.", "sound", "folder")
+    ] = None
+    publish_audio: Annotated[
+        bool | None, Flag(None, "Publish each source's own sound, on `audio`.", "sound")
+    ] = None
     keep_gb: Annotated[
-        float | None, Flag("GB", "Delete a folder's oldest recordings beyond this size.", "store")
+        float | None, Flag("GB", "Delete the oldest recordings or clips over this size.", "store")
     ] = None
     keep_days: Annotated[
-        float | None, Flag("DAYS", "Delete a folder's recordings beyond this age.", "store")
+        float | None, Flag("DAYS", "Delete recordings or clips that are older than this.", "store")
     ] = None
 
     realtime: Annotated[bool | None, Flag(None, "Play at the recording's pace.")] = None
@@ -191,7 +197,8 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if use == "written":
             return [Path(name) for name in names if name]
         keys = Path(self.keys).glob("*.key*") if self.keys else ()
-        return [*(Path(name).expanduser() for name in names if name), *keys]
+        index = [Path(self.audio, "index.jsonl")] if self.audio else []
+        return [*(Path(name).expanduser() for name in names if name), *keys, *index]
 
     def processing(self) -> dict[str, Any]:
         """The keywords of `Pipeline` that were given. `band` is a pair, or a list of several."""

@@ -17,17 +17,22 @@ from rtloc.service.pose import posed
 
 
 def stream(
-    source: str | PathLike[str], array: "Array | str | PathLike[str] | None" = None, **options: Any
+    source: str | PathLike[str],
+    array: "Array | str | PathLike[str] | None" = None,
+    *,
+    audio: bool = False,
+    **options: Any,
 ) -> Iterator[Estimate]:
     """Capture and locate in this process. `source` is as for `rtloc run`, or a recording.
 
-    The keywords are the command line's input and processing options, and `name`. While a live
-    input is away there are no estimates, and the reason is logged. BLAS is held to one thread for
-    as long as the stream is open, since its idle threads would spin.
+    The keywords are the command line's input and processing options, `name`, `pose` and `keys`.
+    `audio` gives each source its own sound. While a live input is away there are no estimates, and
+    the reason is logged. BLAS is held to one thread for as long as the stream is open, since its
+    idle threads would spin.
     """
     spec, chosen = fspath(source), Options(**options)
     array = live_array(spec, array)
-    loop = Loop(array, chosen, new_run() if is_live(spec) else 0)
+    loop = Loop(array, chosen, new_run() if is_live(spec) else 0, audible=audio)
     with threadpool_limits(1, "blas"):
         for name, opened in _inputs(spec, array, chosen):
             with opened, posed(opened, chosen) as blocks:
