@@ -3,6 +3,7 @@
 import os
 import queue
 import threading
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -20,6 +21,7 @@ from rtloc.service.options import Options
 from rtloc.service.retention import Retention, has_room
 
 MAX_BACKLOG_BYTES = 128 << 20
+STUCK_S = 2.0
 FEWEST_SEGMENTS = 8  # within a limit on size, so that deleting one leaves most of it filled
 
 
@@ -35,6 +37,7 @@ class Recorder:
         self._queued_bytes = self._written_bytes = self._dropped_frames = 0
         self._failure: str | None = None
         self._pause: str | None = None
+        self._progress_s = time.monotonic()
         try:
             folder.mkdir(parents=True, exist_ok=True)
             if not os.access(folder, os.W_OK):
@@ -61,10 +64,11 @@ class Recorder:
 
     def _keep(self, block: Block, live: bool) -> str | None:
         while self._queued_bytes - self._written_bytes > MAX_BACKLOG_BYTES and not self._failure:
-            if live:
+            # A pipe can wait for a disk that is slow, but not for one that is stuck.
+            if live or time.monotonic() > self._progress_s + STUCK_S:
                 self._dropped_frames += _span(block)
                 return f"the disk of {self._folder} is too slow, so the recording has gaps"
-            self._thread.join(0.01)  # a pipe can wait
+            self._thread.join(0.01)
         if not self._failure:
             lost_frames, self._dropped_frames = block.lost_frames + self._dropped_frames, 0
             self._queued_bytes += block.samples.nbytes
@@ -81,6 +85,7 @@ class Recorder:
     def _write(self, retention: Retention) -> None:
         missed_frames = 0
         while block := self._backlog.get():
+            self._progress_s = time.monotonic()
             retention.prune(self._writer.open_bytes + block.samples.nbytes)
             if has_room(self._folder):
                 block = replace(block, lost_frames=block.lost_frames + missed_frames)

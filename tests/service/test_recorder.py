@@ -22,9 +22,9 @@ from rtloc.service.recorder import Recorder
 ARRAY = Array.load("line:3x0.1")
 
 
-def record(folder, blocks, run=1_800_000_000_000, **options):
+def record(folder, blocks, run=1_800_000_000_000, live=True, **options):
     with closing(Recorder(folder, run, ARRAY, Options(band="400:900", **options))) as kept:
-        return list(kept.tee(blocks, live=True))
+        return list(kept.tee(blocks, live))
 
 
 def counting(count, frames=100, carrier_hz=None):
@@ -165,7 +165,8 @@ def test_a_second_run_keeps_the_first(tmp_path):
     assert [(each.run, next(iter(each)).samples[0, 0]) for each in sources] == [(1, 1), (2, 2)]
 
 
-def test_a_stuck_disk_leaves_a_marked_gap_and_holds_nothing_up(tmp_path, monkeypatch):
+@pytest.mark.parametrize("live", [True, False])
+def test_a_stuck_disk_leaves_a_marked_gap_and_holds_nothing_up(tmp_path, monkeypatch, live):
     unstuck, write = threading.Event(), SegmentWriter.write
     written = threading.Semaphore(0)
 
@@ -185,7 +186,8 @@ def test_a_stuck_disk_leaves_a_marked_gap_and_holds_nothing_up(tmp_path, monkeyp
 
     monkeypatch.setattr(SegmentWriter, "write", slowly)
     monkeypatch.setattr(recorder, "MAX_BACKLOG_BYTES", 240)
-    assert "too slow" in record(tmp_path, blocks())[9].warning
+    monkeypatch.setattr(recorder, "STUCK_S", 0.05)
+    assert "too slow" in record(tmp_path, blocks(), live=live)[9].warning
     frames, breaks = timeline(Segments(recorded_runs(tmp_path)[0]))
     assert breaks == [(100, 70, 0)]
     assert frames[-1] == (109, 100, None, [10, 10, 10])
