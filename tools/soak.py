@@ -2,6 +2,7 @@
 
     python -m tools.soak [--hours 24]       memory and accuracy, hour by hour
     python -m tools.soak --lengths          `rtloc replay`'s peak memory on 1 and 60 minutes
+    python -m tools.soak --lengths --audio  the same, writing each source's sound
 
 The built-in scene repeats, and the messages go to a log and to a subscriber that never reads.
 Estimates are scored from `RECOVERY_S` after each fault. The exit status is 1 if memory grew or
@@ -148,7 +149,7 @@ def soak(count):
     return flat and right.min() > clean[1] - 0.01 and error_deg.max() < 1.1 * clean[2]
 
 
-def lengths():
+def lengths(audio):
     source, peaks_mb = Faulty(0, faults=False), []
     for minutes in (1, 1, 60):  # the first warms the caches
         with tempfile.TemporaryDirectory() as folder:
@@ -158,9 +159,9 @@ def lengths():
             ) as wav:
                 for piece in itertools.islice(itertools.cycle(source.pieces), 60 * minutes):
                     wav.write(piece)
-            peaks_mb.append(
-                peak_mb("replay", path, "--array", Scene.load(BUILT_IN).array, "--jsonl")
-            )
+            clips = ("--audio", Path(folder, "clips"), "--keep-gb", 0.1) if audio else ()
+            array = Scene.load(BUILT_IN).array
+            peaks_mb.append(peak_mb("replay", path, "--array", array, "--jsonl", *clips))
     print("peak resident memory: {:.1f} MB for 1 minute, {:.1f} MB for 60".format(*peaks_mb[1:]))
     return peaks_mb[2] - peaks_mb[1] < MAX_GROWTH_MB
 
@@ -181,7 +182,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--hours", type=int, default=24)
     parser.add_argument("--lengths", action="store_true")
+    parser.add_argument("--audio", action="store_true")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)  # each fault would be announced
     with threadpool_limits(1):
-        sys.exit(not (lengths() if arguments.lengths else soak(arguments.hours)))
+        sys.exit(not (lengths(arguments.audio) if arguments.lengths else soak(arguments.hours)))
