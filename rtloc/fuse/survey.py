@@ -19,7 +19,7 @@ from rtloc.messages import Estimate
 
 INSTANT_S = 0.05
 MOST_INSTANTS, LEAST_INSTANTS = 400, 40
-VAGUEST_DEG, VAGUEST_M = 4.0, 0.25  # what is known less well than this is no correction
+VAGUEST_DEG, VAGUEST_M = 6.0, 0.35  # what is known less well than this is no correction
 WORST_DEG = 5.0  # the typical miss of a bearing that can still be the talker's
 LEAST_AGREED = 0.6
 

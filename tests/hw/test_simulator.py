@@ -212,7 +212,9 @@ def test_a_radio_scene_becomes_sigmf_that_the_package_accepts(tmp_path):
     assert theirs.get_captures()[0]["spatial:element_geometry"][0]["point"] == [0.242, 0, 0]
     with opened(tmp_path / "three.sigmf-meta") as ours:
         assert (ours.carrier_hz, ours.sample_rate_hz) == (433.92e6, 240e3)
-        assert np.allclose(ours.own_array.positions_m, Array.load("kraken-circle:0.242").positions_m)
+        assert np.allclose(
+            ours.own_array.positions_m, Array.load("kraken-circle:0.242").positions_m
+        )
         assert np.array_equal(joined(ours), theirs.read_samples())
 
 
