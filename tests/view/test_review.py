@@ -151,10 +151,11 @@ def test_a_long_recording_with_many_ids_loads_only_what_is_in_sight(chromium):
         assert chromium.run("() => document.querySelectorAll('*').length") < 300
 
 
-def test_a_replay_is_whole_when_the_browser_comes_late(chromium, tmp_path):
+def test_a_replay_is_whole_when_the_browser_comes_late(chromium, firefox, tmp_path):
     soundfile.write(tmp_path / "a.wav", np.r_[take(-20), take(35)], RATE_HZ)
     http, log = free_address().removeprefix("tcp://"), tmp_path / "a.jsonl"
     options = "--array", ARRAY, "--view", "--http", http, "--out", log
+    options += "--audio", tmp_path / "clips"
     with Process("replay", tmp_path / "a.wav", *options) as replay:
         eventually(lambda: "until Ctrl-C" in replay.stderr)
         assert len(log.read_text().splitlines()) == 80
@@ -165,5 +166,11 @@ def test_a_replay_is_whole_when_the_browser_comes_late(chromium, tmp_path):
         chromium.sees("#clock", "0:04.0 / 0:04")
         chromium.sees("#sources", "35.")
         assert chromium.text("#strengths-title") == "VOTE PEAKS"
+        firefox.open(f"http://{http}")
+        for tab in (chromium, firefox):
+            tab.sees("#hint", "hear it alone")
+            tab.click("#names button")
+            tab.wait(lambda tab=tab: tab.run("() => document.getElementById('audio').ended"))
+            assert tab.run("() => document.getElementById('audio').duration") > 1.5
         replay.stop(signal.SIGINT)
         assert "Traceback" not in replay.stderr
