@@ -16,7 +16,7 @@ import msgspec
 from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.hw.open import own_array
-from rtloc.hw.source import Block, Outage, SampleSource
+from rtloc.hw.source import MAX_BACKLOG_S, Block, Outage, SampleSource
 from rtloc.messages import Estimate, Scene, TrueSource, Truth
 from rtloc.pipeline.pipeline import Pipeline
 from rtloc.service.audio import apart
@@ -95,10 +95,16 @@ class Loop:
         yield from self._report(by_wall_clock=True)
         for item in items:
             if isinstance(item, Block):
-                tuning = (item.sample_rate_hz, item.carrier_hz)
+                tuning, came_s = (item.sample_rate_hz, item.carrier_hz), time.monotonic()
                 yield from self._build(name, item.samples.shape[1], tuning)
                 # What a receiver drops while we start is no fault of the stream.
                 self._settled_s = time.monotonic() + SETTLING_S * source.live
+                if source.live and item.unix_s and time.monotonic() > came_s + MAX_BACKLOG_S:
+                    # It is no longer news. A pipe has no clock, so its block never grows old.
+                    skipped_frames = item.skipped_frames + len(item.samples)
+                    item = replace(
+                        item, samples=item.samples[:0], unix_s=None, skipped_frames=skipped_frames
+                    )
                 return chain([item], items)
             self._vitals.enter("no_input", item.reason)
             yield from self._report(by_wall_clock=True)

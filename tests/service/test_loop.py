@@ -58,3 +58,11 @@ def test_a_dead_channel_is_named_by_the_inputs_number(tmp_path, caplog):
     said = "channel 3 is dead; carrying on with 7 of 8 microphones"
     assert said in statuses[-2].detail
     assert said in caplog.text
+
+
+@pytest.mark.parametrize(("unix_s", "first_s"), [(100.0, 0.55), (None, 0.05)])
+def test_a_receivers_block_that_waited_for_the_start_is_not_shown(monkeypatch, unix_s, first_s):
+    monkeypatch.setattr(Scripted, "live", True)
+    monkeypatch.setattr("rtloc.service.loop.MAX_BACKLOG_S", 0)
+    estimates, statuses = follow(ARRAY, *[Block(take(0, seconds=0.5), RATE_HZ, unix_s=unix_s)] * 2)
+    assert (estimates[0].time_s, statuses[-1].frames_lost) == (pytest.approx(first_s), 0)
