@@ -30,11 +30,11 @@ class _Entry(NamedTuple):
 class Feed(Sink):
     """A sink that browsers read from other threads. `address` is the daemon's, if it is remote."""
 
-    topics: Collection[str] = SHOWN
+    topics: Collection[str] = (*SHOWN, "opened")
 
     def __init__(self, address: str | None = None) -> None:
         self.has_ended = False
-        self._address = address
+        self._address, self._is_finite = address, False
         self._history: deque[_Entry] = deque(maxlen=HISTORY)
         self._latest: dict[str, _Entry] = {}
         self._serials, self._lock = count(1), threading.Lock()
@@ -42,11 +42,17 @@ class Feed(Sink):
         self._asked_s = -math.inf
 
     def wanted(self) -> Collection[str]:
-        """`insight` costs the daemon something, so it is wanted only while a page is open."""
-        is_watched = time.monotonic() - self._asked_s < WATCHED_S
+        """`insight` costs the daemon something, so it is wanted only while a page is open.
+
+        A finite scene may be over before that, and its last picture should be whole.
+        """
+        is_watched = self._is_finite or time.monotonic() - self._asked_s < WATCHED_S
         return SHOWN if is_watched else SHOWN.keys() - {"insight"}
 
     def send(self, topic: str, message: Any) -> None:
+        if topic == "opened":
+            self._is_finite = message.duration_s is not None
+            return
         with self._lock:
             entry, self._heard_s = _Entry(next(self._serials), topic, message), time.monotonic()
             if topic in HISTORIES:

@@ -34,7 +34,7 @@ class Lane:
 class _Track:
     id: int
     spans: list[Span] = field(default_factory=list)
-    labels: Counter[str] = field(default_factory=Counter)
+    labels: Counter[str | None] = field(default_factory=Counter)
     kinds: Counter[Kind] = field(default_factory=Counter)
     heading: complex = 0j  # the sum of unit vectors, so that ±180° is no edge
     centre_hz: float | None = None
@@ -44,7 +44,8 @@ class Lanes:
     """Memory grows with the number of spans, not of estimates.
 
     A label comes only after a source has stood still, and a walker may cross a zone. So an id goes
-    as a whole into the lane of the label that it bore longest.
+    as a whole into the lane of the label that it bore longest, counting from its first label on.
+    If that was no label, it has a lane of its own.
     """
 
     def __init__(self) -> None:
@@ -71,8 +72,8 @@ class Lanes:
         """Labels and then ids, each in the order in which they were first heard."""
         groups: dict[str | int, list[_Track]] = {}
         for track in self._tracks.values():
-            name = track.labels.most_common(1)[0][0] if track.labels else track.id
-            groups.setdefault(name, []).append(track)
+            label = track.labels.most_common(1)[0][0] if track.labels else None
+            groups.setdefault(track.id if label is None else label, []).append(track)
         lanes = [_lane(name, tracks) for name, tracks in groups.items()]
         return sorted(lanes, key=lambda lane: lane.label is None)
 
@@ -84,7 +85,7 @@ class Lanes:
                 track.spans.append((min(source.onset_s, time_s), time_s))
         self._extend(track.spans, time_s)
         track.centre_hz = source.centre_hz
-        if source.label is not None:
+        if source.label is not None or track.labels:
             track.labels[source.label] += 1
         if source.kind is not None:
             track.kinds[source.kind] += 1

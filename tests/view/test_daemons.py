@@ -40,6 +40,7 @@ def test_a_finite_scene_ends_calmly_and_its_page_stays(all_see, http, tmp_path):
         all_see("#alarm", None)
         all_see("#sources", "#1")
         all_see("#truth-key", "truth")
+        all_see("#strengths-title", "Vote peaks")
         assert daemon.stop(signal.SIGINT) == 0
 
 

@@ -63,6 +63,17 @@ def test_a_lane_has_a_labels_ids_and_spans():
     assert lanes[0]["theta_deg"] == pytest.approx(-30)
 
 
+def test_a_walker_who_passes_a_place_keeps_a_lane_of_its_own():
+    def heard(time_s):
+        return source(1, 0.0, label="fan"), source(
+            2, time_s, label="fan" if 4 < time_s < 6 else None
+        )
+
+    with reviewing() as (review, _):
+        analyse(review, "a.wav", 10, heard)
+        assert [lane["name"] for lane in review.overview(0)["lanes"]] == ["fan", "#2"]
+
+
 def test_every_part_can_be_read_alone_and_none_loses_an_estimate():
     rng = np.random.default_rng(0)
     times_s = np.cumsum(rng.choice([0.05, 0.5, 10, 47], 300, p=[0.6, 0.36, 0.02, 0.02])).tolist()

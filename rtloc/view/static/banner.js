@@ -62,9 +62,12 @@ export function showHeader({ estimate, status, scene, now_s }, { isSite }, isRev
   }
 
   const channels = status?.channels ?? [];
-  const ailing = channels.flatMap(({ health }, m) =>
-    health === "ok" || !scene ? [] : `channel ${scene.channels[m]} is ${health}`);
+  const ailments = new Set(scene ? channels.map(({ health }) => health).filter((health) => health !== "ok") : []);
+  const ailing = [...ailments].map((ailment) => {
+    const numbers = scene.channels.filter((_, m) => channels[m]?.health === ailment);
+    return numbers.length > 1 ? `channels ${numbers.join(", ")}: ${ailment}` : `channel ${numbers} is ${ailment}`;
+  });
   const isWell = channels.every(({ health }) => health === "ok");
-  write("health", isWell && channels.length ? "all healthy" : ailing.join(", "));
+  write("health", isWell && channels.length ? "all healthy" : ailing.join("; "));
   byId("health").className = isWell ? "" : "bad";
 }

@@ -3,6 +3,7 @@
 import { brief, nameOf, roundMetres } from "./format.js";
 import { Chart, Sheet, multiples, radians, roundStep, sector, towards } from "./paint.js";
 import { TRAIL_S, Z_90 } from "./polar.js";
+import { HEARING } from "./store.js";
 
 const isPlaced = (thing) => thing.x_m !== null && thing.y_m !== null;
 
@@ -81,7 +82,7 @@ export class SiteMap {
   /** A triangle that points along the array's heading, on a bar if the array is a line. */
   array(array) {
     const { sheet } = this;
-    const [place, isWell] = [this.at(array), ["running", "ended"].includes(array.state)];
+    const [place, isWell] = [this.at(array), HEARING.includes(array.state)];
     const colour = isWell ? "--ink" : "--bad";
     const around = (turns_deg, from_deg, pixels) => turns_deg.map((turn) => towards(place, from_deg + turn, pixels));
     if (array.line_deg !== null) sheet.line(around([0, 180], array.line_deg, 14), { stroke: colour, width: 3 });

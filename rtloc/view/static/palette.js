@@ -2,6 +2,7 @@
 
 const COLOURS = Array.from({ length: 10 }, (_, slot) => `--source-${slot}`);
 const REST_S = 5; // before a colour is given to another source
+const YOUNG_S = 3; // an older source that gains a label is passing by, and keeps its own colour
 const FOREVER_S = 1e9;
 
 /** The first, and so the most distinct, of the colours that have rested longest. */
@@ -11,12 +12,13 @@ function freest(used_s, time_s, reserved = []) {
   return COLOURS[merits.indexOf(Math.max(...merits))];
 }
 
-/** Colours sources as they come. The result takes a source, its last colour if any, and the time. */
+/** Colours sources as they come. The result takes a source, its track so far, and the time. */
 export function liveColours() {
   const [used_s, byLabel] = [new Map(), new Map()];
-  return ({ label }, last, time_s) => {
-    const colour = byLabel.get(label) ?? last ?? freest(used_s, time_s, [...byLabel.values()]);
-    if (label != null) byLabel.set(label, colour);
+  return ({ label }, track, time_s) => {
+    const inherited = time_s - track[0]?.time_s > YOUNG_S ? undefined : byLabel.get(label);
+    const colour = inherited ?? track.at(-1)?.colour ?? freest(used_s, time_s, [...byLabel.values()]);
+    if (label != null && !byLabel.has(label)) byLabel.set(label, colour);
     used_s.set(colour, time_s);
     return colour;
   };

@@ -3,6 +3,7 @@
 import { liveColours } from "./palette.js";
 
 export const HISTORY_S = 30;
+export const HEARING = ["running", "ended"]; // the states whose last estimate stands
 const LINGER_S = 4; // an impulse is over before anyone can look
 const INSIGHT_S = 2; // an older one no longer explains the estimate
 
@@ -50,7 +51,8 @@ export class Store {
     else if (topic === "truth") this.truths.push(message);
     else if (topic === "insight") this.#explain(message);
     else this[topic] = message;
-    if (topic === "status" && !["running", "ended"].includes(message.state)) this.isCurrent = false;
+    if (topic === "status" && !HEARING.includes(message.state)) this.isCurrent = false;
+    if (topic === "site" && !message.arrays.some(({ state }) => HEARING.includes(state))) this.isCurrent = false;
   }
 
   /** Move the present to `time_s`, and drop what is then too old. */
@@ -85,7 +87,7 @@ export class Store {
     if (this.estimate?.time_s > time_s) this.#forgetHistory();
     for (const source of estimate.sources) {
       const track = this.tracks.get(source.id) ?? [];
-      track.push(Object.assign(source, { time_s, colour: this.#colourOf(source, track.at(-1)?.colour, time_s) }));
+      track.push(Object.assign(source, { time_s, colour: this.#colourOf(source, track, time_s) }));
       this.tracks.set(source.id, track);
     }
     this.estimates.push(estimate);

@@ -2,6 +2,7 @@
 
 import { byId, fill, make, tint, write } from "./dom.js";
 import { figures, fixed, hertz, metres, nameOf } from "./format.js";
+import { HEARING } from "./store.js";
 
 const error = (value, digits) => (value == null ? "" : `±${fixed(value, digits)}`);
 
@@ -18,7 +19,7 @@ const LEVEL = ["level", (s) => [fixed(s.level_db, 0, " dB")]];
 const PLACE = ["x, y", (s) => (s.x_m === null ? ["–"] : [`${figures(s.x_m)}, ${metres(s.y_m)}`, s.std_m && `±${figures(s.std_m)}`])];
 const GLOBE = ["lat., long.", (s) => [`${fixed(s.latitude_deg, 4)}, ${fixed(s.longitude_deg, 4)}`, s.std_m && `±${metres(s.std_m)}`]];
 const HEIGHT = ["height", (s) => [metres(s.z_m)]];
-const HEARD = ["heard by", (s) => [s.arrays.join(", ") || "–"]];
+const HEARD = ["heard by", (s) => [s.arrays.length || "–", s.arrays.join(", ")]];
 
 function columns(store, { isSite, isRadio, hasRange, elevations_deg }) {
   const isKnown = (key) => [...store.tracks.values()].some((track) => track.at(-1)[key] != null);
@@ -44,6 +45,7 @@ function row(source, chosen) {
     const [value, note] = read(source);
     return make("td", {}, make("span", {}, value), ...(note ? [" ", make("small", {}, note)] : []));
   });
+  cells.forEach((cell) => (cell.title = cell.textContent));
   cells[0].title = `${nameOf(source)} (id ${source.id})`;
   const className = source.active && source.age_s === undefined ? "" : "held";
   return tint(make("tr", { className }, ...cells), source.colour);
@@ -51,7 +53,7 @@ function row(source, chosen) {
 
 export function showArrays({ site }) {
   fill("arrays", site.arrays.map(({ name, state, rays }) => {
-    const isWell = ["running", "ended"].includes(state);
+    const isWell = HEARING.includes(state);
     const note = isWell ? `hears ${rays.filter((ray) => ray.active).length}` : state.replace("_", " ");
     return make("li", { className: isWell ? "" : "bad" }, name, " ", make("small", {}, note));
   }));
