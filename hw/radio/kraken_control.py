@@ -60,7 +60,10 @@ class Control:
                 job = (self._tune_hz, gains, ANSWER_S + ANSWER_FRAMES * frame_s)
                 self._sender = threading.Thread(target=self._send, args=job, daemon=True)
                 self._sender.start()
-        if self._tune_hz or (self._sender and self._sender.is_alive() and self._gains(header)):
+        if self._tune_hz:
+            trouble = f"is at {header.carrier_hz / 1e6:.9g} MHz, and has been asked to retune"
+            return replace(header, trouble=header.trouble or trouble)
+        if self._sender and self._sender.is_alive() and self._gains(header):
             return replace(header, trouble=header.trouble or CALIBRATING)
         return header
 

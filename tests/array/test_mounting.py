@@ -6,9 +6,10 @@ import pytest
 from rtloc import Array, InputError
 from rtloc.array.file import dumps
 from rtloc.cli.arrays import arrays
+from tests.rooms import noisy, open_air, point, replay, voice
 
-BOARD = Array.load("circle:6x0.05").positions_m
-LINE = Array.load("line:4x0.05").positions_m
+BOARD = Array.load("circle:8x0.05").positions_m
+LINE = Array.load("line:8x0.08").positions_m
 X, Y, _ = BOARD.T
 COS, SIN = np.cos(np.radians(51)), np.sin(np.radians(51))
 # What the file says, where the elements then really are, and a source: (theta_deg, elevation_deg).
@@ -84,3 +85,13 @@ def test_the_arrays_command_says_where_it_faces(keys, said, tmp_path, capsys):
     path.write_text(capsys.readouterr().out)
     arrays(name=str(path), carrier=None)
     assert f"Faces       {said}\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["upside down", "tilted", "line, behind"])
+def test_a_talker_is_located_through_the_whole_pipeline(name):
+    positions_m, keys, mounted_m, (theta_deg, elevation_deg) = CASES[name]
+    heard = open_air(mounted_m, point(theta_deg, 2.0, elevation_deg), voice(1, 1.5))
+    estimates = replay(Array(positions_m, **keys), noisy(heard))
+    [source] = estimates[-1].sources
+    assert source.theta_deg == pytest.approx(theta_deg, abs=2)
+    assert (source.elevation_deg or 0) == pytest.approx(elevation_deg, abs=5)
