@@ -12,8 +12,8 @@ from rtloc.jit import Complexes, kernel
 from rtloc.separate import hermitian
 from rtloc.separate.mixture import Classes, Scratch
 
-LOADING = 0.005  # on N's diagonal, so that a filter does not amplify the microphones' own noise
-LEAST_GAIN = np.float32(0.3)  # a deeper post-filter removes more, but makes speech harder to follow
+LOADING = 0.004  # on N's diagonal, so that a filter does not amplify the microphones' own noise
+LEAST_GAIN = np.float32(0.25)  # a deeper post-filter removes more, but blurs speech
 
 
 @kernel

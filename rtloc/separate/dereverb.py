@@ -20,8 +20,8 @@ REGRESSORS = 16  # the length of u. Twice as many are learnt too slowly to gain 
 BINS = 256  # up to 4 kHz. Higher sound dies away quickly by itself
 MEMORY_FRAMES = 400
 REFRESH_FRAMES = 16
-RIDGE_FRAMES = 3.0  # the weight of the prior that there is nothing to predict
-DEEPEST = np.float32(0.01)  # λ is at least this share of the power of u
+RIDGE_FRAMES = 10.0  # the weight of the prior that there is nothing to predict
+DEEPEST = np.float32(0.003)  # λ is at least this share of the power of u
 STEADY_FRAMES = 32  # sound that lasts this long without a dip is no echo
 
 

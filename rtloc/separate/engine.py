@@ -1,5 +1,6 @@
 """The work of each frame, in order. Python crosses into it once an update."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -51,32 +52,28 @@ def advance(
         mixture.learn(classes, x, slot, 1.0, field.scratch)
         if (frame + 1) % REFRESH_FRAMES == 0:
             mixture.forget(classes, REFRESH_FRAMES)
-            refresh(field, classes)
+            mixture.fit(classes, field.diffuse, field.scratch)
+            for k in range(1, len(classes.power)):
+                beams.design(classes, k, field.scratch)
         for k in range(1, len(classes.power)):
             beams.render(classes, k, x, slot, out[k - 1, t])
     return out
 
 
-@kernel
 def revisit(field: Field, classes: Classes, first: int, end: int) -> Complexes:
-    """Classify frames `first` up to `end` again, and give the last class's spectra (1, T, bins)."""
-    refresh(field, classes)
-    for frame in range(first, end):
-        slot = frame % HISTORY_FRAMES
-        age = REFRESH_FRAMES * (end // REFRESH_FRAMES - frame // REFRESH_FRAMES)
-        worth = np.exp(-age / MEMORY_FRAMES)
-        mixture.learn(classes, field.history[slot], slot, worth, field.scratch)
-    refresh(field, classes)
-    out = np.empty((1, end - first, field.history.shape[2]), np.complex64)
-    for frame in range(first, end):
-        slot = frame % HISTORY_FRAMES
-        last = len(classes.power) - 1
-        beams.render(classes, last, field.history[slot], slot, out[0, frame - first])
-    return out
+    """Classify frames `first` up to `end` again, and give the last class's spectra (1, T, bins).
 
-
-@kernel
-def refresh(field: Field, classes: Classes) -> None:
+    It runs once for each track, so compiling it would cost more than it saves.
+    """
+    slots, last = [frame % HISTORY_FRAMES for frame in range(first, end)], len(classes.power) - 1
     mixture.fit(classes, field.diffuse, field.scratch)
-    for k in range(1, len(classes.power)):
-        beams.design(classes, k, field.scratch)
+    for frame, slot in enumerate(slots, first):
+        age = REFRESH_FRAMES * (end // REFRESH_FRAMES - frame // REFRESH_FRAMES)
+        worth = math.exp(-age / MEMORY_FRAMES)
+        mixture.learn(classes, field.history[slot], slot, worth, field.scratch)
+    mixture.fit(classes, field.diffuse, field.scratch)
+    beams.design(classes, last, field.scratch)
+    out = np.empty((1, len(slots), field.history.shape[2]), np.complex64)
+    for slot, spectrum in zip(slots, out[0], strict=True):
+        beams.render(classes, last, field.history[slot], slot, spectrum)
+    return out

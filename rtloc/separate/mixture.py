@@ -24,7 +24,7 @@ HISTORY_FRAMES = 64  # how far back a new class can look
 # The priors' weights, in frames.
 DIRECT_FRAMES = 20.0
 REVERBERANT_FRAMES = 3.0
-BACKGROUND_FRAMES = 10.0
+BACKGROUND_FRAMES = 5.0
 RAREST = 0.01  # the least weight of a class in a frame
 
 

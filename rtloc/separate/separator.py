@@ -11,7 +11,7 @@ from rtloc.jit import Reals
 from rtloc.separate import engine
 from rtloc.separate.dereverb import make_dereverberator
 from rtloc.separate.frames import Analyser, Framing
-from rtloc.separate.mixture import HISTORY_FRAMES, Classes, make_class
+from rtloc.separate.mixture import HISTORY_FRAMES, Classes, fit, make_class
 from rtloc.separate.sound import Sound, Target
 
 MOST_ELEMENTS = 8  # the cost grows with the cube of their number
@@ -96,7 +96,7 @@ class Separator:
         self._classes = make_class(*self._size)
         self._voices: list[_Voice] = []
         self._tails: Reals = np.zeros((0, self._framing.hop), np.float32)
-        engine.refresh(self._field, self._classes)
+        fit(self._classes, self._field.diffuse, self._field.scratch)
 
     def _keep(self, kept: list[bool]) -> None:
         if not all(kept):

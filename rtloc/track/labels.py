@@ -85,8 +85,12 @@ class Labeller:
         self._names = (name for number in count(1) if (name := f"place-{number}") not in taken)
         self._now_s = 0.0
 
-    def name(self, sources: list[Source], time_s: float) -> None:
-        """Set each source's `label`. A source in a pause keeps the one that it had."""
+    def name(self, sources: list[Source], time_s: float, heading_deg: float = 0.0) -> None:
+        """Set each source's `label`. A source in a pause keeps the one that it had.
+
+        `heading_deg` is a moving array's, which the bearings include. Zones turn with the array,
+        and places do not.
+        """
         step_s, self._now_s = min(time_s - self._now_s, STILL_S), time_s
         self._visitors = {
             s.id: self._visitors.get(s.id) or _Visitor(Place.of(s), Place.of(s)) for s in sources
@@ -94,7 +98,8 @@ class Labeller:
         seeking = []
         for source in sources:
             visitor = self._visitors[source.id]
-            if zone := self._array.zone_at(source.theta_deg, source.range_m, source.elevation_deg):
+            theta_deg = source.theta_deg - heading_deg
+            if zone := self._array.zone_at(theta_deg, source.range_m, source.elevation_deg):
                 visitor.place, visitor.label = None, zone.name
             elif source.active and source.kind != "impulse":
                 self._watch(visitor, source, step_s)

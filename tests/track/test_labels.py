@@ -93,3 +93,11 @@ def test_memory_is_bounded_and_the_most_heard_place_stays():
         room.hear(0.9, [at(id, 0, centre_hz=1e8 + 1e4 * id)])
     assert len(room.labeller._places) == MOST_PLACES
     assert room.hear(0.05, [at(999, 0, centre_hz=1e8)]) == [["place-1"]]
+
+
+def test_zones_turn_with_the_array_and_places_do_not():
+    room, sources = Room(replace(RING, zones=(Zone("ahead", theta_deg=(-5, 5)),))), [at(2, 90)]
+    room.hear(1, [at(1, 90)])
+    for heading_deg, label in [(90, "ahead"), (45, "place-1")]:
+        room.labeller.name(sources, 1.05, heading_deg)
+        assert sources[0].label == label
