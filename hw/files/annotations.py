@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, Self
@@ -79,6 +79,8 @@ class Annotator:
     def add(self, estimate: Estimate) -> None:
         time_s, frequency_hz, still_open = estimate.time_s, estimate.frequency_hz, {}
         for source in (source for source in estimate.sources if source.active):
+            if estimate.heading_deg:  # a turning array's; azimuths are from its boresight
+                source = replace(source, theta_deg=source.theta_deg - estimate.heading_deg)
             span = self._open.get(source.id)
             if span is None or not span.holds(source, frequency_hz):
                 span = _Span(self._time_s, time_s, frequency_hz, source, source)

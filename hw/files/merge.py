@@ -45,7 +45,7 @@ class Merged(SampleSource):
                     )
             events = readers[0].events()
             samples = np.hstack([reader.take(count) for reader in readers])
-            yield Block(samples, block.sample_rate_hz, block.carrier_hz, **events)
+            yield Block(samples, block.sample_rate_hz, block.carrier_hz, pose=block.pose, **events)
         spare = [reader.drain(MAX_MISMATCH_S) for reader in readers]
         if max(spare) > MAX_MISMATCH_S:
             raise InputError(

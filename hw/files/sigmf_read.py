@@ -19,6 +19,7 @@ from rtloc.hw.files.sigmf_fields import Capture, Collection, Element, positions_
 from rtloc.hw.files.sigmf_store import Stored, load
 from rtloc.hw.hints import Hints, check_channels, check_rate
 from rtloc.hw.source import BLOCK_SAMPLES, Block, SampleSource
+from rtloc.messages import Pose
 
 MAX_HASHED_BYTES = 1 << 26  # hashing takes several times as long as locating
 CLOCK_SLACK_S = 0.002  # captures whose dates agree this well follow on without a break
@@ -36,16 +37,17 @@ def open_sigmf(path: Path, hints: Hints) -> SampleSource:
 def _array(recordings: list[Stored], collection: Collection) -> Array | None:
     if (elements_m := positions_m(list(_elements(recordings, collection)))) is None:
         return None
-    name, captures = recordings[0].name, recordings[0].metadata.captures
-    headings_deg = {wrap_deg(c.heading_deg) for c in captures if c.heading_deg is not None}
-    if len(headings_deg) > 1:
-        raise InputError(
-            f"{name}'s `spatial:aperture_azimuth` changes between captures; "
-            "give --array, for bearings from the boresight"
-        )
+    captures = recordings[0].metadata.captures
     sides = positions_m([capture.facing for capture in captures if capture.facing])
     facing = None if sides is None else tuple(sides[0])
-    return Array(elements_m, heading_deg=next(iter(headings_deg), 0.0), facing=facing)
+    headings_deg = _headings_deg(recordings[0])
+    heading_deg = headings_deg.pop() if len(headings_deg) == 1 else 0.0
+    return Array(elements_m, heading_deg=heading_deg, facing=facing)
+
+
+def _headings_deg(recording: Stored) -> set[float]:
+    stated = (capture.heading_deg for capture in recording.metadata.captures)
+    return {wrap_deg(heading_deg) for heading_deg in stated if heading_deg is not None}
 
 
 def _elements(recordings: list[Stored], collection: Collection) -> Iterator[Element]:
@@ -119,6 +121,7 @@ class SigmfRecording(SampleSource):
             raise InputError(f"{name} holds no samples, or only calibration; check what wrote it")
         if self.iq:
             self.carrier_hz = _carrier_hz(data[0]) or hints.need_carrier_hz(name)
+        self._turns = hints.array is None and len(_headings_deg(recording)) > 1
         self._blocks = self._read()
 
     def __iter__(self) -> Iterator[Block]:
@@ -129,10 +132,12 @@ class SigmfRecording(SampleSource):
 
     def _read(self) -> Generator[Block, None, None]:
         rate_hz, carrier_hz = self.sample_rate_hz, self.carrier_hz
-        unix_s, lost, skipped, restart = None, 0, 0, False
+        unix_s, lost, skipped, restart, pose = None, 0, 0, False, None
         with self._recording.store.open(self._recording.data_name) as file:
             for stretch in self._stretches:
                 capture, lost = stretch.capture, lost + stretch.lost_before
+                if self._turns and capture.heading_deg is not None:
+                    pose = Pose(heading_deg=wrap_deg(capture.heading_deg))
                 if capture.calibration is not None or not stretch.frames:
                     skipped += stretch.frames
                     continue
@@ -147,7 +152,9 @@ class SigmfRecording(SampleSource):
                 for start in range(0, stretch.frames, size):
                     count = min(size, stretch.frames - start)
                     samples = self._decode(file.read(count * self._layout.frame_bytes), capture)
-                    yield Block(samples, rate_hz, carrier_hz, unix_s, lost, skipped, restart)
+                    yield Block(
+                        samples, rate_hz, carrier_hz, unix_s, lost, skipped, restart, pose=pose
+                    )
                     lost, skipped, restart = 0, 0, False
                     unix_s = None if unix_s is None else unix_s + count / rate_hz
         self._check_whole()

@@ -109,7 +109,7 @@ def ros2(
         str, option("--pose", "ADDRESS", f"Where to publish that heading ({POSE_ADDRESS}).")
     ] = POSE_ADDRESS,
 ) -> None:
-    """Run a ROS 2 node that publishes the sources, and tells the daemon how the robot turns."""
+    """Publish the sources to ROS 2, and follow the robot's turning."""
     from rtloc.bridge.feed import follow
     from rtloc.service.publisher import Publisher
 

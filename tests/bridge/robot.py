@@ -6,10 +6,12 @@ It turns as `cmd_vel` says, and reports its turning on `odom`, and as a raw gyro
 import json
 import math
 import time
+from contextlib import suppress
 
 import rclpy
 from geometry_msgs.msg import PoseArray, Twist
 from nav_msgs.msg import Odometry
+from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from sensor_msgs.msg import Imu
 from visualization_msgs.msg import MarkerArray
@@ -58,4 +60,5 @@ class Robot(Node):
 
 if __name__ == "__main__":
     rclpy.init()
-    rclpy.spin(Robot())
+    with suppress(ExternalShutdownException):
+        rclpy.spin(Robot())

@@ -118,6 +118,22 @@ def test_the_heading_and_the_side_that_rtloc_writes_are_read(tmp_path):
         assert source.own_array.positions_m == pytest.approx(array.positions_m)
 
 
+def test_an_azimuth_that_changes_is_a_pose_and_stays_out_of_annotations(tmp_path):
+    captures = [
+        CAPTURE | {"spatial:element_geometry": POINTS, "spatial:aperture_azimuth": 10},
+        {"core:sample_start": 1000, "spatial:aperture_azimuth": 350},
+        {"core:sample_start": 2000},
+    ]
+    with opened(meta := write(tmp_path / "a", captures=captures)) as source:
+        assert source.own_array.heading_deg == 0
+        assert [block.pose.heading_deg for block in source] == [10, -10, -10]
+    assert {block.pose for block in blocks_of(meta, array=Array(POSITIONS_M))} == {None}
+    with Annotator(meta, tmp_path / "b") as annotator:
+        annotator.add(replace(estimate(1, 40), heading_deg=10))
+    [note] = sigmf.fromfile(tmp_path / "b.sigmf-meta").get_annotations()
+    assert note["spatial:signal_bearing"]["azimuth"] == 30
+
+
 def test_a_recording_lists_every_file_that_it_reads(tmp_path):
     def files(path):
         [recording] = open_recordings([str(path)], Hints())
