@@ -39,6 +39,7 @@ from tests.rooms import voice
 ROOM_M, RT60_S, SNR_DB, RATE_HZ = np.array([6.0, 5.0, 2.8]), 0.4, 25, 16_000
 BOARDS_M = [(0.8, 0.7, 0.8), (5.2, 0.9, 1.0), (2.8, 4.4, 0.9)]
 WALK_M_S, STEP_S = 0.7, 0.2  # the room's response is computed afresh at each step
+COUNTS = (4, 8, 16, 32)
 TOWN = Path(__file__).parents[1] / "examples/town/emitters.toml"
 
 
@@ -159,7 +160,7 @@ def town():
 
 
 def speed(seconds=15):
-    for count in (4, 8, 16, 32):
+    for count in COUNTS:
         turns = np.arange(count) * math.tau / count
         site = site_of(np.c_[3 + 4 * np.sin(turns), 2.5 + 4 * np.cos(turns), np.full(count, 0.9)])
         share, counts = _load(site, seconds)
