@@ -194,7 +194,9 @@ def _load(site, seconds):
                     heard(station, p, n, rng.normal(0, 0.5)) for n, p in enumerate(talkers_m)
                 ]
                 error_deg = rng.normal(0, 3) if rng.random() < 0.8 else rng.uniform(0, 360)
-                onset = Onset(sources[talker].theta_deg + error_deg, 15.0, 10 ** rng.uniform(0, 2))
+                onset = Onset(
+                    sources[talker].theta_deg + error_deg, 15.0, 10 ** rng.uniform(-0.5, 1)
+                )
                 publisher.send("estimate", estimate(step / 20, sources, onsets=[onset]))
         share = (_cpu_s(fuse.process.pid) - used_s) / (time.monotonic() - began_s)
         lines = (folder / "log").read_text().splitlines()[20:-1]

@@ -50,7 +50,7 @@ class Labels:
             if not place.name and (stopped or track.id not in before):
                 place = self._known(track) or place
                 if stopped and not place.name:
-                    place.name = f"place {next(self._numbers)}"
+                    place.name = f"place-{next(self._numbers)}"
                     self._named = [*self._named[-MOST_PLACES:], place]
             self._standing[track.id] = place
         return {id: place.name for id, place in self._standing.items()}

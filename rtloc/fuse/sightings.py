@@ -21,7 +21,7 @@ from rtloc.messages import Estimate, Onset, Source
 
 MOST_SOURCES = 32  # from one array
 SLOT_S, SLOTS = 0.05, 120  # the steps in which onsets are remembered
-LEAST_WEIGHT, FULL_WEIGHT = 3.0, 50.0  # onsets that are right a third, and nine tenths, of the time
+LEAST_WEIGHT, FULL_WEIGHT = 0.5, 8.0  # onsets that are right a third, and nine tenths, of the time
 ONSET_STD_DEG = 3.0  # of an onset of full weight
 ONSET_GATE_DEG = 7.0
 FAINT_S = 3.0  # how long a faint sighting waits for another onset

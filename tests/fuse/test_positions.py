@@ -169,7 +169,7 @@ def test_a_talker_who_speaks_again_has_a_new_id_and_the_same_label():
 
     messages = fused(site_of(CORNERS_M[:2]), 4.6, say)
     [first], [second] = messages[36].sources, messages[-1].sources
-    assert (first.id, second.id, first.label, second.label) == (1, 2, "place 1", "place 1")
+    assert (first.id, second.id, first.label, second.label) == (1, 2, "place-1", "place-1")
 
 
 def test_a_zones_name_is_the_label():
@@ -209,7 +209,7 @@ def test_onsets_that_are_noise_give_no_source():
     rng = np.random.default_rng(0)
 
     def say(_, time_s):
-        onset = Onset(rng.uniform(-180, 180), 20.0, 10 ** rng.uniform(0, 1.5))
+        onset = Onset(rng.uniform(-180, 180), 20.0, 10 ** rng.uniform(-1, 0.6))
         return estimate(time_s, [], onsets=[onset])
 
     assert not any(message.sources for message in fused(site_of(CORNERS_M), 6, say))

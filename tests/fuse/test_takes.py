@@ -43,7 +43,7 @@ def walker_m(time_s):
 def write_logs(folder, seconds=10, late_s=(0, 0, 0), clock_s=None, sounds=True, form=JsonLines):
     """Each array begins `late_s` late, and its wall clock is `clock_s` ahead."""
     rng, files = np.random.default_rng(0), {}
-    weights = 10 ** rng.uniform(-1, 2, 20 * seconds + 1)
+    weights = 10 ** rng.uniform(-1, 1, 20 * seconds + 1)
     for n, station in enumerate(SITE.stations):
         records, path = (
             form(Estimate),
