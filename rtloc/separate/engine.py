@@ -10,7 +10,7 @@ from rtloc.separate import beams, hermitian, mixture
 from rtloc.separate.dereverb import Dereverberator, dereverberate
 from rtloc.separate.mixture import HISTORY_FRAMES, MEMORY_FRAMES, Classes, Scratch
 
-REFRESH_FRAMES = 4  # between M-steps, which cost as much as two frames
+REFRESH_FRAMES = 6  # between M-steps, each of which costs as much as four frames
 SENSOR_NOISE = 0.01  # beside the diffuse field
 
 

@@ -24,10 +24,10 @@ MOVED_RAD = 0.3  # of phase across the array, at the top bin, before a prior is 
 
 @dataclass
 class _Voice:
-    """One track's class. It is steered at `paths_m`, and its sound is `faded` out or not."""
+    """One track's class. `aim` is where its prior points, and its sound may have `faded` out."""
 
     id: int
-    paths_m: Reals | None = None
+    aim: list[float] | None = None
     faded: bool = True
 
 
@@ -45,6 +45,7 @@ class Separator:
         frequencies_hz = self._framing.frequencies_hz
         modelled = frequencies_hz <= max(TOP_HZ, band_hz[1] if band_hz else 0.0)
         self._wavenumbers = 2 * np.pi * frequencies_hz[modelled] / speed_m_s
+        self._aperture_m, self._still_m = geometry.aperture_m, MOVED_RAD / self._wavenumbers[-1]
         self._size = len(elements), len(self._wavenumbers)
         self._field = engine.make_field(self._elements_m, self._wavenumbers, len(frequencies_hz))
         self._fade = np.sin(np.linspace(0, np.pi / 2, self._framing.hop, dtype=np.float32)) ** 2
@@ -121,15 +122,14 @@ class Separator:
 
     def _steer(self, k: int, target: Target) -> None:
         """Point the prior of class `k` at `target`. What it has learnt follows by itself."""
-        voice, place = self._voices[k - 1], np.array(target.place, float)
-        place[-1] = max(place[-1], 0.0)
-        paths = paths_m(self._elements_m, place)
-        if voice.paths_m is not None:
-            moved_m = paths - voice.paths_m
-            if (moved_m.max() - moved_m.min()) * self._wavenumbers[-1] < MOVED_RAD:
-                return
-        voice.paths_m = paths
-        nearness = 1 / np.maximum(1 + place[-1] * paths, NEAREST)
+        voice, (*cosines, rho) = self._voices[k - 1], target.place.tolist()
+        rho = max(rho, 0.0)
+        # No path across the array changes by much more than its width times a change of these.
+        aim = [*cosines, rho * self._aperture_m / 8]
+        if voice.aim and math.dist(aim, voice.aim) * self._aperture_m < self._still_m:
+            return
+        voice.aim, paths = aim, paths_m(self._elements_m, np.array([*cosines, rho]))
+        nearness = 1 / np.maximum(1 + rho * paths, NEAREST)
         gains = nearness / np.sqrt(np.mean(nearness**2))
         phases = np.outer(paths, self._wavenumbers).astype(np.float32)
         self._classes.steering[k] = gains[:, None] * (np.cos(phases) - 1j * np.sin(phases))
