@@ -142,7 +142,7 @@ def _keep(name: str, trained: Model) -> Model:
     contents: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "fingerprint": name,
-        "checksum": _checksum(model),
+        "checksum": checksum(model),
         **model,
     }
     folder = cache_folder()
@@ -172,10 +172,10 @@ def _read(folder: Path, name: str) -> Model | None:
         header = [model.pop(key).item() for key in ("format_version", "fingerprint", "checksum")]
     except Exception:  # a damaged archive fails in many ways, and the remedy is always to retrain
         return None
-    return model if header == [FORMAT_VERSION, name, _checksum(model)] else None
+    return model if header == [FORMAT_VERSION, name, checksum(model)] else None
 
 
-def _checksum(model: Model) -> str:
+def checksum(model: Model) -> str:
     """Kernels do not check their bounds, so shapes and types count as well as values."""
     digest = hashlib.sha256()
     for key, values in sorted(model.items()):

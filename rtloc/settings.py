@@ -13,6 +13,7 @@ MAX_HOLD_S = 3600.0
 MAX_UPDATES_PER_S = 200.0
 MAX_SOURCES = 16
 MAX_BANDS = 32
+NARROW = 0.25  # a band no wider than this share of its centre has one steering vector
 
 Pair = tuple[float, float]
 
@@ -54,6 +55,14 @@ class Settings:
         ):
             if method not in known:
                 raise InputError(f"there is no {name} {method!r}; choose from {', '.join(known)}")
+
+    def is_narrowband(self, carrier_hz: float | None) -> bool:
+        """Whether the narrowband chain is the one for the input: IQ, or sound in narrow bands."""
+        return bool(carrier_hz) or len(self.bands_hz) > 1 or any(map(is_narrow, self.bands_hz))
+
+
+def is_narrow(band_hz: Pair) -> bool:
+    return band_hz[1] - band_hz[0] <= NARROW * sum(band_hz) / 2
 
 
 def _bands(given: Sequence[Any]) -> tuple[Pair, ...]:

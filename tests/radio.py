@@ -1,6 +1,7 @@
 """IQ with known emitters, made without rtloc's own code."""
 
 import numpy as np
+from scipy import fft
 
 CARRIER_HZ = 433.92e6
 WAVELENGTH_M = 299_792_458 / CARRIER_HZ
@@ -32,3 +33,13 @@ def emitter(signal, theta_deg, positions_m=KRAKEN_M):
 def channel(offset_hz, width_hz):
     """The `band` of a channel this far from the carrier."""
     return CARRIER_HZ + offset_hz - width_hz / 2, CARRIER_HZ + offset_hz + width_hz / 2
+
+
+def tuner_noise(rng, frames, rate_hz):
+    """Five receivers with no antennas: DC offsets, flicker about them, roll-off, ripple, 8 bits."""
+    cycles = np.abs(np.fft.fftfreq(int(frames)), dtype=np.float32)[:, None]
+    flicker = 1 + 2e3 / (cycles * rate_hz + 1)
+    passband = (1 + 0.1 * np.cos(60 * cycles)) / (1 + (cycles / 0.42) ** 40)
+    shaped = fft.ifft(noise(rng, frames) * np.sqrt(flicker * passband), axis=0, norm="ortho")
+    levels = 4 * shaped * np.float32([1, 1.3, 0.8, 1.1, 0.9]) + noise(np.random.default_rng(1), 1)
+    return (np.round(levels) + np.complex64(0.5 + 0.5j)) / 128

@@ -1,14 +1,13 @@
-"""`rtloc calibrate`: measure each channel's gain, phase and delay."""
+"""`rtloc calibrate`: measure each channel's gain, phase and delay, or learn the whole array."""
 
 import math
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from rtloc.cli import flags
-from rtloc.cli.flags import option
+from rtloc.cli.flags import option, takes
 from rtloc.cli.text import printable
 from rtloc.errors import InputError
+from rtloc.service.options import Options
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array
@@ -16,40 +15,47 @@ if TYPE_CHECKING:
 PLACE = "FILE=THETA[,RANGE[,ELEVATION]]"
 
 
+@takes("array", "input", "band", "out", "force", out="The array file to write.")
 def calibrate(
-    context: typer.Context,
+    options: Options,
     at: Annotated[
-        list[str],
+        list[str] | None,
         option("--at", PLACE, "A recording of one source, and where it was; far if no RANGE."),
-    ],
-    out: Annotated[str, option("--out", "FILE", "The array file to write.")],
-    array: flags.ArrayName = None,
-    force: flags.Force = False,
-    rate: flags.Rate = None,
-    input_channels: flags.InputChannels = None,
-    format: flags.Format = None,
-    iq: flags.Iq = False,
-    carrier: flags.Carrier = None,
-    band: flags.Band = None,
+    ] = None,
+    table: Annotated[
+        Path | None,
+        option("--places", "CSV", "Learn a radio's whole response from: file, theta_deg, range_m."),
+    ] = None,
 ) -> None:
-    """Learn each channel's gain, phase and delay from a source at known places."""
+    """Learn each channel's errors, or a radio array's whole response, from known places."""
+    if bool(at) == bool(table):
+        raise InputError(f"give either --at {PLACE}, once or more, or --places CSV")
+    if not options.out:
+        raise InputError("say which array file to write with --out FILE")
+    if table:
+        from rtloc.cli.places import learn_from_places
+
+        learn_from_places(table, options.out, options)
+    else:
+        _measure_channels(at or [], options.out, options)
+
+
+def _measure_channels(at: list[str], out: str, options: Options) -> None:
     from rtloc.cli.excerpts import destination, read_excerpt, write_array
     from rtloc.diagnose.calibrate import Take
     from rtloc.diagnose.calibrate import calibrate as measure
-    from rtloc.service.options import Options
 
     places = [_place(text) for text in at]
-    path = destination(out, force, [name for name, _ in places])
-    options, takes = Options.from_flags(context.params), []
+    path, recorded = destination(out, options.force, [name for name, _ in places], options), []
     for name, place in places:
         excerpt, elements = read_excerpt([name], options)
-        takes.append(Take(name, excerpt, *place))
-    calibrated, offsets_deg = measure(elements, takes)
-    _show(calibrated, takes[0].excerpt.rate_hz)
-    if len(takes) == 1:
+        recorded.append(Take(name, excerpt, *place))
+    calibrated, offsets_deg = measure(elements, recorded)
+    _show(calibrated, recorded[0].excerpt.rate_hz)
+    if len(recorded) == 1:
         print("From one place, a wrong bearing or channel order passes for errors; add a second.")
     else:
-        for take, offset_deg in zip(takes, offsets_deg, strict=True):
+        for take, offset_deg in zip(recorded, offsets_deg, strict=True):
             print(f"{printable(take.name)} agrees with that to {offset_deg:.1f}° of phase (RMS)")
     write_array(calibrated, path)
 

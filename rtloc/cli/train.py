@@ -3,54 +3,48 @@
 import math
 from typing import TYPE_CHECKING
 
-from rtloc.cli import flags
+from rtloc.cli.flags import takes
 from rtloc.errors import InputError
+from rtloc.service.options import Options
 
 if TYPE_CHECKING:
     from rtloc.array.array import Array
-    from rtloc.diagnose.exam import Score
+    from rtloc.cli.exam import Score
 
 AUDIO_RATE_HZ = 16_000.0
 
 
-def train(
-    array_name: flags.ArrayName = None,
-    rate: flags.Rate = None,
-    carrier: flags.Carrier = None,
-    band: flags.Band = None,
-    window: flags.Window = None,
-) -> None:
+@takes("array", "rate", "carrier", "band", "window")
+def train(options: Options) -> None:
     """Build this array's models and threshold, and show their errors on unseen data."""
-    if array_name is None:
+    if options.array is None:
         raise InputError("say which array to train for with --array (`rtloc arrays` lists presets)")
     from dataclasses import replace
 
     from rtloc.array.array import Array
     from rtloc.array.scale import doubt_about_scale
-    from rtloc.diagnose import exam
+    from rtloc.cli import exam
     from rtloc.models.progress import progress_bar
     from rtloc.models.store import cache_folder
-    from rtloc.pipeline.narrowband import suits
     from rtloc.pipeline.pipeline import Pipeline
-    from rtloc.service.options import Options
     from rtloc.track.reach import reach_m
 
-    array = Array.load(array_name)
-    if carrier is not None:
-        array = replace(array, carrier_hz=carrier)
-    if array_name.lower().startswith("kraken") and not array.carrier_hz:
+    array = Array.load(options.array)
+    if options.carrier is not None:
+        array = replace(array, carrier_hz=options.carrier)
+    if options.array.lower().startswith("kraken") and not array.carrier_hz:
         raise InputError("a radio's models depend on its frequency; add --carrier HZ")
     if doubt := doubt_about_scale(array, array.carrier_hz):
         raise InputError(doubt)
-    bands_hz = Options(band=band, window=window).settings().bands_hz
+    bands_hz = options.settings().bands_hz
     frequency_hz = array.carrier_hz
-    if bands_hz and suits(bands_hz, frequency_hz):
+    if bands_hz and options.settings().is_narrowband(frequency_hz):
         frequency_hz = sum(bands_hz[0]) / 2
-    rate_hz = rate or array.sample_rate_hz or (None if array.carrier_hz else AUDIO_RATE_HZ)
+    rate_hz = options.rate or array.sample_rate_hz or (None if array.carrier_hz else AUDIO_RATE_HZ)
 
     if rate_hz:  # whatever a run with these settings could ask for
         counter = "tgane" if len(array) > 2 else "auto"
-        Pipeline(array, rate_hz, band=bands_hz or None, window=window, counter=counter)  # type: ignore[arg-type]
+        Pipeline(array, rate_hz, band=bands_hz or None, window=options.window, counter=counter)  # type: ignore[arg-type]
     far_m = reach_m(array, frequency_hz)
     with progress_bar("Trying the models on unseen scenes"):
         if frequency_hz:
@@ -85,7 +79,7 @@ def _print_scores(scores: "list[Score]") -> None:
 def _print_threshold(array: "Array", frequency_hz: float) -> None:
     import numpy as np
 
-    from rtloc.diagnose.exam import SEED, SNAPSHOTS, SNR_DB
+    from rtloc.cli.exam import SEED, SNAPSHOTS, SNR_DB
     from rtloc.methods import counters
     from rtloc.pipeline.narrowband import threshold
     from rtloc.train.situations import draw_situations

@@ -76,7 +76,7 @@ def _check(excerpt: Excerpt, array: Array, at_deg: float | None) -> Report:
     sound = _compare(report, cells, channels[live])
     if len(sound) >= 2 and not doubt:
         wording = Wording(array, live[sound], excerpt.rate_hz, excerpt.carrier_hz)
-        _check_wave(report, cells.of_elements(sound), lags[sound], wording, at_deg)
+        _check_wave(report, excerpt, cells.of_elements(sound), lags[sound], wording, at_deg)
     else:
         report.unseen.append("order, polarity and lags, until the faults above are mended")
     return report
@@ -125,6 +125,7 @@ def _compare(report: Report, cells: Cells, channels: Integers) -> list[int]:
 
 def _check_wave(
     report: Report,
+    excerpt: Excerpt,
     cells: Cells,
     lags: Integers,
     wording: Wording,
@@ -135,7 +136,9 @@ def _check_wave(
     positions_m, lag_m = wording.array.positions_m[wording.elements], np.zeros(len(lags))
     evidence: Delays | Phases | None
     if wording.wavelength_m:
-        evidence = Phases.of_carrier(cells, shared, wording.wavelength_m)
+        heard_by = wording.array.subset(wording.elements.tolist())
+        delay_s = lags / wording.rate_hz + (heard_by.delay_s or 0)
+        evidence = Phases.of_stations(excerpt.bands(replace(heard_by, delay_s=delay_s)), speed_m_s)
     elif signals.is_diffuse(cells, positions_m, speed_m_s):
         evidence = None
     elif evidence := Delays.of(cells, shared, speed_m_s):
@@ -178,4 +181,6 @@ def _blind_spots(wording: Wording, at_deg: float | None) -> list[str]:
         spots.append(
             "whether a misfit comes from the order or from phases that were never calibrated"
         )
+    if wording.array.model:
+        spots.append("the array's learnt model: this is a check against the plain geometry")
     return spots

@@ -14,6 +14,9 @@ from rtloc.diagnose.spectra import AUDIO_FRAME_S, Cells, Samples
 from rtloc.errors import InputError
 from rtloc.hw.source import Block, SampleSource
 from rtloc.jit import Integers
+from rtloc.narrowband.front.band import Band
+from rtloc.narrowband.front.choice import front_ends
+from rtloc.settings import MAX_UPDATES_PER_S, Settings
 
 MOST_VALUES = 1 << 23  # frames × channels
 PATIENCE_S = 5.0
@@ -65,6 +68,14 @@ class Excerpt:
             band_hz = band_hz[0] - self.carrier_hz, band_hz[1] - self.carrier_hz
         lags = long_lags(samples, round(slack_s * self.rate_hz))
         return Cells.of(aligned(samples, lags), self.rate_hz, band_hz), lags
+
+    def bands(self, array: Array) -> list[Band]:
+        """Of IQ: each station's band, or else the one given, over the whole excerpt."""
+        samples = self.samples[:, list(array.channels or range(len(array)))]
+        duration_s = min(max(len(samples) / self.rate_hz, 1 / MAX_UPDATES_PER_S), 10)
+        settings = Settings(self.band_hz, duration_s, updates_per_s=1 / duration_s)
+        (front,) = front_ends(array, self.rate_hz, self.carrier_hz, settings)
+        return front.update(np.ascontiguousarray(samples, np.complex64), lambda mean: False)
 
 
 def _stretches(source: SampleSource, seconds: float) -> Iterator[Excerpt]:

@@ -10,8 +10,10 @@ from rtloc.diagnose.evidence import Wirings
 from rtloc.diagnose.spectra import Cells, covariances
 from rtloc.jit import Complexes, Integers, Reals
 from rtloc.methods.counters import areg
+from rtloc.narrowband.count.presence import unit_diagonal
+from rtloc.narrowband.front.band import Band
 
-MOST_TONES = 3
+MOST_FREQUENCIES = 3
 WEAKEST_DB = 15.0  # below the strongest source; anything weaker may be its echo
 MOST_GRID_VALUES = 2_000_000
 BATCH_VALUES = 20_000_000
@@ -36,15 +38,18 @@ class Phases:
         self.descents = min(2500 // count**2, 30)
 
     @classmethod
-    def of_carrier(cls, cells: Cells, shared: Reals, wavelength_m: float) -> "Phases":
-        """From the part of the band that has emitters in it."""
-        covariance = covariances(cells.values)[shared.max(axis=1) > 0].sum(axis=0)
-        level = np.sqrt(np.diag(covariance).real)
-        values, vectors = np.linalg.eigh(covariance / np.outer(level, level))
-        values = values.astype(float)
-        strong = np.sum(values > values[-1] * 10 ** (-WEAKEST_DB / 10))
-        count = min(areg(values, values[0] / 4), strong)
-        return cls([(wavelength_m, vectors[:, -count:])], levelled=True)
+    def of_stations(cls, bands: list[Band], speed_m_s: float) -> "Phases | None":
+        """From the strongest bands. Those with the fewest emitters say most, so they come first."""
+        subspaces = []
+        for band in sorted(bands, key=lambda band: -band.covariance.trace().real)[
+            : 2 * MOST_FREQUENCIES
+        ]:
+            values, vectors = np.linalg.eigh(unit_diagonal(band.covariance))
+            strong = np.sum(values > values[-1] * 10 ** (-WEAKEST_DB / 10))
+            count = min(areg(values, values[0] / 4), strong)
+            subspaces.append((speed_m_s / band.centre_hz, vectors[:, -count:]))
+        subspaces.sort(key=lambda subspace: subspace[1].shape[1])
+        return cls(subspaces[:MOST_FREQUENCIES], levelled=True) if subspaces else None
 
     @classmethod
     def of_tones(cls, cells: Cells, shared: Reals, speed_m_s: float) -> "Phases | None":
@@ -53,7 +58,9 @@ class Phases:
         power = np.einsum("fmm->f", covariance).real
         left = power * (shared.mean(axis=1) > 0.5) * (power > 10 * np.median(power))
         subspaces: list[tuple[float, Complexes]] = []
-        while len(subspaces) < MOST_TONES and left.max() > power.max() * 10 ** (-WEAKEST_DB / 10):
+        while len(subspaces) < MOST_FREQUENCIES and left.max() > power.max() * 10 ** (
+            -WEAKEST_DB / 10
+        ):
             line = slice(max(left.argmax() - 3, 0), left.argmax() + 4)
             frequency_hz = float(np.average(cells.frequency_hz[line], weights=power[line]))
             basis = np.linalg.eigh(covariance[line].sum(axis=0))[1][:, -1:]

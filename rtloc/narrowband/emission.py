@@ -16,7 +16,7 @@ class Emissions(NamedTuple):
 
     offsets_hz: Reals  # of the mean frequency, from the band's centre
     bandwidths_hz: Reals  # of the flat spectrum that has the same variance
-    peaks: Reals  # the share of the source's power that its highest bin holds
+    peaks: Reals  # the share of the source's power in each hertz, where that is greatest
 
 
 def emissions(band: Band, waves: Complexes) -> Emissions:
@@ -76,7 +76,7 @@ def spectral_moments(
         for f in range(len(offsets_hz)):
             first += shares[k, f] * offsets_hz[f]
             second += shares[k, f] * offsets_hz[f] ** 2
-            peaks[k] = max(peaks[k], shares[k, f])
+            peaks[k] = max(peaks[k], shares[k, f] / step_hz)
         signal = max(1 - noise_shares[k], LEAST_SIGNAL)
         means_hz[k] = min(max(first / signal, -width_hz / 2), width_hz / 2)
         of_noise = (1 - signal) * width_hz**2 / signal

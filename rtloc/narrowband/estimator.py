@@ -11,13 +11,15 @@ from rtloc.methods.eigen import decompose
 from rtloc.narrowband.count.counter import EigenvalueCounter
 from rtloc.narrowband.count.echoes import are_sources
 from rtloc.narrowband.count.presence import ONE_IN_100, exceeds_noise
+from rtloc.narrowband.crowding import Crowding, crowding
 from rtloc.narrowband.emission import Emissions, emissions, spectral_moments, zero_forcing
 from rtloc.narrowband.front.band import Band
 from rtloc.narrowband.locate.dispersion import count_distinct, dispersion, refit
+from rtloc.narrowband.locate.learnt import LearntLocator
 from rtloc.narrowband.locate.locator import Eigen, NarrowbandLocator
 from rtloc.narrowband.locate.noise import with_even_noise
-from rtloc.narrowband.locate.refine import response
 from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.subspace import signal_subspace
 from rtloc.narrowband.locate.uncertainty import Located
 from rtloc.settings import Settings
@@ -35,6 +37,9 @@ class Finding(NamedTuple):
     counts: list[int]  # the counter's
     located: Located
     emissions: Emissions
+    locator: NarrowbandLocator
+    crowding: Crowding
+    is_untaught: bool  # whether the array has a model that was not taught all of this
 
 
 class Fit(NamedTuple):
@@ -58,14 +63,19 @@ class BandEstimator:
         settings: Settings,
         counter: EigenvalueCounter,
         locator: NarrowbandLocator,
+        learnt: LearntLocator | None,
     ) -> None:
         self._elements_m, self._speed_m_s = array.geometry.elements_m, speed_m_s
         self._settings, self._counter, self._locator = settings, counter, locator
+        self._learnt = learnt
         self._warm_up()
         self.reset()
 
     def reset(self) -> None:
         self._rejections: list[Rejection] = []
+
+    def locator_at(self, frequency_hz: float) -> NarrowbandLocator:
+        return self._learnt if self._learnt and self._learnt.covers(frequency_hz) else self._locator
 
     def estimate(self, band: Band, time_s: float) -> Finding | None:
         """None if the band holds only noise."""
@@ -73,9 +83,17 @@ class BandEstimator:
         counts = self._counter.counts(band.covariance, eigen[0], band.snapshots)
         if not counts:
             return None
-        region = self._locator.region.at(self._speed_m_s / band.centre_hz)
+        locator = self.locator_at(band.centre_hz)
+        region = locator.region.at(self._speed_m_s / band.centre_hz)
         fit = self._greatest_confirmed(band, region, eigen, counts, time_s)
-        return Finding(band, eigen[0], counts, *self._at_own_frequencies(band, region, eigen, fit))
+        crowded = (
+            None if self._settings.sources else crowding(band, eigen, counts, fit.located.waves)
+        )
+        located, emitted = self._at_own_frequencies(band, region, eigen, fit)
+        is_untaught = self._learnt is not None
+        if isinstance(locator, LearntLocator):
+            located, is_untaught = locator.with_doubts(located, band.centre_hz)
+        return Finding(band, eigen[0], counts, located, emitted, locator, crowded, is_untaught)
 
     def _greatest_confirmed(
         self, band: Band, region: Region, eigen: Eigen, counts: list[int], time_s: float
@@ -99,7 +117,7 @@ class BandEstimator:
     def _fit(self, band: Band, region: Region, eigen: Eigen, count: int) -> Fit:
         if exceeds_noise(eigen[0][:-count], band.snapshots, ONE_IN_100):
             eigen = decompose(with_even_noise(band.covariance, count))
-        return Fit(self._locator.fit(region, eigen, count, band.snapshots), eigen)
+        return Fit(self.locator_at(band.centre_hz).fit(region, eigen, count, band.snapshots), eigen)
 
     def _is_confirmed(self, band: Band, region: Region, fit: Fit) -> bool:
         places, width = fit.located.places, band.width_hz / band.centre_hz
@@ -123,7 +141,7 @@ class BandEstimator:
             places = refit(region, signal, places, region.wavelength_m / ratios)
         # A source that fills the band can count as two, one at each end, which now coincide.
         in_wavelengths = places * np.append(np.ones(region.dims), region.wavelength_m)
-        distinct = count_distinct(response(region.elements, in_wavelengths)[0])
+        distinct = count_distinct(response(region, in_wavelengths)[0])
         if distinct < count and self._counter.method == "auto" and not self._settings.sources:
             fewer = self._fit(band, region, eigen, distinct)
             return self._at_own_frequencies(band, region, eigen, fewer)
@@ -134,5 +152,5 @@ class BandEstimator:
         region, size = self._locator.region, len(self._elements_m)
         place, one = np.zeros((1, region.dims + 1)), np.ones(1)
         dispersion(self._elements_m, place, 1.0, 0.0)
-        zero_forcing(response(region.elements, place)[0], np.eye(size, dtype=complex))
+        zero_forcing(response(region, place)[0], np.eye(size, dtype=complex))
         spectral_moments(one, np.ones((1, 1)), 1.0, 1.0, one, 1.0)

@@ -15,14 +15,15 @@ from rtloc.models.recipe import Model, Recipe
 from rtloc.models.store import fetch, poll
 from rtloc.narrowband.chain import BandChain
 from rtloc.narrowband.count.counter import EigenvalueCounter
-from rtloc.narrowband.front.tuned import TunedBand
+from rtloc.narrowband.front.choice import front_ends
+from rtloc.narrowband.insight import insight
 from rtloc.narrowband.locate.locator import MODELLED, NarrowbandLocator
 from rtloc.narrowband.locate.model import model_aperture, predictors
-from rtloc.settings import Pair, Settings
+from rtloc.narrowband.notices import notices
+from rtloc.pipeline.learnt import learnt_locator
+from rtloc.settings import NARROW, Pair, Settings, is_narrow
 from rtloc.train import narrowband, tgane
 from rtloc.train.situations import PAPER_SNR_DB
-
-NARROW = 0.25  # a band no wider than this share of its centre has one steering vector
 
 Order = tuple[Recipe, Callable[[Model], None]]  # a model, and how to hand it to its stage
 
@@ -31,8 +32,8 @@ class BandChains:
     """The `Chain` of one or more bands. `pending` models are swapped in as they arrive."""
 
     hold_s = 0.5
-    unplaced = False
-    notice = None
+    time_scale = 1.0
+    onsets = ()
 
     def __init__(
         self, chains: list[BandChain], frequency_hz: float | None, pending: list[Order]
@@ -52,27 +53,37 @@ class BandChains:
     def fault(self) -> str | None:
         return next((chain.fault for chain in self._chains if chain.fault), None)
 
+    @property
+    def unplaced(self) -> bool:
+        return any(
+            chain.is_saturated or any(finding.crowding for finding in chain.findings)
+            for chain in self._chains
+        )
+
+    @property
+    def notice(self) -> str | None:
+        return "; ".join(text for chain in self._chains for text in notices(chain)) or None
+
     def update(self, samples: NDArray[Any]) -> list[Fix]:
         self._collect()
         return [fix for chain in self._chains for fix in chain.update(samples)]
+
+    def turned(self, still_s: float) -> None:
+        for chain in self._chains:
+            chain.forget_before(still_s)
 
     def reset(self) -> None:
         for chain in self._chains:
             chain.reset()
 
     def insight(self) -> Insight:
-        return self._chains[0].insight()
+        return insight(self._chains, is_radio=self.frequency_hz is not None)
 
     def _collect(self) -> None:
         for recipe, use in list(self._pending):
             if (model := poll(recipe)) is not None:
                 use(model)
                 self._pending.remove((recipe, use))
-
-
-def suits(bands_hz: tuple[Pair, ...], carrier_hz: float | None) -> bool:
-    """Whether this chain is the one for the input: IQ, or sound in narrow bands."""
-    return bool(carrier_hz or len(bands_hz) > 1 or (bands_hz and _is_narrow(bands_hz[0])))
 
 
 def narrowband_chain(
@@ -83,16 +94,15 @@ def narrowband_chain(
     background: bool,
 ) -> BandChains:
     """With `background`, no model is waited for: search and `auto` stand in until it is there."""
-    if not carrier_hz and not all(map(_is_narrow, settings.bands_hz)):
+    if not carrier_hz and not all(map(is_narrow, settings.bands_hz)):
         raise InputError(
             f"several bands of sound must each be no wider than {NARROW:g} of their centre; "
             "narrow them, or give one band that spans them"
         )
-    fronts = [
-        TunedBand(array, sample_rate_hz, carrier_hz, band_hz, settings)
-        for band_hz in settings.bands_hz or [None]
-    ]
-    chains = [BandChain(array, sample_rate_hz, bool(carrier_hz), settings, one) for one in fronts]
+    fronts = front_ends(array, sample_rate_hz, carrier_hz, settings)
+    learnt = learnt_locator(array, settings.locator, reread=not background)
+    iq = bool(carrier_hz)
+    chains = [BandChain(array, sample_rate_hz, iq, settings, front, learnt) for front in fronts]
     orders = [order for chain in chains for order in _orders(array, settings, chain)]
     if not background:
         for recipe, use in orders:
@@ -111,10 +121,6 @@ def trained_locator(array: Array, wavelength_m: float, method: str = "auto") -> 
 def threshold(elements: Reals, snapshots: float, snr_db: Pair = PAPER_SNR_DB) -> float:
     """T-GANE's, for `elements` (M, 2) in wavelengths."""
     return float(fetch(tgane.recipe(elements, snapshots, snr_db))["threshold"][0])
-
-
-def _is_narrow(band_hz: Pair) -> bool:
-    return band_hz[1] - band_hz[0] <= NARROW * sum(band_hz) / 2
 
 
 def _orders(array: Array, settings: Settings, chain: BandChain) -> list[Order]:

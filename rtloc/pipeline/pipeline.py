@@ -21,8 +21,6 @@ from rtloc.track.tracker import Tracker, warm_up
 if TYPE_CHECKING:
     from rtloc.separate.separator import Separator
 
-NARROW = 0.25  # a band no wider than this share of its centre has one steering vector
-
 
 class Pipeline:
     """Counts, locates and tracks. The sample count is its only clock.
@@ -144,11 +142,11 @@ class Pipeline:
         return self._chain.insight()
 
     def _make_chain(self, background: bool) -> Chain:
-        band_hz, rate_hz = self.settings.band_hz, self._hops.sample_rate_hz
-        if self._carrier_hz or (band_hz and band_hz[1] - band_hz[0] <= NARROW * sum(band_hz) / 2):
-            from rtloc.narrowband.chain import NarrowbandChain
+        rate_hz = self._hops.sample_rate_hz
+        if self.settings.is_narrowband(self._carrier_hz):
+            from rtloc.pipeline.narrowband import narrowband_chain
 
-            return NarrowbandChain(
+            return narrowband_chain(
                 self._heard_by, rate_hz, self._carrier_hz, self.settings, background
             )
         from rtloc.wideband.chain import WidebandChain

@@ -13,8 +13,11 @@ from rtloc.errors import InputError
 from rtloc.jit import Complexes
 from rtloc.messages import Counter, Locator, Source
 from rtloc.methods import counters
+from rtloc.methods.eigen import decompose
 from rtloc.narrowband.count.auto import auto
-from rtloc.narrowband.locate.locator import NarrowbandLocator
+from rtloc.narrowband.locate.learnt import LearntLocator
+from rtloc.narrowband.locate.locator import NarrowbandLocator, fixes
+from rtloc.pipeline.learnt import learnt_locator
 from rtloc.pipeline.narrowband import threshold, trained_locator
 from rtloc.settings import Settings
 from rtloc.track.report import describe
@@ -73,9 +76,16 @@ def locate(
     elif len(matrix) != len(array):
         array.check_input(len(matrix))
     locator, correction = _prepared(array, float(frequency_hz), method)
+    eigen = decompose(np.ascontiguousarray(matrix * correction))
+    if count == 0 or not eigen[0][-1] > 0:
+        return []
+    region = locator.region.at(array.wavelength_m(frequency_hz))
+    located = locator.fit(region, eigen, int(count), float(snapshots))
+    if isinstance(locator, LearntLocator):
+        located, _ = locator.with_doubts(located, frequency_hz)
     described = (
         describe(array, fix.place, np.hypot(fix.std, fix.bias), fix.level_db, id=0)
-        for fix in locator.locate(matrix * correction, int(count), snapshots)
+        for fix in fixes(located)
     )
     sources = sorted(filter(None, described), key=lambda source: source.theta_deg)
     for number, source in enumerate(sources):
@@ -90,7 +100,14 @@ def _prepared(
     """The locator, and what multiplies a covariance to remove the array's measured errors."""
     factors = array.correction(0.0 if array.is_radio(frequency_hz) else frequency_hz)
     method = Settings(locator=method).locator
-    locator = trained_locator(array, array.wavelength_m(frequency_hz), method)
+    locator: NarrowbandLocator | None = learnt_locator(array, method)
+    if not isinstance(locator, LearntLocator):
+        locator = trained_locator(array, array.wavelength_m(frequency_hz), method)
+    elif not locator.covers(frequency_hz):
+        raise InputError(
+            f"the array's model was taught at {locator.frequency_hz:.0f} Hz, too far from "
+            f"{frequency_hz:.0f} Hz; use an array with no `model`"
+        )
     return locator, np.outer(factors, factors.conj())
 
 

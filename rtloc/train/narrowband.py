@@ -11,6 +11,7 @@ from rtloc.models.progress import steps
 from rtloc.models.recipe import Model, Recipe
 from rtloc.narrowband.locate.model import LOG_BAND, features, model_aperture
 from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.response import learnt_factors
 from rtloc.train.msvr import fit
 from rtloc.train.scenes import random_places
 from rtloc.train.situations import draw_wishart
@@ -19,6 +20,7 @@ SIZES = {1: (3000, 256), 2: (12000, 896), 3: (12000, 896)}  # count: scenes, sup
 MAX_SEEN = 12  # a larger array has more beams than a model can learn, so it sees only the middle
 SNAPSHOTS = 1024
 SNR_DB = (6.0, 20.0)
+GAIN_ERROR_DB, PHASE_ERROR_DEG = 0.5, 4.0  # the deviations of a calibrated KrakenSDR's channels
 
 
 def recipe(array: Array, region: Region) -> Recipe:
@@ -33,14 +35,15 @@ def recipe(array: Array, region: Region) -> Recipe:
         "range": limits and np.divide(limits, region.aperture),
     }
     central = region.at(array.geometry.aperture_m / aperture)
-    return Recipe("narrowband", partial(train, array, central), spec)
+    # Errors would halve the precision in range of a model that is confined to a few ranges.
+    return Recipe("narrowband", partial(train, array, central, not array.range_m), spec)
 
 
 def trained_counts(array: Array) -> list[int]:
     return [count for count in SIZES if count < len(array)]
 
 
-def train(array: Array, region: Region) -> Model:
+def train(array: Array, region: Region, channel_errors: bool) -> Model:
     """A regressor for each count, over the band that is centred on the region's wavelength."""
     seen = _middle(region.elements)
     model: Model = {"seen": seen}
@@ -48,7 +51,7 @@ def train(array: Array, region: Region) -> Model:
         scenes, supports = SIZES[count]
         rng = np.random.default_rng(count)
         places = random_places(array, region, scenes, count, rng)
-        inputs = _observe(region.elements[seen], places, rng)
+        inputs = _observe(region, seen, places, channel_errors, rng)
         places[..., -1] *= region.aperture
         regressor = fit(
             inputs,
@@ -70,13 +73,21 @@ def _middle(elements: Reals) -> Integers:
     return np.sort(np.linalg.norm(elements - central, axis=1).argsort(kind="stable")[:MAX_SEEN])
 
 
-def _observe(elements: Reals, places: Reals, rng: np.random.Generator) -> Reals:
+def _observe(
+    region: Region, seen: Integers, places: Reals, channel_errors: bool, rng: np.random.Generator
+) -> Reals:
     """Each scene's features, at a random frequency in the band and a random SNR."""
-    scenes, count, width = places.shape
+    (scenes, count, width), elements = places.shape, region.elements[seen]
     detuning = rng.uniform(-0.55, 0.55, (scenes,))
     paths = all_paths_m(elements, places.reshape(-1, width)).reshape(scenes, count, -1)
     waves = np.exp(-2j * np.pi * paths * np.exp(LOG_BAND * detuning)[:, None, None])
     waves /= np.maximum(1 + places[..., -1:] * paths, 1e-3)
+    waves *= learnt_factors(region.learnt, places.reshape(-1, width))[:, seen].reshape(waves.shape)
+    if channel_errors:  # from none to all of them, since arrays differ
+        errors = rng.standard_normal((scenes, 1, len(seen), 2)) * rng.random((scenes, 1, 1, 1))
+        waves *= np.exp(
+            errors @ [GAIN_ERROR_DB * np.log(10) / 20, 1j * np.radians(PHASE_ERROR_DEG)]
+        )
     power = 10 ** (rng.uniform(*SNR_DB, (scenes, 1, 1)) / 10)
     expected = power * waves.mT @ waves.conj() + np.eye(len(elements))
     vectors = np.linalg.eigh(draw_wishart(rng, expected, SNAPSHOTS)).eigenvectors

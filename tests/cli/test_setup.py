@@ -6,6 +6,7 @@ import soundfile
 
 from rtloc import Array, InputError
 from rtloc.cli.calibrate import calibrate
+from rtloc.service.options import Options
 from tests.daemon import rtloc
 from tests.diagnose.waves import open_air
 from tests.soundcard import VirtualCard, needs_sound_card
@@ -63,4 +64,4 @@ def test_calibrate_writes_a_file_and_never_replaces_one_unasked(tmp_path):
 @pytest.mark.parametrize("at", ["take.wav", "take.wav=left", "take.wav=10,0", "take.wav=1,2,3,4"])
 def test_a_bad_place_gets_an_example(at):
     with pytest.raises(InputError, match="such as --at"):
-        calibrate(None, [at], "new.toml")
+        calibrate.__wrapped__(Options(out="new.toml"), [at])

@@ -149,7 +149,7 @@ def emitters(rng, count):
     return Excerpt(0.01 * samples, 240_000, radio.CARRIER_HZ)
 
 
-@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("count", [2, 3, 4, 7])
 def test_emitters_that_beat_are_no_fault(count, request):
     rng = np.random.default_rng(list(request.node.name.encode()))
     for _ in range(5):

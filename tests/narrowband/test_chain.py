@@ -8,6 +8,7 @@ import pytest
 from scipy.signal import butter, sosfilt
 
 from rtloc import Array, InputError, Pipeline
+from rtloc.pipeline import narrowband
 from tests.radio import CARRIER_HZ, KRAKEN_M, channel, emitter, noise, tone
 
 RATE_HZ = 48_000
@@ -191,8 +192,13 @@ def test_a_sound_that_fills_the_band_is_one_source(rng):
     assert_finds(estimates[2:], 55)
 
 
+@pytest.fixture
+def untrained(monkeypatch):
+    monkeypatch.setattr(narrowband, "_orders", lambda *_: [])
+
+
 @pytest.mark.parametrize("theta_deg", [-50, 30, 38, -44, 75])
-def test_an_ambiguous_bearing_is_one_source_that_says_so(rng, theta_deg):
+def test_an_ambiguous_bearing_is_one_source_that_says_so(rng, untrained, theta_deg):
     line = Array.load("kraken-line:0.5")
     heard = emitter(3 * noise(rng, RATE_HZ, 1), theta_deg, line.positions_m[:, :2])
     samples = noise(rng, RATE_HZ) + heard
@@ -206,7 +212,7 @@ def test_an_ambiguous_bearing_is_one_source_that_says_so(rng, theta_deg):
     assert estimates[-1].sources[0].theta_std_deg < 1
 
 
-def test_a_bearing_with_no_alias_on_a_wide_line_is_exact(rng):
+def test_a_bearing_with_no_alias_on_a_wide_line_is_exact(rng, untrained):
     line = Array.load("kraken-line:0.5")
     samples = noise(rng, FRAMES) + emitter(3 * noise(rng, FRAMES, 1), 10, line.positions_m[:, :2])
     (source,) = Pipeline(line, RATE_HZ, carrier_hz=CARRIER_HZ).push(samples)[-1].sources

@@ -9,8 +9,9 @@ from rtloc.methods import algebra
 from rtloc.methods.eigen import decompose, eigenpairs
 from rtloc.methods.msvr import Regressor, predict
 from rtloc.narrowband.locate.model import features
-from rtloc.narrowband.locate.refine import FIXED_RANGE, ON_RIM, linearise, refine, response
-from rtloc.narrowband.locate.region import Region, outside_sector, rho_limits
+from rtloc.narrowband.locate.refine import FIXED_RANGE, ON_RIM, linearise, refine
+from rtloc.narrowband.locate.region import Learnt, Region, outside_sector, rho_limits
+from rtloc.narrowband.locate.response import response, spherical_wave, unit_waves
 from rtloc.narrowband.locate.subspace import signal_subspace
 from rtloc.narrowband.locate.uncertainty import with_errors
 from rtloc.train.bound import cramer_rao
@@ -88,12 +89,24 @@ def test_weights():
 @pytest.mark.parametrize("array", [PAPER, KRAKEN])
 def test_response_is_the_wave_and_its_derivative(array):
     elements, place = array.geometry.elements_m, array.geometry.place([30], 2.5, 20)
-    (wave,), slopes = response(elements, place)
+    (wave,), slopes = spherical_wave(elements, place)
     exact = steering(elements, place, 1.0)[0]
     assert np.allclose(wave * np.linalg.norm(exact), exact)
     steps = 1e-6 * np.eye(place.size)
     change = steering(elements, place + steps, 1.0) - steering(elements, place - steps, 1.0)
     assert np.allclose(slopes * np.linalg.norm(exact), change / 2e-6, atol=1e-6)
+
+
+def test_a_learnt_response_and_its_derivative():
+    rng = np.random.default_rng(0)
+    fields = rng.random((6, 2)), np.array([2.0, 3.0]), gaussian(rng, 6, 8), gaussian(rng, 1, 8)[0]
+    region, place = REGION._replace(learnt=Learnt(*fields, np.zeros(2))), PLACES[:1]
+    (wave,), slopes = response(region, place)
+    assert np.allclose(wave, unit_waves(region, place))
+    steps = 1e-6 * np.eye(2)
+    change = (unit_waves(region, place + steps) - unit_waves(region, place - steps)) / 2e-6
+    across = np.eye(8) - np.outer(wave.conj(), wave)  # a wave's length does not matter
+    assert np.allclose(slopes @ across, change @ across, atol=1e-6)
 
 
 def test_refine_reaches_the_minimum_that_another_optimiser_finds():
@@ -120,7 +133,7 @@ def test_constraints_hold():
 
 
 def test_random_error_is_the_cramer_rao_bound():
-    rows, slopes = response(REGION.elements, PLACES)
+    rows, slopes = spherical_wave(REGION.elements, PLACES)
     powers = np.array([[50, 20j], [-20j, 80]])
     subspace = subspace_of(rows.T @ powers @ rows.conj() + np.eye(8))
     fit = linearise(REGION, subspace.signal, PLACES)

@@ -10,7 +10,9 @@ import pytest
 
 import rtloc
 from rtloc import Array, InputError
+from rtloc.narrowband.locate import locator
 from rtloc.narrowband.locate.locator import NarrowbandLocator
+from rtloc.narrowband.locate.solver import solve
 from rtloc.pipeline import snapshot
 from tests.narrowband.scenes import (
     FAR_M,
@@ -111,6 +113,20 @@ def test_a_rough_kraken_invents_no_range(rng):
         theta_deg = rng.uniform(0, 360) + np.array([0, 100])[:count]
         covariance = measured(rng, roughened(rng, waves(KRAKEN, theta_deg, FAR_M)), snapshots=50000)
         assert not any(s.range_m for s in locate(covariance, KRAKEN, count, snapshots=50000))
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_the_models_answer_stands_on_a_kraken_with_channel_errors(rng, monkeypatch, count):
+    searches, errors_deg = [], []
+    locate(np.eye(5), KRAKEN, 1)  # making the locator searches too
+    monkeypatch.setattr(locator, "solve", lambda *given: searches.append(1) or solve(*given))
+    for _ in range(100):
+        theta_deg = rng.uniform(0, 360) + np.array([0, rng.uniform(30, 330)])[:count]
+        flaws = np.exp(rng.standard_normal((5, 1, 2)) @ [0.5 / 8.686, 1j * np.radians(4)])
+        found = locate(measured(rng, flaws * waves(KRAKEN, theta_deg, FAR_M)), KRAKEN, count)
+        errors_deg.append(apart_deg(bearings(found), theta_deg[:, None]).min(axis=1).max())
+    assert len(searches) <= 10
+    assert np.quantile(errors_deg, 0.9) < 5
 
 
 def test_deep_in_noise_a_sidelobe_is_not_taken_for_the_source(rng):

@@ -1,5 +1,6 @@
 """What a front end hands on: the covariance of each band, and the time scale of its window."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
@@ -33,6 +34,11 @@ class Band(NamedTuple):
     fresh: float
     kurtosis: float  # 1 if the power is steady
     spectra: Callable[[Complexes], Spectra]  # of the beams with these weights, shape (K, M)
+    saddle: float = 0.0  # the least power in a hertz that the channels share since the band below
+    noise: float = math.inf  # the power that a channel has beside the band, in as many hertz
+
+
+CarrierTest = Callable[[Complexes], bool]  # whether the channels' mean is a carrier, and no offset
 
 
 class FrontEnd(Protocol):
@@ -40,13 +46,20 @@ class FrontEnd(Protocol):
     window_s: float
     full_snapshots: float  # that a window of white noise holds
 
-    def update(self, samples: NDArray[Any]) -> list[Band]:
-        """Slide on by the (frames, M) samples of one update. The bands last until the next."""
+    def update(self, samples: NDArray[Any], is_carrier: CarrierTest) -> list[Band]:
+        """Slide on by the (frames, M) samples of one update. The bands rise in frequency."""
 
-    def reset(self) -> None: ...
+    def empty(self) -> None:
+        """Start the window afresh, on samples that follow on."""
+
+    def reset(self) -> None:
+        """Start afresh after a gap."""
 
     def skew_s(self) -> Reals | None:
         """How late each channel still is (NaN if unknown), or None if none is clearly late."""
+
+    def spectrum(self) -> tuple[Reals, Reals]:
+        """Rising frequencies in Hz, and the power that an element has in the bin at each."""
 
 
 def fewest_snapshots(elements: int) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rtloc.jit import Complexes, kernel
+from rtloc.narrowband.front.band import CarrierTest
 
 TILE = 512  # frames summed in single precision before they join a double-precision total
 
@@ -44,6 +45,17 @@ class Moments(NamedTuple):
     mean: Complexes
     frames: int
     kurtosis: float  # it is also how many times fewer steady frames would carry the same weight
+
+    def restored(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes:
+        """The covariance of the channels times `corrections`, with the mean if it is a carrier."""
+        covariance = self.covariance
+        # A mean with less power than this could be chance, and would not be noticed in any case.
+        noticeable = (
+            np.vdot(self.mean, self.mean).real ** 2 * self.frames > covariance.trace().real ** 2
+        )
+        if noticeable and is_carrier(self.mean * corrections):
+            covariance = covariance + self.mean[:, None] * self.mean.conj()
+        return covariance * (corrections[:, None] * corrections.conj())
 
 
 class SlidingCovariance:

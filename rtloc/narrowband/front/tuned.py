@@ -11,9 +11,9 @@ from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.front import skew
-from rtloc.narrowband.front.band import Band, Spectra, window_length_s
+from rtloc.narrowband.front.band import Band, CarrierTest, Spectra, window_length_s
 from rtloc.narrowband.front.colour import Colour
-from rtloc.narrowband.front.covariance import SlidingCovariance
+from rtloc.narrowband.front.covariance import Moments, SlidingCovariance
 from rtloc.narrowband.front.history import SPECTRUM_FRAMES, History, offsets_hz
 from rtloc.narrowband.front.tuner import Tuner
 from rtloc.settings import Settings
@@ -35,7 +35,6 @@ class TunedBand:
         self.centre_hz = (carrier_hz or 0.0) + self._offset_hz
         # A real signal has half its power at negative frequencies.
         self._correction = array.correction(0.0) * (1.0 if carrier_hz else math.sqrt(2))
-        self._corrections = np.outer(self._correction, self._correction.conj())
         delays_s = np.array(array.delay_s or [0.0] * size)
         self._tuner = tuner = (
             Tuner(sample_rate_hz, self._offset_hz, self._width_hz, delays_s)
@@ -56,17 +55,23 @@ class TunedBand:
         self.reset()
 
     def reset(self) -> None:
-        for stage in (self._tuner, self._window, self._colour, self._history):
-            if stage is not None:
-                stage.reset()
+        if self._tuner:
+            self._tuner.reset()
+        self.empty()
 
-    def update(self, samples: NDArray[Any]) -> list[Band]:
+    def empty(self) -> None:
+        for stage in (self._window, self._colour, self._history):
+            stage.reset()
+        self._latest: Moments | None = None
+
+    def update(self, samples: NDArray[Any], is_carrier: CarrierTest) -> list[Band]:
         tuned = (self._tuner.process(samples) if self._tuner else samples)[-self._most_frames :]
         window = self._window.push(tuned)
         self._history.push(tuned)
+        self._latest = window
         colour = self._colour.update(window, self._history)
         band = Band(
-            covariance=window.covariance * self._corrections,
+            covariance=window.restored(self._correction, is_carrier),
             snapshots=float(window.frames / (colour * window.kurtosis)),
             centre_hz=self.centre_hz,
             width_hz=self._width_hz,
@@ -84,6 +89,17 @@ class TunedBand:
             samples = (samples - samples.mean(axis=0)) * np.exp(-2j * np.pi * turns)[:, None]
         frames = skew.measure_skew(samples)
         return None if frames is None else frames / self._rate_hz
+
+    def spectrum(self) -> tuple[Reals, Reals]:
+        if self._latest is None or not self._latest.frames:
+            return np.empty(0), np.empty(0)
+        spectra = self._spectra(self._latest.mean, np.eye(len(self._correction), dtype=complex))
+        powers = self._latest.covariance.diagonal().real * np.abs(self._correction) ** 2
+        order = np.argsort(spectra.offsets_hz)
+        order = order[np.abs(spectra.offsets_hz[order]) <= self._width_hz / 2]
+        return self.centre_hz + spectra.offsets_hz[order], powers @ spectra.shares[:, order] / len(
+            powers
+        )
 
     def _spectra(self, mean: Complexes, weights: Complexes) -> Spectra:
         shares = self._history.spectra(weights * self._correction, mean)

@@ -4,8 +4,8 @@ import numpy as np
 
 from rtloc.array.wavefront import all_paths_m
 from rtloc.jit import Complexes, Reals
-from rtloc.narrowband.locate.refine import response
 from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.response import response
 
 MAX_STEPS = 4
 SAME_WAVE = 0.95  # the overlap of two waves that are taken for one source at two frequencies
@@ -35,7 +35,7 @@ def refit(region: Region, signal: Complexes, places: Reals, wavelengths_m: Reals
     trial = places * units
     best, least = trial, np.inf
     for _ in range(MAX_STEPS):
-        each = [response(own.elements, trial[k : k + 1]) for k, own in enumerate(regions)]
+        each = [response(own, trial[k : k + 1]) for k, own in enumerate(regions)]
         waves, slopes = map(np.concatenate, zip(*each, strict=True))
         inverse = np.linalg.pinv(waves)
         mixing, outside = signal @ inverse, np.eye(len(region.elements)) - inverse @ waves

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.array.directions import cover
-from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.locate.region import Region, outside_sector
+from rtloc.narrowband.locate.response import unit_waves
 
 FINE_RAD = 0.15  # the RMS change of the wave from one point to the next
 COARSE_RAD = 0.7  # the most from which refinement reliably reaches the peak
@@ -28,8 +28,7 @@ class Grid:
     def of(cls, region: Region, places: Reals, steps: Reals) -> "Grid":
         waves = np.empty((len(places), len(region.elements)), np.complex64)
         for start in range(0, len(places), 4096):
-            some = steering(region.elements, places[start : start + 4096], 1.0)
-            waves[start : start + 4096] = some / np.linalg.norm(some, axis=1, keepdims=True)
+            waves[start : start + 4096] = unit_waves(region, places[start : start + 4096])
         coarse = bool(steps[0] > _steps(region, COARSE_RAD / 2)[0])
         return cls(places, waves, steps, coarse, 1 - 0.05 * outside_sector(region, places))
 

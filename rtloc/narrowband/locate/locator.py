@@ -15,7 +15,7 @@ from rtloc.narrowband.locate.grid import Grids
 from rtloc.narrowband.locate.model import Predictor, predict_places
 from rtloc.narrowband.locate.music import music
 from rtloc.narrowband.locate.refine import energy, linearise
-from rtloc.narrowband.locate.region import Region, outside_sector, rho_limits
+from rtloc.narrowband.locate.region import Learnt, Region, outside_sector, rho_limits
 from rtloc.narrowband.locate.selection import simplest, unconstrained
 from rtloc.narrowband.locate.solver import refine_prediction, solve, warm_up
 from rtloc.narrowband.locate.spectrum import Spectrum
@@ -36,9 +36,13 @@ class NarrowbandLocator:
     Making a locator compiles its kernels. No call depends on an earlier one.
     """
 
-    def __init__(self, array: Array, wavelength_m: float, method: str = "auto") -> None:
+    def __init__(
+        self, array: Array, wavelength_m: float, method: str = "auto", learnt: Learnt | None = None
+    ) -> None:
         self.max_count = len(array) - 1
         self.region = Region.of(array, wavelength_m)
+        if learnt is not None:
+            self.region = self.region._replace(learnt=learnt)
         self.predictors: dict[int, Predictor] = {}
         self._array, self._method = array, method
         self._grids: dict[int, Grids] = {}

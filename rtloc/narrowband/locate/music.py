@@ -4,8 +4,9 @@ import numpy as np
 
 from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.locate.grid import Grid
-from rtloc.narrowband.locate.refine import MAX_COSINE, response
+from rtloc.narrowband.locate.refine import MAX_COSINE
 from rtloc.narrowband.locate.region import Region, outside_sector
+from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.search import peaks
 
 STEPS = 12
@@ -38,7 +39,7 @@ def _climb(region: Region, places: Reals, steps: Reals, basis: Complexes) -> tup
     noise = np.eye(basis.shape[1]) - basis.conj().T @ basis
     limits = [*[MAX_COSINE] * region.dims, region.max_rho]
     for _ in range(STEPS):
-        waves, slopes = response(region.elements, places)
+        waves, slopes = response(region, places)
         slopes = slopes.reshape(*places.shape, -1)
         slopes = (slopes - (slopes @ waves.conj()[..., None]).real * waves[:, None]) @ noise
         misses = waves @ noise

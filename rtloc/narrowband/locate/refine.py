@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.array.wavefront import path_jacobian, paths_m
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import inner, invert, orthonormalise, project_out
 from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.response import response
 
 FIXED_RANGE = 1  # the flags of a source's constraints: hold ρ where it starts,
 ON_RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane
@@ -37,35 +37,8 @@ class Solution(NamedTuple):
 
 
 @kernel
-def response(elements: Reals, places: Reals) -> tuple[Complexes, Complexes]:
-    """Steering vectors (K, M) and their derivatives (K P, M), scaled so that |a| = 1.
-
-    a = exp(−2πj path) / e,   e = 1 + ρ path,   ∂a = −a (2πj ∂path + ∂e / e)
-    """
-    count, width = places.shape
-    waves = np.empty((count, len(elements)), np.complex128)
-    slopes = np.empty((count * width, len(elements)), np.complex128)
-    for k in range(count):
-        rho = places[k, -1]
-        paths = paths_m(elements, places[k])
-        jacobian = path_jacobian(elements, places[k], paths)
-        total = 0.0
-        for path in paths:
-            total += 1 / max(1 + rho * path, 1e-3) ** 2
-        for m in range(len(paths)):
-            nearness, phase = 1 / max(1 + rho * paths[m], 1e-3), 2 * np.pi * paths[m]
-            waves[k, m] = nearness / np.sqrt(total) * complex(np.cos(phase), -np.sin(phase))
-            for d in range(width):
-                fading = (rho * jacobian[m, d] + (d == width - 1) * paths[m]) * nearness
-                slopes[k * width + d, m] = waves[k, m] * complex(
-                    -fading, -2 * np.pi * jacobian[m, d]
-                )
-    return waves, slopes
-
-
-@kernel
 def linearise(region: Region, signal: Complexes, places: Reals) -> Linearisation:
-    basis, slopes = response(region.elements, places)
+    basis, slopes = response(region, places)
     triangle = orthonormalise(basis)
     residual = signal.copy()
     shares = project_out(residual, basis)

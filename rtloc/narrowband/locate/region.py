@@ -7,10 +7,25 @@ import numpy as np
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
 from rtloc.errors import InputError
-from rtloc.jit import Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 
 APERTURES = (0.001, 300.0)  # in wavelengths
 SECTOR_MARGIN_DEG = 2.0  # how far outside the sector a source inside it may be placed
+
+
+class Learnt(NamedTuple):
+    """What a survey of S places adds to the spherical wave. `response` has the formula."""
+
+    centres: Reals  # (S, P)
+    scales: Reals  # (P,)
+    weights: Complexes  # (S, M)
+    gains: Complexes  # (M,)
+    errors: Reals  # (P,): the least bias of a place that is found with it
+
+    @classmethod
+    def nothing(cls, elements: int, dims: int) -> "Learnt":
+        zeros, gains = np.zeros(dims + 1), np.ones(elements, complex)
+        return cls(np.zeros((0, dims + 1)), zeros, np.zeros((0, elements), complex), gains, zeros)
 
 
 class Region(NamedTuple):
@@ -27,6 +42,7 @@ class Region(NamedTuple):
     far: float
     first_deg: float  # and on bearing, clockwise and with no heading
     width_deg: float
+    learnt: Learnt
 
     @classmethod
     def of(cls, array: Array, wavelength_m: float) -> "Region":
@@ -52,6 +68,7 @@ class Region(NamedTuple):
             far_m / wavelength_m,
             float(first_deg - array.heading_deg),
             float((last_deg - first_deg) % 360 or 360),
+            Learnt.nothing(len(array), geometry.dims),
         )
 
     def at(self, wavelength_m: float) -> "Region":

@@ -11,8 +11,9 @@ import numpy as np
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import orthonormalise, project_out
 from rtloc.narrowband.locate.grid import Grid
-from rtloc.narrowband.locate.refine import Solution, refine, response
+from rtloc.narrowband.locate.refine import Solution, refine
 from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.subspace import Subspace
 
 MAX_SWEEPS = 3
@@ -98,7 +99,7 @@ class Search:
         return np.vstack([places, self._grid.places[self._scan(signal, places).argmax()]])
 
     def _span(self, places: Reals) -> Complexes:
-        basis, _ = response(self._region.elements, places)
+        basis, _ = response(self._region, places)
         orthonormalise(basis)
         return basis
 

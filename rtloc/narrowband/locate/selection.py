@@ -8,8 +8,9 @@ there are equations.
 import numpy as np
 
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.narrowband.locate.refine import FIXED_RANGE, ON_RIM, Solution, energy, refine, response
+from rtloc.narrowband.locate.refine import FIXED_RANGE, ON_RIM, Solution, energy, refine
 from rtloc.narrowband.locate.region import Region, outside_sector, rho_limits
+from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.subspace import Subspace
 from rtloc.narrowband.locate.uncertainty import (
     Located,
@@ -106,7 +107,7 @@ def simplest(region: Region, subspace: Subspace, solution: Solution) -> Located:
                     located.bias[k, -1] = np.hypot(located.bias[k, -1], located.places[k, -1])
                     located.places[k, -1] = 0.0
             places, std, bias, powers, _ = located
-            located = Located(places, std, bias, powers, response(region.elements, places)[0])
+            located = Located(places, std, bias, powers, response(region, places)[0])
             break
         solution, start = simpler, simpler.places.copy()
         located = with_errors(region, subspace, solution.places, solution.fit, free)

@@ -23,7 +23,8 @@ def refine_prediction(region: Region, subspace: Subspace, start: Reals) -> tuple
     """The minimum near a model's answer, and whether it fits so well that no search is needed."""
     free = unconstrained(region, len(start))
     solution = refine(region, subspace.signal, start, free)
-    if degrees_of_freedom(region, subspace, free) <= FEW_EQUATIONS * len(start):
+    few = degrees_of_freedom(region, subspace, free) <= FEW_EQUATIONS * len(start)
+    if few or not passes_fit_test(region, subspace, solution, MODEL_CHANCE):
         far = refine(region, subspace.signal, _at_infinity(start), _far(region, len(start)))
         if far.misfit <= misfit_limit(region, subspace, min(far.misfit, solution.misfit)):
             solution = far

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rtloc.array.geometry import Geometry
-from rtloc.array.wavefront import steering
 from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.locate.music import signal_share
 from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.response import unit_waves
 
 ELEVATIONS_DEG = {1: [0.0], 2: [0.0, 30.0, 60.0], 3: [-45.0, 0.0, 45.0]}
 
@@ -21,8 +21,7 @@ class Spectrum:
         rings = region.max_rho / 2 * np.linspace(0, 1, 16 // len(elevations_deg)) ** 2
         places = np.tile(far, (len(rings), 1))
         places[:, -1] = np.repeat(rings, len(far))
-        waves = steering(region.elements, places, 1.0)
-        self._waves = (waves / np.linalg.norm(waves, axis=1, keepdims=True)).astype(np.complex64)
+        self._waves = unit_waves(region, places).astype(np.complex64)
         self.theta_deg = theta_deg
 
     def heights(self, covariance: Complexes, count: int) -> Reals:

@@ -19,9 +19,9 @@ from rtloc.narrowband.locate.refine import (
     gauss_newton,
     negative_gradient,
     regularise,
-    response,
 )
 from rtloc.narrowband.locate.region import Region
+from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.subspace import Subspace
 
 UNDETECTED_ERROR = (
@@ -155,8 +155,9 @@ def with_errors(
             free = (RIDGE * coupling[k, k].real * inverse[i, i] * most) ** 2
             scale = SCALE_ERROR * places[k, d] * (d == width - 1)
             std[k, d] = min(np.sqrt(abs(random[i])), most)
-            bias[k, d] = min(np.sqrt(abs(steady[i]) + step[i] ** 2 + scale**2 + free), most)
+            biased = np.sqrt(abs(steady[i]) + step[i] ** 2 + scale**2 + free)
+            bias[k, d] = min(max(biased, region.learnt.errors[d]), most)
         for row in range(count):
             share = abs(fit.mixing[k, row]) ** 2 / subspace.weights[row]
             powers[k] += share * subspace.powers[row]
-    return Located(places.copy(), std, bias, powers, response(region.elements, places)[0])
+    return Located(places.copy(), std, bias, powers, response(region, places)[0])

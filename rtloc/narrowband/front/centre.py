@@ -1,0 +1,40 @@
+"""The filter bank's central bin, which holds the receivers' DC offsets and their flicker noise."""
+
+import numpy as np
+
+from rtloc.jit import Complexes
+from rtloc.narrowband.front.colour import frames_per_snapshot
+from rtloc.narrowband.front.covariance import Moments, SlidingCovariance
+from rtloc.narrowband.front.history import SPECTRUM_FRAMES, History
+
+HUMP = 1.2  # of its power over its neighbours': less flicker than this costs few snapshots
+CARRIER_GAP = 5.0  # between two eigenvalues, which flicker that every channel has does not make
+
+
+class CentralBin:
+    """Its moments are taken about its mean, and in double precision."""
+
+    def __init__(self, elements: int, slots: int, frames: int) -> None:
+        self._window = SlidingCovariance(elements, slots, remove_mean=True)
+        self._capacity = min(frames, SPECTRUM_FRAMES)
+        self._history = History(self._capacity, elements)
+
+    def reset(self) -> None:
+        self._window.reset()
+        self._history.reset()
+
+    def push(self, samples: Complexes) -> Moments:
+        self._history.push(samples[-self._capacity :])
+        self._moments = self._window.push(samples)
+        return self._moments
+
+    def colour(self, beside: float) -> float:
+        """Its frames to a snapshot, given the total power of the bins `beside` it."""
+        covariance = self._moments.covariance
+        if not covariance.trace().real > HUMP * beside:
+            return 1.0
+        # Carriers are narrow too, but each has a beam of its own, and so adds no colour.
+        values, vectors = np.linalg.eigh(covariance)
+        has_carrier = (values[1:] > CARRIER_GAP * values[:-1])[len(values) // 2 - 1 :].any()
+        beams = vectors.conj().T if has_carrier else np.eye(len(values))
+        return max(frames_per_snapshot(self._history.spectra(beams, self._moments.mean)), 1.0)

@@ -1,0 +1,163 @@
+"""A critically sampled polyphase filter bank (Harris, Dick and Rice, 2003), and its bins' moments.
+
+It costs little more than one FFT with no overlap. Unlike that, it uses every sample equally, and a
+signal reaches no bin whose centre is more than one bin away.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from rtloc.errors import InputError
+from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.narrowband.front.band import MAX_STORED
+
+TAPS = 6  # of each branch: the fewest whose transition, at this rejection, ends within one bin
+REJECTION_DB = 80.0  # of the design; 75 is reached
+CUTOFF_BINS = 0.581  # puts the half-power point between two bins, so that their powers add up
+CHUNK = 16384  # frames that are filtered at a time, within the processor's cache
+TILE = 256  # bins whose products are summed at a time, likewise
+
+
+class Frames(NamedTuple):
+    """T outputs of B bins, in the FFT's order. The bins' powers add up to the input's."""
+
+    spectra: Complexes  # (M, T, B), complex64
+    # Over the input of one channel, with p its power about the mean of each run of B samples:
+    squared_samples: float  # B Σ p²
+    squared_runs: float  # Σ (Σ p)², which is half of that for steady noise
+
+
+class FilterBank:
+    """`waits` delays each channel by whole samples.
+
+    `colour` is how many of its outputs, over time and bins, are worth one independent snapshot.
+    """
+
+    def __init__(self, bins: int, waits: Integers) -> None:
+        if waits.max() * len(waits) > MAX_STORED:
+            raise InputError(f"`delay_s` spans {waits.max()} samples, too many; give it in seconds")
+        taps = prototype(bins)
+        self.latency = TAPS * bins // 2
+        self.memory = TAPS * bins + int(waits.max())  # the samples that one output depends on
+        self.colour = _colour(taps)
+        self._taps = np.repeat(taps, 2, axis=1).astype(np.float32)  # for real and imaginary parts
+        self._bins, self._waits, self._chunk = bins, waits, max(CHUNK, bins)
+        self._buffer = np.zeros((len(waits), self.memory + self._chunk), np.complex64)
+        self.reset()
+
+    def reset(self) -> None:
+        self._filled = -int(self._waits.max())  # samples that every channel has
+
+    def process(self, samples: Complexes) -> Iterator[Frames]:
+        """What these C-contiguous complex64 samples, shape (frames, M), complete."""
+        for start in range(0, len(samples), self._chunk):
+            chunk = samples[start : start + self._chunk]
+            _append(chunk, self._waits, self._filled, self._buffer)
+            self._filled += len(chunk)
+            frames = max(self._filled // self._bins - TAPS + 1, 0)
+            kept = self._filled + self.memory - TAPS * self._bins
+            folded, *squares = _fold(self._buffer.view(np.float32), self._taps, frames, kept)
+            self._filled -= frames * self._bins
+            yield Frames(fft.fft(folded.view(np.complex64), overwrite_x=True), *squares)
+
+
+def prototype(bins: int) -> Reals:
+    """The Kaiser-windowed low-pass filter, as a column for each branch, shape (TAPS, bins)."""
+    time = (np.arange(TAPS * bins) + 0.5) / bins - TAPS / 2
+    window = np.i0(0.1102 * (REJECTION_DB - 8.7) * np.sqrt(1 - (2 * time / TAPS) ** 2))
+    taps = (window * np.sinc(2 * CUTOFF_BINS * time)).reshape(TAPS, bins)
+    taps /= taps.sum(axis=0)  # so that a DC offset, however large, reaches bin 0 alone
+    return taps / np.sqrt(bins * np.sum(taps**2))
+
+
+def _colour(taps: Reals) -> float:
+    """The sum of the squared correlations of one output with all, for white noise."""
+    overlaps = [np.sum(taps[lag:] * taps[: TAPS - lag], axis=0) for lag in range(TAPS)]
+    squares = np.sum(np.square(overlaps), axis=1) * taps.shape[1] / np.sum(taps**2) ** 2
+    return float(2 * squares.sum() - squares[0])
+
+
+@kernel
+def _append(chunk: Complexes, waits: Integers, filled: int, buffer: Complexes) -> None:
+    for m in range(len(waits)):
+        skipped = min(max(-filled - waits[m], 0), len(chunk))  # before the latest channel began
+        row = buffer[m, max(filled + waits[m], 0) :]
+        column = chunk[skipped:, m]
+        for n in range(len(column)):
+            row[n] = column[n]
+
+
+@kernel
+def _fold(buffer: Reals, taps: Reals, frames: int, kept: int) -> tuple[Reals, float, float]:
+    """Each branch's output, and the squares of `Frames`. The used samples are then dropped.
+
+    `buffer` (M, 2 N) holds at most `kept` samples a channel, as real and imaginary parts in turn.
+    """
+    width = taps.shape[1]
+    folded = np.empty((len(buffer), frames, width), np.float32)
+    for m in range(len(buffer)):
+        for t in range(frames):
+            runs, out = buffer[m, t * width : (t + TAPS) * width].reshape(TAPS, width), folded[m, t]
+            for n in range(width):
+                total = np.float32(0)
+                for tap in range(TAPS):
+                    total += taps[tap, n] * runs[tap, n]
+                out[n] = total
+
+    squared_samples = squared_runs = 0.0
+    for t in range(frames):
+        run = buffer[0, (t + TAPS // 2) * width :]
+        real = imag = energy = 0.0
+        for n in range(width // 2):
+            real, imag = real + run[2 * n] * (2 / width), imag + run[2 * n + 1] * (2 / width)
+        for n in range(width // 2):
+            power = (run[2 * n] - real) ** 2 + (run[2 * n + 1] - imag) ** 2
+            energy, squared_samples = energy + power, squared_samples + width / 2 * power**2
+        squared_runs += energy**2
+
+    for m in range(len(buffer) * (frames > 0)):
+        row, rest = buffer[m], buffer[m, frames * width : 2 * kept]
+        for n in range(len(rest)):
+            row[n] = rest[n]
+    return folded, squared_samples, squared_runs
+
+
+@kernel
+def add_moments(spectra: Complexes, products: Reals, squared_powers: Reals) -> None:
+    """Add each bin's Σ x xᴴ to `products` (M, M, B), and its Σ |x|⁴ to `squared_powers` (B,).
+
+    Real parts lie on and above the diagonal, and the imaginary part of entry (i, j) is at (j, i).
+    """
+    size, frames, bins = spectra.shape
+    width = min(bins, TILE)
+    real, imag = np.empty((size, width), np.float32), np.empty((size, width), np.float32)
+    powers, sums = np.empty(width, np.float32), np.zeros((size, size, width), np.float32)
+    for first in range(0, bins, width):
+        squares = squared_powers[first : first + width]
+        for t in range(frames):
+            for b in range(width):
+                powers[b] = 0
+            for i in range(size):  # real and imaginary parts apart, so that the products vectorise
+                row = spectra[i, t, first : first + width]
+                for b in range(width):
+                    real[i, b], imag[i, b] = row[b].real, row[b].imag
+                for b in range(width):
+                    power = real[i, b] * real[i, b] + imag[i, b] * imag[i, b]
+                    sums[i, i, b] += power
+                    powers[b] += power
+                for j in range(i):
+                    for b in range(width):
+                        sums[j, i, b] += real[j, b] * real[i, b] + imag[j, b] * imag[i, b]
+                    for b in range(width):
+                        sums[i, j, b] += imag[j, b] * real[i, b] - real[j, b] * imag[i, b]
+            for b in range(width):
+                squares[b] += np.float64(powers[b]) ** 2
+        for i in range(size):
+            for j in range(size):
+                total = products[i, j, first : first + width]
+                for b in range(width):
+                    total[b] += sums[i, j, b]
+                    sums[i, j, b] = 0

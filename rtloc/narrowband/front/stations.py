@@ -1,0 +1,188 @@
+"""The front end for a whole capture: channelise, and find each station's band."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtloc.array.array import Array
+from rtloc.jit import Complexes, Reals
+from rtloc.narrowband.front import skew
+from rtloc.narrowband.front.band import (
+    MAX_STORED,
+    Band,
+    CarrierTest,
+    Spectra,
+    fewest_snapshots,
+    window_length_s,
+)
+from rtloc.narrowband.front.bins import beam_spectra, summarise, unpack
+from rtloc.narrowband.front.centre import CentralBin
+from rtloc.narrowband.front.covariance import SlidingSum
+from rtloc.narrowband.front.filterbank import REJECTION_DB, FilterBank, add_moments
+from rtloc.narrowband.front.history import History
+from rtloc.narrowband.front.occupancy import (
+    Bins,
+    coherence_threshold,
+    coherences,
+    detect,
+    noise_snapshots,
+)
+from rtloc.narrowband.front.segments import segment
+from rtloc.settings import Settings
+
+BIN_HZ = 1500.0  # at most: a quarter of the closest spacing of channels, which is 6.25 kHz
+GAP_HZ = 4000.0  # a narrower gap may lie between the spectral lines of one voice transmitter
+FEWEST_BINS = 16
+SINGLE_PRECISION = 1e-12  # the most that rounding leaves in other bins, of a DC offset's power
+
+
+def bin_count(elements: int, sample_rate_hz: float, settings: Settings) -> int:
+    """As many as give BIN_HZ, if each then has enough snapshots; 0 if too few would."""
+    window_s = window_length_s(settings.window_s, sample_rate_hz, elements, settings.updates_per_s)
+    stored = (window_s * settings.updates_per_s + 8) * elements**2  # the ring, and what it gives
+    most = min(window_s * sample_rate_hz / fewest_snapshots(elements), MAX_STORED / stored)
+    wanted = max(sample_rate_hz / BIN_HZ, FEWEST_BINS)
+    bins = 2 ** min(math.ceil(math.log2(wanted)), math.floor(math.log2(most)))
+    return bins if bins >= FEWEST_BINS else 0
+
+
+class Stations:
+    """The `FrontEnd` for IQ with no band given. `bins` is from `bin_count`."""
+
+    def __init__(
+        self, array: Array, sample_rate_hz: float, carrier_hz: float, bins: int, settings: Settings
+    ) -> None:
+        size, updates_per_s = len(array), settings.updates_per_s
+        self.centre_hz, self._rate_hz = float(carrier_hz), sample_rate_hz
+        self.window_s = window_length_s(settings.window_s, sample_rate_hz, size, updates_per_s)
+        self.full_snapshots = self.window_s * sample_rate_hz
+        self._bin_hz = sample_rate_hz / bins
+        self._offsets_hz = (np.arange(bins) - bins // 2) * self._bin_hz
+        self._threshold = coherence_threshold(size, bins)
+
+        delays = np.array(array.delay_s or [0.0] * size) * sample_rate_hz
+        whole = np.round(delays - delays.min()).astype(int)
+        self._waits = whole.max() - whole
+        self._bank = FilterBank(bins, self._waits)
+        self._fractions_s = (delays - whole) / sample_rate_hz
+        self._corrections = array.correction(self._offsets_hz)
+        self._corrections *= np.exp(
+            -2j * np.pi * np.outer(self._offsets_hz, whole) / sample_rate_hz
+        )
+        if (
+            np.ptp(delays - whole) > 0.01
+        ):  # the first bin holds both edges, whose phases then differ
+            self._corrections[0] = 0
+
+        slots = max(round(self.window_s * updates_per_s), 1)
+        self._most_frames = math.ceil(self.full_snapshots) + self._bank.memory - bins
+        self._products = SlidingSum(slots, (size * size + 1, bins), float)
+        self._squares = SlidingSum(slots, (2,), float)
+        self._centre = CentralBin(size, slots, math.ceil(self.full_snapshots / bins))
+        history = min(math.ceil(self.full_snapshots), skew.FRAMES) + int(whole.max())
+        self._history = History(history, size)
+        self._warm_up(size, bins)
+        self.reset()
+
+    def reset(self) -> None:
+        self._bank.reset()
+        self._history.reset()
+        self.empty()
+
+    def empty(self) -> None:
+        for stage in (self._products, self._squares, self._centre):
+            stage.reset()
+        self._bins: Bins | None = None
+
+    def update(self, samples: NDArray[Any], is_carrier: CarrierTest) -> list[Band]:
+        self._history.push(samples)
+        if len(samples) > self._most_frames:  # the window is shorter than an update
+            self._bank.reset()
+        self._bins, frames, fresh = self._slide(samples[-self._most_frames :], is_carrier)
+        age_s = frames / self._bin_hz / 2 + self._bank.latency / self._rate_hz
+        return self._bands(self._bins, age_s, fresh / frames) if frames else []
+
+    def skew_s(self) -> Reals | None:
+        samples, most = self._history.last(MAX_STORED), self._waits.max()
+        length = max(len(samples) - most, 0)
+        rows = [samples[most - wait :, m][:length] for m, wait in enumerate(self._waits)]
+        frames = skew.measure_skew(np.transpose(rows))
+        if frames is None:
+            return None
+        return frames / self._rate_hz - (self._fractions_s - self._fractions_s[0])
+
+    def spectrum(self) -> tuple[Reals, Reals]:
+        if self._bins is None:
+            return np.empty(0), np.empty(0)
+        powers = self._bins.covariances.diagonal(axis1=1, axis2=2).real.mean(axis=1)
+        kept = self._corrections[:, 0] != 0
+        return self.centre_hz + self._offsets_hz[kept], powers[kept]
+
+    def _slide(self, samples: Complexes, is_carrier: CarrierTest) -> tuple[Bins, int, int]:
+        """The window, how many frames of the bank it holds, and how many of them are new."""
+        count, size = self._corrections.shape
+        moments, squares, centre = np.zeros((size * size + 1, count)), np.zeros(2), []
+        for frames in self._bank.process(samples):
+            add_moments(frames.spectra, moments[:-1].reshape(size, size, count), moments[-1])
+            squares += frames.squared_samples, frames.squared_runs
+            centre.append(frames.spectra[:, :, 0].T.copy())
+        moments, squares = self._products.push(moments), self._squares.push(squares)
+        latest = np.concatenate(centre)
+        window, middle = self._centre.push(latest), count // 2
+        products = moments[:-1].reshape(size, size, count)
+        covariances, kurtosis, peak = unpack(
+            products, moments[-1], window.frames, self._corrections
+        )
+        factors = self._corrections[middle]
+        covariances[middle] = window.restored(factors, is_carrier)
+        kurtosis[middle], peak = window.kurtosis, max(peak, covariances[middle, 0, 0].real)
+        leakage = peak * 10 ** (-REJECTION_DB / 10) + 1e-300
+        bins = Bins(
+            covariances,
+            kurtosis,
+            snapshots=window.frames / self._bank.colour,
+            impulsiveness=max(float(squares[0] / (2 * squares[1] or 1)), 1.0),
+            least_noise=max(leakage, SINGLE_PRECISION * np.vdot(window.mean, window.mean).real),
+        )
+        return bins, window.frames, len(latest)
+
+    def _bands(self, bins: Bins, age_s: float, fresh: float) -> list[Band]:
+        each, middle = noise_snapshots(bins), len(bins.kurtosis) // 2
+        beside = bins.covariances[middle - 2 : middle + 3 : 4].trace(axis1=1, axis2=2).real.min()
+        each[middle] = min(each[middle], bins.snapshots / self._centre.colour(beside))
+        scores, gap = coherences(bins, each), max(round(GAP_HZ / self._bin_hz), 1)
+        blocks = detect(bins, each, scores, self._threshold)
+        segments, bands = segment(bins, scores, blocks, self._threshold, gap), []
+        for start, stop, saddle in zip(*(field.tolist() for field in segments), strict=True):
+            covariance, snapshots, kurtosis, noise = summarise(bins, blocks, start, stop)
+            middle_hz = ((start + stop - 1) / 2 - middle) * self._bin_hz
+            band = Band(
+                covariance,
+                snapshots,
+                centre_hz=self.centre_hz + middle_hz,
+                width_hz=(stop - start) * self._bin_hz,
+                age_s=age_s,
+                fresh=fresh,
+                kurtosis=kurtosis,
+                spectra=partial(self._spectra, bins, start, stop, middle_hz),
+                saddle=saddle / self._bin_hz,
+                noise=noise,
+            )
+            bands.append(band)
+        return bands
+
+    def _spectra(
+        self, bins: Bins, start: int, stop: int, middle_hz: float, weights: Complexes
+    ) -> Spectra:
+        shares = beam_spectra(bins.covariances[start:stop], weights)
+        averages = bins.snapshots * (stop - start)
+        return Spectra(self._offsets_hz[start:stop] - middle_hz, shares, self._bin_hz, averages)
+
+    def _warm_up(self, size: int, count: int) -> None:
+        """Run the kernels that only a station reaches."""
+        self._centre.push(np.zeros((1, size), np.complex64))
+        bins = Bins(np.ones((count, size, size), complex), np.ones(count), 1e3, 1.0, 1.0)
+        self._bands(bins, 0.0, 0.0)[0].spectra(np.ones((1, size), complex))
