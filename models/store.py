@@ -6,14 +6,12 @@ shared between callers; do not write to them.
 
 import contextlib
 import hashlib
-import json
 import logging
 import os
 import threading
 import uuid
-from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -21,8 +19,6 @@ from threadpoolctl import threadpool_limits
 
 from rtloc.models.progress import progress_bar
 from rtloc.models.recipe import Model, Recipe
-
-Spec = Mapping[str, Any]
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent
@@ -73,60 +69,8 @@ def _find(name: str) -> Model | None:
     return None
 
 
-@overload
-def obtain(
-    kind: str, spec: Spec, train: Callable[[], Model], background: Literal[False] = False
-) -> Model: ...
-@overload
-def obtain(kind: str, spec: Spec, train: Callable[[], Model], background: bool) -> Model | None: ...
-def obtain(
-    kind: str, spec: Spec, train: Callable[[], Model], background: bool = False
-) -> Model | None:
-    """The model of this `kind` for `spec`, calling `train` only if no sound copy exists.
-
-    With `background`, training runs in a thread and the answer is None until it is done: ask
-    again. One job runs at a time. The arrays are shared between callers; do not write to them.
-    """
-    name = f"{kind}-{fingerprint(spec)}"
-    if (model := _in_memory.get(name)) is not None:
-        return model
-    for folder in (SHIPPED, cache_folder()):
-        if (model := _read(folder, name)) is not None:
-            return _remember(name, model)
-    if not background:
-        with progress_bar(f"Training the {kind} model for this array"), threadpool_limits(1):
-            return _keep(name, train())
-    if name not in _failed and _training.acquire(blocking=False):
-        threading.Thread(target=_train_quietly, args=(name, train), daemon=True).start()
-    return None
-
-
-def fingerprint(spec: Spec) -> str:
-    """A hash of strings, None and arrays of numbers. Numbers count to about 0.0001."""
-
-    def plain(value: Any) -> Any:
-        if value is None or isinstance(value, str):
-            return value
-        # Positions typed to six decimals must match exact ones, so round to those first, and keep
-        # the coarser steps' edges away from round numbers.
-        return np.floor(np.round(np.asarray(value, dtype=float), 6) * 1e4 + 0.635).tolist()
-
-    text = json.dumps({key: plain(value) for key, value in spec.items()}, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
 def cache_folder() -> Path:
     return Path(os.environ.get("RTLOC_CACHE_DIR") or platformdirs.user_cache_dir("rtloc"))
-
-
-def _train_quietly(name: str, train: Callable[[], Model]) -> None:
-    try:
-        _keep(name, train())
-    except Exception:  # the stream goes on without the model, and must not retry for ever
-        _failed.add(name)
-        _log.exception("could not train the model %s", name)
-    finally:
-        _training.release()
 
 
 def _remember(name: str, model: Model) -> Model:

@@ -22,6 +22,9 @@ class Fix(NamedTuple):
     age_s: float = 0.0
     fresh: float = 1.0
     probability: float = 1.0  # that there is a source at this place
+    proven: bool = True  # whether that is enough for a new source, and not only for a known one
+    scale_bias: float = 0.0  # of the cosines' common scale, which on a flat array is elevation
+    detector: int = 0  # fixes from different detectors may be of the same source
     kind: Literal["impulse", "varying", "steady"] | None = None
     onset_age_s: float | None = None
     centre_hz: float | None = None

@@ -23,7 +23,6 @@ from rtloc.narrowband.locate.model import LOG_BAND
 from rtloc.narrowband.locate.region import Region
 from rtloc.train import narrowband, tgane
 from rtloc.train.situations import PAPER_LOW_SNR_DB, PAPER_SNR_DB, half_wave_line
-from rtloc.wideband.count import strengths
 from tools.papers.near_field_scenes import array_file
 
 FOLDER = Path(__file__).parents[1] / "models"
@@ -52,7 +51,6 @@ def narrowband_arrays():
 
 
 def ask_for_everything():
-    strengths.threshold()
     for array, rate_hz in audio_arrays():
         Pipeline(array, rate_hz)
     for array, wavelength_m in narrowband_arrays():

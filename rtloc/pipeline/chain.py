@@ -1,11 +1,12 @@
 """What the narrowband and wideband chains have in common."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from rtloc.fix import Fix
-from rtloc.messages import Insight
+from rtloc.messages import Insight, Onset
 
 
 class Chain(Protocol):
@@ -16,6 +17,7 @@ class Chain(Protocol):
 
     frequency_hz: float | None  # the radio frequency listened to; None for audio
     hold_s: float  # how long a silent source is kept, unless the user says
+    time_scale: float  # how much slower than speech's its evidence arrives; 1 or more
 
     @property
     def counter(self) -> str:
@@ -37,12 +39,19 @@ class Chain(Protocol):
     def notice(self) -> str | None:
         """What the user should know about the last update, in words."""
 
+    @property
+    def onsets(self) -> Sequence[Onset]:
+        """What grew louder in the last update, on the array's own bearings."""
+
     def update(self, samples: NDArray[Any]) -> list[Fix]:
         """Take the frames since the last update and locate what the window now holds.
 
         `samples` is C-contiguous (frames, M), finite, float32 or complex64, and not to be kept.
         Calls are cut at the same frames however the input arrived.
         """
+
+    def turned(self, still_s: float) -> None:
+        """Drop the evidence that is older than `still_s`, since the array has turned."""
 
     def reset(self) -> None:
         """Forget every sample so far."""

@@ -2,166 +2,180 @@
 
 One filter holds that the source is still, and so averages; the other that it moves steadily, and
 so does not lag. Their answers are blended by how well each has been predicting (Blom and
-Bar-Shalom's interacting multiple model).
+Bar-Shalom's interacting multiple model, 1988).
 
-A state has shape (D + 1, 2, 7): coordinate; STILL or MOVING; and the fields below. It is for the
-time when its latest evidence arrived, and `after_s` is always counted from then.
+A state is an array (D + 1, 2) of FILTER: for each coordinate, the STILL and the MOVING one. It is
+for the time when its latest evidence arrived, and `after_s` is always counted from then.
 """
+
+from typing import Any
 
 import numpy as np
 
 from rtloc.jit import Reals, kernel
 
 STILL, MOVING = 0, 1
-# Position, velocity, their covariance, and the model's probability. The filters are told to expect
-# the worst, so SCALE keeps how their surprises have really compared with the variances expected.
-X, V, XX, XV, VV, SHARE, SCALE = range(7)
+# Position, velocity, their covariance, and the model's probability.
+FILTER = np.dtype([(name, np.float64) for name in ("x", "v", "xx", "xv", "vv", "probability")])
 
-SWITCHES_PER_S = 0.1  # how often a source starts or stops moving
-BORN_MOVING = 0.2  # the probability that a new source moves
-PACE = 0.6  # a typical rate of turn, in cosines a second (35°/s)
+# How people move.
+SWITCHES_PER_S = 0.1  # how often one starts or stops
+PACE = 0.6  # a typical rate of turn, in cosines a second (35°/s); it changes by as much in a second
 WALK_M_S = 0.5  # a typical speed of approach
-SWERVE_S = 1.0  # how long a moving source takes to change its pace by that much
 SWAY = (0.006, 0.03)  # how much of that pace a still source drifts by: direction, range
-TAILS = 4.0  # Student's degrees of freedom for a fix's error: a wild one must not steer a track
-TIMING_S = 0.015  # how well the time of a fix's evidence is known
-LEAST_SCALE = 0.05
-PERSUASION = (3.0, 1.0)  # the most log-odds that one fix can give either model: direction, range
+LEEWAY = 0.04  # how far a head may be from its track: in cosines (2.3°), and as a share of ρ
 
-LEAST_SHARE = 0.03  # in matching: a source that has been still may have set off
-LEEWAY = 0.04  # in cosines (2.3°): how far a source may be from its track beyond the known errors
-RANGE_LEEWAY = 0.06  # likewise, as a share of ρ
-VAGUEST = (0.08, 0.15)  # in cosines, by model: no track may reach out for another's source
+TAILS = 4.0  # Student's degrees of freedom for an innovation: a wild one must not steer a track
+TIMING_S = 0.016  # the time of a fix's evidence is known to a frame's hop
+MOST_LOG_ODDS = (3.0, 1.0)  # that one fix can give either model: direction, range
+LEAST_PROBABILITY = 0.03  # in matching: a source that has been still may have set off
+WIDEST_GATE = (
+    0.08  # a standard deviation in cosines, or twice it if moving: half-way to a neighbour
+)
 
 
 @kernel
-def _pace(state: Reals, d: int) -> float:
+def _pace(state: np.ndarray, d: int) -> float:
     """A typical speed along coordinate d. For ρ = 1/r that is ρ² dr/dt."""
     if d < len(state) - 1:
         return PACE
-    rho = abs(state[d, STILL, X])
+    rho = abs(state[d, STILL].x)
     return rho * min(max(rho * WALK_M_S, 0.1), 1.0)
 
 
 @kernel
-def start(place: Reals, std: Reals) -> Reals:
-    state = np.zeros((len(place), 2, 7))
+def start(place: Reals, std: Reals) -> np.ndarray:
+    state = np.zeros((len(place), 2), FILTER)
     for d in range(len(place)):
-        for model in range(2):
-            state[d, model, X], state[d, model, XX] = place[d], std[d] ** 2
-            state[d, model, SCALE] = 1.0
-        state[d, MOVING, VV] = _pace(state, d) ** 2
-        state[d, STILL, SHARE], state[d, MOVING, SHARE] = 1 - BORN_MOVING, BORN_MOVING
+        still, moving = state[d, STILL], state[d, MOVING]
+        still.x = moving.x = place[d]
+        still.xx = moving.xx = std[d] ** 2
+        moving.vv = _pace(state, d) ** 2
+        still.probability, moving.probability = 1 - SWITCHES_PER_S, SWITCHES_PER_S
     return state
 
 
 @kernel
-def _predicted(before: Reals, after_s: float) -> Reals:
-    """Let each model take over a little of the other, then move both on."""
+def _predicted(before: np.ndarray, after_s: float) -> np.ndarray:
+    """Mix the models, so that each takes over a little of the other, then move both on."""
     state, step_s = before.copy(), max(after_s, 0.0)
     switch = min(SWITCHES_PER_S * step_s, 0.5)
     for d in range(len(state)):
         still, moving, pace = state[d, STILL], state[d, MOVING], _pace(state, d)
-        share = (1 - switch) * still[SHARE] + switch * moving[SHARE]
-        stopped, started = switch * moving[SHARE] / share, switch * still[SHARE] / (1 - share)
-        apart, v, still_xx = moving[X] - still[X], moving[V], still[XX]
-        still[SHARE], moving[SHARE] = share, 1 - share
+        share = (1 - switch) * still.probability + switch * moving.probability
+        stopped = switch * moving.probability / share
+        started = switch * still.probability / (1 - share)
+        apart, v, still_xx = moving.x - still.x, moving.v, still.xx
+        still.probability, moving.probability = share, 1 - share
 
-        still[X] += stopped * apart
-        still[XX] += stopped * (moving[XX] - still_xx + (1 - stopped) * apart**2)
-        still[XX] += (SWAY[d // (len(state) - 1)] * pace) ** 2 * step_s
+        still.x += stopped * apart
+        still.xx += stopped * (moving.xx - still_xx + (1 - stopped) * apart**2)
+        still.xx += (SWAY[d // (len(state) - 1)] * pace) ** 2 * step_s
 
-        moving[X] -= started * apart
-        moving[V] -= started * v
-        moving[XX] += started * (still_xx - moving[XX] + (1 - started) * apart**2)
-        moving[XV] += started * (-moving[XV] + (1 - started) * apart * v)
-        moving[VV] += started * (pace**2 - moving[VV] + (1 - started) * v**2)
+        moving.x -= started * apart
+        moving.v -= started * v
+        moving.xx += started * (still_xx - moving.xx + (1 - started) * apart**2)
+        moving.xv += started * (-moving.xv + (1 - started) * apart * v)
+        moving.vv += started * (pace**2 - moving.vv + (1 - started) * v**2)
 
-        noise = pace**2 / SWERVE_S * step_s  # white acceleration
-        moving[X] += moving[V] * after_s
-        moving[XX] += step_s * (2 * moving[XV] + step_s * (moving[VV] + noise / 3))
-        moving[XV] += step_s * (moving[VV] + noise / 2)
-        moving[VV] += noise
+        noise = pace**2 * step_s  # white acceleration
+        moving.x += moving.v * step_s
+        moving.xx += step_s * (2 * moving.xv + step_s * (moving.vv + noise / 3))
+        moving.xv += step_s * (moving.vv + noise / 2)
+        moving.vv += noise
     return state
+
+
+@kernel
+def _innovation(model: Any, measured: float, after_s: float) -> tuple[float, float, float]:
+    """The innovation, its variance from the state, and its covariance with the position.
+
+    A fix that is older than the state is compared with where the source then was.
+    """
+    back_s = min(after_s, 0.0)
+    covariance = model.xx + back_s * model.xv
+    variance = covariance + back_s * (model.xv + back_s * model.vv)
+    return measured - model.x - back_s * model.v, variance + 1e-18, covariance
 
 
 @kernel
 def corrected(
-    before: Reals, after_s: float, place: Reals, std: Reals, fresh: float, say: float
-) -> Reals:
+    before: np.ndarray, after_s: float, place: Reals, std: Reals, fresh: float
+) -> np.ndarray:
     """The state once a fix is taken in.
 
     Overlapping windows repeat their evidence, so its variance is divided by the `fresh` share.
-    `say`, from 0 to 1, is how far it may argue that the source has started or stopped.
     """
     state, dims = _predicted(before, after_s), len(place) - 1
-    evidence = np.zeros(2)  # the log-odds that its direction is changing, and that its range is
+    log_odds = np.zeros(2)  # that its direction is changing, and that its range is
     for d in range(dims + 1):
         for model in range(2):
             s = state[d, model]
-            surprise, variance = place[d] - s[X], s[XX] + 1e-18
-            variance += (std[d] ** 2 + (TIMING_S * s[V]) ** 2) / fresh
-            oddity = surprise**2 / variance / TAILS
-            log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + oddity))
-            evidence[d // dims] += log_likelihood if model == MOVING else -log_likelihood
-            s[SCALE] += min(fresh, 0.5) * (min(TAILS * oddity, 4.0) + LEAST_SCALE - s[SCALE])
-            variance *= max(oddity, 1.0) ** (1.0 if model == STILL else 0.5)
-            x_gain, v_gain = s[XX] / variance, s[XV] / variance
-            s[X] += x_gain * surprise
-            s[V] += v_gain * surprise
-            s[VV] -= v_gain * s[XV]
-            s[XV] -= x_gain * s[XV]
-            s[XX] -= x_gain * s[XX]
+            innovation, variance, with_x = _innovation(s, place[d], after_s)
+            with_v = s.xv + min(after_s, 0.0) * s.vv
+            variance += (std[d] ** 2 + (TIMING_S * s.v) ** 2) / fresh
+            normalised = innovation**2 / variance / TAILS
+            log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + normalised))
+            log_odds[d // dims] += log_likelihood if model == MOVING else -log_likelihood
+            variance *= max(normalised, 1.0) ** (1.0 if model == STILL else 0.5)
+            s.x += with_x / variance * innovation
+            s.v += with_v / variance * innovation
+            s.xx -= with_x * with_x / variance
+            s.xv -= with_x * with_v / variance
+            s.vv -= with_v * with_v / variance
     for d in range(dims + 1):
-        most = PERSUASION[d // dims] * say * min(2.5 * fresh, 1.0)
-        odds = state[d, MOVING, SHARE] / state[d, STILL, SHARE]
-        odds = min(max(odds * np.exp(min(max(evidence[d // dims], -most), most)), 1e-5), 1e5)
-        state[d, STILL, SHARE], state[d, MOVING, SHARE] = 1 / (1 + odds), odds / (1 + odds)
+        still, moving = state[d, STILL], state[d, MOVING]
+        most = MOST_LOG_ODDS[d // dims] * min(2.5 * fresh, 1.0)
+        odds = moving.probability / still.probability
+        odds = min(max(odds * np.exp(min(max(log_odds[d // dims], -most), most)), 1e-5), 1e5)
+        still.probability, moving.probability = 1 / (1 + odds), odds / (1 + odds)
     return state
 
 
 @kernel
-def blend(before: Reals, after_s: float, bias: Reals) -> tuple[Reals, Reals]:
+def blend(before: np.ndarray, after_s: float, bias: Reals) -> tuple[Reals, Reals]:
     """The place, and its standard deviation with `bias` added.
 
-    The models keep the shares that the evidence left them: silence is no sign of motion.
+    The models keep the probabilities that the evidence left them: silence is no sign of motion.
     """
     state = _predicted(before, after_s)
     place, std = np.empty(len(state)), np.empty(len(state))
     for d in range(len(state)):
-        still, moving, share = state[d, STILL], state[d, MOVING], before[d, MOVING, SHARE]
-        apart = moving[X] - still[X]
-        place[d] = still[X] + share * apart
+        still, moving, share = state[d, STILL], state[d, MOVING], before[d, MOVING].probability
+        apart = moving.x - still.x
+        place[d] = still.x + share * apart
         # The mixture's own variance would be ruled by whichever model is the less likely.
-        still_xx, moving_xx = still[XX] + 1e-18, moving[XX] + 1e-18
-        if d < len(state) - 1:  # range keeps its caution
-            still_xx, moving_xx = still_xx * still[SCALE], moving_xx * moving[SCALE]
-        variance = still_xx ** (1 - share) * moving_xx**share
+        variance = (still.xx + 1e-18) ** (1 - share) * (moving.xx + 1e-18) ** share
         std[d] = np.sqrt(variance + (share * (1 - share) * apart) ** 2 + bias[d] ** 2)
     return place, std
 
 
 @kernel
-def mismatch(before: Reals, after_s: float, place: Reals, std: Reals, bias: Reals) -> float:
+def mismatch(before: np.ndarray, after_s: float, place: Reals, std: Reals, scale: float) -> float:
     """−2 log of how likely a fix is to be this source's, under the model that suits it better.
 
-    It is 0 for a perfect fix of a source that is surely still and exactly known.
+    `std` is the fix's whole error, and `scale` that of its cosines' common scale. The result is 0
+    for a perfect fix of a source that is surely still and exactly known.
     """
     state, dims, least = _predicted(before, after_s), len(place) - 1, np.inf
     for model in range(2):
-        total = -2 * np.log(max(before[0, model, SHARE], LEAST_SHARE))
+        total = -2 * np.log(max(before[0, model].probability, LEAST_PROBABILITY))
+        pull = precision = 0.0
         for d in range(dims):
-            s = state[d, model]
-            variance = min(s[XX] + std[d] ** 2 + bias[d] ** 2, VAGUEST[model] ** 2) + LEEWAY**2
-            total += (place[d] - s[X]) ** 2 / variance + np.log(variance / LEEWAY**2) / dims
-        least = min(least, total)
-    expected, spread = blend(before, after_s, bias)
-    variance = spread[dims] ** 2 + std[dims] ** 2 + (RANGE_LEEWAY * expected[dims]) ** 2
+            innovation, variance, _ = _innovation(state[d, model], place[d], after_s)
+            variance = min(variance + std[d] ** 2, ((1 + model) * WIDEST_GATE) ** 2) + LEEWAY**2
+            total += innovation**2 / variance + np.log(variance / LEEWAY**2) / dims
+            pull += innovation * place[d] / variance
+            precision += place[d] ** 2 / variance
+        # What a change of scale explains, by the Sherman-Morrison formula.
+        least = min(least, total - (pull * scale) ** 2 / (1 + precision * scale**2))
+    expected, spread = blend(before, after_s, std)
+    variance = spread[dims] ** 2 + (LEEWAY * expected[dims]) ** 2
     return least + (place[dims] - expected[dims]) ** 2 / variance
 
 
 @kernel
-def coincide(first: Reals, second: Reals, after_s: float, bias: Reals) -> bool:
+def coincide(first: np.ndarray, second: np.ndarray, after_s: float, bias: Reals) -> bool:
     """Whether two states, the second `after_s` later, are at one place and going the same way."""
     earlier, later = (first, second) if after_s > 0 else (second, first)
     place, std = blend(earlier, abs(after_s), bias)
@@ -169,15 +183,7 @@ def coincide(first: Reals, second: Reals, after_s: float, bias: Reals) -> bool:
     dims = len(place) - 1
     for d in range(dims):
         a, b = first[d, MOVING], second[d, MOVING]
-        if abs(place[d] - other[d]) > LEEWAY or abs(a[SHARE] * a[V] - b[SHARE] * b[V]) > PACE / 4:
+        speed = a.probability * a.v - b.probability * b.v
+        if abs(place[d] - other[d]) > LEEWAY or abs(speed) > PACE / 4:
             return False
     return abs(place[dims] - other[dims]) < 2 * (std[dims] + other_std[dims])
-
-
-@kernel
-def lower_mean(old: Reals, new: Reals, gain: float) -> Reals:
-    """A running mean that leans to small errors, as the place leans to the fixes that have them."""
-    mean = np.empty(len(old))
-    for d in range(len(old)):
-        mean[d] = old[d] + gain * min(old[d] / (new[d] + 1e-30), 1.0) * (new[d] - old[d])
-    return mean

@@ -1,6 +1,8 @@
 """From a place and its error to a `Source`: bearing, elevation and an honest range."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,35 +10,68 @@ from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
 from rtloc.jit import Reals, kernel
-from rtloc.messages import Source
+from rtloc.messages import Onset, Source
 
 Z_90 = 1.645  # a 90% interval, in standard deviations
 Z_OUTSIDE = 3.0  # how far beyond the array file's limits is clearly outside
 
 
 def describe(
-    array: Array, place: Reals, std: Reals, level_db: float, id: int, active: bool = True
+    array: Array,
+    place: Reals,
+    std: Reals,
+    level_db: float,
+    id: int,
+    scale_std: float = 0.0,
+    axes: Reals | None = None,
+    heading_deg: float = 0.0,
 ) -> Source | None:
-    """The source at `place` ± `std`, or None if it is clearly outside the array file's limits."""
+    """The source at `place` ± `std`, or None if it is clearly outside the array file's limits.
+
+    `scale_std` is the error of the cosines' common scale. `axes` stand in for the array's, for a
+    source that is behind it, and `heading_deg` adds to the array file's.
+    """
     geometry = array.geometry
     near_m, far_m = array.range_m or (0.0, math.inf)
-    inside, theta_deg, theta_std_deg, elevation_deg, range_m, low_m, high_m = _in_user_terms(
-        geometry.axes, geometry.centre_m, place, std, float(near_m), float(far_m)
+    axes = geometry.axes if axes is None else axes
+    inside, range_m, low_m, high_m = _range_interval_m(
+        axes, geometry.centre_m, place, std[-1], float(near_m), float(far_m)
+    )
+    ranged, raised = math.isfinite(high_m), geometry.dims > 1
+    theta_deg, theta_std_deg, elevation_deg, elevation_std_deg = _angles_deg(
+        axes, geometry.centre_m, place, std, scale_std, ranged
     )
     if not inside or array.beyond_deg(theta_deg) > Z_OUTSIDE * theta_std_deg:
         return None
-    ranged = math.isfinite(high_m)
     return Source(
         id=id,
-        active=active,
-        theta_deg=wrap_deg(theta_deg + array.heading_deg),
+        active=True,
+        theta_deg=wrap_deg(theta_deg + array.heading_deg + heading_deg),
         theta_std_deg=theta_std_deg,
-        elevation_deg=elevation_deg if geometry.dims > 1 else None,
+        elevation_deg=elevation_deg if raised else None,
+        elevation_std_deg=elevation_std_deg if raised else None,
         range_m=range_m if ranged else None,
         range_low_m=low_m,
         range_high_m=high_m if ranged else None,
         level_db=level_db if math.isfinite(level_db) else None,
     )
+
+
+def is_ignored(
+    array: Array, theta_deg: float, range_m: float | None, elevation_deg: float | None
+) -> bool:
+    """`theta_deg` has the array file's heading but no pose's, since zones turn with the array."""
+    zone = array.zone_at(wrap_deg(theta_deg), range_m, elevation_deg)
+    return bool(zone and zone.ignore)
+
+
+def reportable_onsets(array: Array, onsets: Sequence[Onset], heading_deg: float) -> list[Onset]:
+    """A chain's onsets with both headings added, less those in ignored zones."""
+    return [
+        replace(onset, theta_deg=wrap_deg(onset.theta_deg + array.heading_deg + heading_deg))
+        for onset in onsets
+        if not is_ignored(array, onset.theta_deg + array.heading_deg, None, onset.elevation_deg)
+    ]
 
 
 @kernel
@@ -61,29 +96,45 @@ def _ranges_m(
 
 
 @kernel
-def _in_user_terms(
-    axes: Reals, centre_m: Reals, place: Reals, std: Reals, near_m: float, far_m: float
-) -> tuple[bool, float, float, float, float, float, float]:
-    """(within the limits, θ, its std, elevation, range, low, high); high is inf if unknown."""
-    low_m, _, high_m = _ranges_m(axes, centre_m, place, Z_OUTSIDE * std[-1])
+def _range_interval_m(
+    axes: Reals, centre_m: Reals, place: Reals, rho_std: float, near_m: float, far_m: float
+) -> tuple[bool, float, float, float]:
+    """(whether it may be within the limits, range, low, high); high is inf if unknown."""
+    low_m, _, high_m = _ranges_m(axes, centre_m, place, Z_OUTSIDE * rho_std)
     inside = low_m <= far_m and high_m >= near_m
-    low_m, range_m, high_m = _ranges_m(axes, centre_m, place, Z_90 * std[-1])
+    low_m, range_m, high_m = _ranges_m(axes, centre_m, place, Z_90 * rho_std)
     if high_m == np.inf and low_m <= near_m:  # the wave says nothing that the limits did not
         low_m = near_m
     elif low_m < far_m and high_m > near_m:
         low_m, high_m = max(low_m, near_m), min(high_m, far_m)
         range_m = min(max(range_m, low_m), high_m)
+    return inside, range_m, low_m, high_m
 
-    best = place.copy()
-    if high_m == np.inf:
-        best[-1] = 0.0
+
+@kernel
+def _angles_deg(
+    axes: Reals, centre_m: Reals, place: Reals, std: Reals, scale_std: float, ranged: bool
+) -> tuple[float, float, float, float]:
+    """Bearing and its standard deviation; elevation and its own.
+
+    Each error takes one step each way, since a derivative is infinite at endfire, at the zenith
+    and, for a flat array, at the horizon.
+    """
+    best, dims = place.copy(), len(place) - 1
+    best[dims] *= ranged
     theta_deg, _, elevation_deg = point(axes, centre_m, best)
-    # Step one deviation each way, since a derivative is infinite at endfire and at the zenith.
-    variance = 0.0
-    for d in range(len(place) - (high_m == np.inf)):
-        kept = best[d]
+    theta_variance = elevation_variance = 0.0
+    length = np.sqrt(np.sum(best[:dims] ** 2))
+    for d in range(dims):  # noise puts a source on the rim a little beyond it
+        best[d] /= max(length, 1.0)
+    for error in range(dims + 2):
         for sign in (-1.0, 1.0):
-            best[d] = kept + sign * std[d]
-            variance += ((point(axes, centre_m, best)[0] - theta_deg + 180) % 360 - 180) ** 2 / 2
-        best[d] = kept
-    return inside, theta_deg, np.sqrt(variance), elevation_deg, range_m, low_m, high_m
+            moved = best.copy()
+            if error < dims + ranged:
+                moved[error] += sign * std[error]
+            for d in range(dims if error == dims + 1 else 0):
+                moved[d] *= 1 + sign * scale_std
+            other_deg, _, other_elevation_deg = point(axes, centre_m, moved)
+            theta_variance += ((other_deg - theta_deg + 180) % 360 - 180) ** 2 / 2
+            elevation_variance += (other_elevation_deg - elevation_deg) ** 2 / 2
+    return theta_deg, np.sqrt(theta_variance), elevation_deg, np.sqrt(elevation_variance)

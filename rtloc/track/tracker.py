@@ -1,186 +1,215 @@
 """Sources that keep their ids: matching fixes to tracks, and starting and ending tracks."""
 
-from dataclasses import dataclass
-from itertools import combinations, count
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import combinations, count, groupby
 
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.array.geometry import same_bearing
 from rtloc.fix import Fix
 from rtloc.jit import Reals
-from rtloc.messages import Source
-from rtloc.track.motion import blend, coincide, corrected, lower_mean, mismatch, start
-from rtloc.track.report import describe
+from rtloc.messages import Kind, Source
+from rtloc.track.motion import blend, coincide, corrected, mismatch, start
+from rtloc.track.report import describe, is_ignored
+from rtloc.track.turning import Headings, facing_axes, turned
 
-GATE = 13.0  # the greatest `mismatch` of a fix and its own track,
-FAINT_GATE = 9.0  # and of a fix that could prove nothing
-FAINT_SAY = 0.2  # of such a fix in whether a source moves
-SECOND_BEST = 6.0  # a fix never goes to a track that it matches this much worse than another
-# The worth of evidence for a second source on a known one's bearing, where errors and echoes fall.
-CROWDED, AT_ANOTHER_RANGE = 0.2, 0.5
-DOUBT_PER_S = 0.3  # what an unproven track's certainty loses, so that chance never adds up
-PROBATION_S = 0.25
-# Talkers speak again where they spoke before, so a place is remembered and needs less proof.
-FAMILIAR, REMEMBERED_S = 0.8, 3.0
-ACTIVE_S = 0.25  # a source with a fix this lately is not in a pause
+GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
+SHARED = 0.5
+COAST_S = 0.8
+ACTIVE_S = 0.3  # a source with a fix this lately is not in a pause
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
-RENEWAL_S = 0.4  # and at this, it has nothing in common
-MEMORY_S = 0.5  # of a track's steady error
+MEMORY_S = 0.4  # evidence that is further apart than this has no error in common
 
 
 @dataclass(eq=False)
 class Track:
-    state: Reals
+    """Its state is on the array's axes as they lay at `heading_deg`."""
+
+    number: int  # every track has one, from 1 up
+    state: np.ndarray
+    last: Fix
     bias: Reals
-    level_db: float
-    seen_s: float  # when it last had a fix
+    scale_bias: float
+    onset_s: float
     heard_s: float  # when its latest evidence arrived, which is the time of its state
-    certainty: float  # it is proven from 1 up
-    patience_s: float = PROBATION_S  # how long it waits for a fix while it is unproven
+    seen_s: float  # when it last had a fix
+    heading_deg: float
+    behind: bool = False  # whether a turn has taken it to the side that the array does not face
+    kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
     id: int | None = None  # given when it is first reported
-    last: Fix | None = None
+
+    @property
+    def kind(self) -> Kind | None:
+        return max(self.kinds, key=self.kinds.__getitem__, default=None)
 
 
 class Tracker:
-    """With `by_frequency`, sources whose bands do not overlap are never the same source."""
+    """With `by_frequency`, sources whose bands do not overlap are never the same source.
+
+    The times above are for speech. `time_scale` stretches them for slower waves.
+    """
 
     def __init__(self, by_frequency: bool = False) -> None:
+        self.headings = Headings()
+        self.time_scale = 1.0
         self._by_frequency = by_frequency
-        self._tracks: list[Track] = []
-        self._ids = count(1)
+        self.tracks: list[Track] = []
+        self._numbers, self._ids = count(1), count(1)
         self._now_s = 0.0
 
     def clear(self) -> None:
         """End every track. Their ids are not used again."""
-        self._tracks = []
+        self.tracks = []
 
     def update(
         self, array: Array, time_s: float, fixes: list[Fix], hold_s: float, most: int | None
     ) -> list[Source]:
         """The sources at `time_s`, by id: no more than `most`, if that is given."""
-        before_s, self._now_s = self._now_s, time_s
-        if not fixes and not self._tracks:
-            return []
-        self._age(before_s, hold_s)
-        owners = self._match(fixes)
-        for index, fix in enumerate(fixes):
-            owner, certainty = owners.get(index), fix.probability
-            if 0 < certainty < 1 and not (owner and owner.certainty >= 1):
-                certainty *= self._credit(array, fix, fixes, owners)
-            if owner:
-                self._correct(owner, fix, certainty, time_s - before_s)
-            elif certainty > 0:
-                state, heard_s = start(fix.place, fix.std), time_s - fix.age_s
-                self._tracks.append(
-                    Track(state, fix.bias, fix.level_db, time_s, heard_s, certainty, last=fix)
-                )
-        self._merge_twins()
-        return self._report(array, hold_s, most)
-
-    def places(self) -> list[tuple[int, Reals, float]]:
-        """The id and place of each track that has been reported, and how long it is silent."""
-        silences = [(track, self._now_s - track.heard_s) for track in self._tracks]
-        return [(t.id, blend(t.state, s, t.bias)[0], s) for t, s in silences if t.id]
-
-    def _age(self, before_s: float, hold_s: float) -> None:
-        """End the tracks that have been silent too long, as of the last update."""
-        for track in self._tracks:
-            if track.certainty >= 1 and track.seen_s < before_s > track.heard_s + hold_s:
-                track.id, track.certainty, track.patience_s = None, FAMILIAR, REMEMBERED_S
-        self._tracks = [
-            t for t in self._tracks if t.certainty >= 1 or before_s - t.seen_s <= t.patience_s
+        before_s, self._now_s, self._array = self._now_s, time_s, array
+        self.tracks = [
+            t for t in self.tracks if t.seen_s == before_s or before_s <= t.heard_s + hold_s
         ]
+        for _, together in groupby(fixes, lambda fix: fix.detector):
+            self._take(list(together))
+        self._merge_twins()
+        return self._report(hold_s, most)
+
+    def place(self, track: Track) -> Reals:
+        """Where a track is now, on the array's axes as they now lie."""
+        state, _ = self._facing(track, self.headings.at(self._now_s))
+        return self._coasted(track, state)[0]
+
+    def _coasted(self, track: Track, state: np.ndarray) -> tuple[Reals, Reals]:
+        """Its place now, and the error. A silent source is not taken to walk on for long."""
+        silent_s = (self._now_s - track.heard_s) / self.time_scale
+        return blend(state, min(silent_s, COAST_S), track.bias)
+
+    def _take(self, fixes: list[Fix]) -> None:
+        """Give one detector's fixes to tracks, closest pairs first. The others may start tracks."""
+        pairs = sorted(
+            (cost, f, t)
+            for t, track in enumerate(self.tracks)
+            for f, fix in enumerate(fixes)
+            if (cost := self._mismatch(track, fix)) < GATE
+        )
+        fix_of: dict[int, int] = {}
+        for _, f, t in pairs:
+            if t not in fix_of and f not in fix_of.values():
+                fix_of[t] = f
+                self._correct(self.tracks[t], fixes[f])
+        for f, fix in enumerate(fixes):
+            # A walker smears over a window, and leaves a trail that was heard at another time.
+            trails = (
+                abs(fixes[fix_of[t]].age_s - fix.age_s)
+                for _, g, t in pairs
+                if g == f and t in fix_of
+            )
+            if (
+                fix.proven
+                and f not in fix_of.values()
+                and max(trails, default=0) <= TOGETHER_S * self.time_scale
+            ):
+                self._start(fix)
+
+    def _start(self, fix: Fix) -> None:
+        heard_s = self._now_s - fix.age_s
+        onset_s = max(heard_s if fix.onset_age_s is None else self._now_s - fix.onset_age_s, 0.0)
+        track = Track(
+            number=next(self._numbers),
+            state=start(fix.place, np.hypot(fix.std, SHARED * fix.bias)),
+            last=fix,
+            bias=fix.bias,
+            scale_bias=fix.scale_bias,
+            onset_s=onset_s,
+            heard_s=heard_s,
+            seen_s=self._now_s,
+            heading_deg=self.headings.at(heard_s),
+        )
+        if fix.kind:
+            track.kinds[fix.kind] = 1.0
+        self.tracks.append(track)
+
+    def _facing(self, track: Track, heading_deg: float) -> tuple[np.ndarray, bool]:
+        if heading_deg == track.heading_deg:
+            return track.state, track.behind
+        return turned(
+            self._array.geometry, track.state, track.behind, heading_deg - track.heading_deg
+        )
 
     def _mismatch(self, track: Track, fix: Fix) -> float:
-        if self._other_band(track.last, fix):
-            return np.inf
-        after_s = self._now_s - fix.age_s - track.heard_s
-        return mismatch(track.state, after_s, fix.place, fix.std, fix.bias)
+        faint_and_steady = fix.kind == "steady" and fix.probability < 0.5
+        if self._other_band(track.last, fix) or (faint_and_steady and track.kind != "steady"):
+            return math.inf
+        heard_s = self._now_s - fix.age_s
+        state, _ = self._facing(track, self.headings.at(heard_s))
+        after_s, std = (heard_s - track.heard_s) / self.time_scale, np.hypot(fix.std, fix.bias)
+        return mismatch(state, after_s, fix.place, std, 2 * max(fix.scale_bias, track.scale_bias))
 
-    def _other_band(self, first: Fix | None, second: Fix | None) -> bool:
-        if not (self._by_frequency and first and second and first.centre_hz and second.centre_hz):
+    def _other_band(self, first: Fix, second: Fix) -> bool:
+        if not (self._by_frequency and first.centre_hz and second.centre_hz):
             return False
         reach_hz = ((first.bandwidth_hz or 0) + (second.bandwidth_hz or 0)) / 2
         return abs(first.centre_hz - second.centre_hz) > reach_hz
 
-    def _match(self, fixes: list[Fix]) -> dict[int, Track]:
-        """Each fix's track: closest pairs first, and proven tracks before the others."""
-        pairs = [
-            (track.certainty < 1, cost, f, t)
-            for t, track in enumerate(self._tracks)
-            for f, fix in enumerate(fixes)
-            if (cost := self._mismatch(track, fix)) < (GATE if fix.probability else FAINT_GATE)
-        ]
-        owners: dict[int, Track] = {}
-        best: dict[int, float] = {}
-        for _, cost, f, t in sorted(pairs):
-            free = f not in owners and self._tracks[t] not in owners.values()
-            if cost < best.setdefault(f, cost) + SECOND_BEST and free:
-                owners[f] = self._tracks[t]
-        return owners
-
-    def _credit(self, array: Array, fix: Fix, fixes: list[Fix], owners: dict[int, Track]) -> float:
-        """What a fix's evidence for a new source is worth, given the sources that are known."""
-        for f, track in owners.items():  # a walker smears over a window, and leaves a trail
-            at_another_time = abs(fixes[f].age_s - fix.age_s) > TOGETHER_S
-            if track.certainty >= 1 and at_another_time and self._mismatch(track, fix) < GATE:
-                return 0.0
-        credit = 1.0
-        for track in self._tracks:
-            place, std = blend(track.state, 0.0, track.bias)
-            if track.certainty >= 1 and same_bearing(array.geometry.axes, place, fix.place):
-                distinct = abs(place[-1] - fix.place[-1]) > 3 * (std[-1] + fix.bias[-1])
-                credit = min(credit, AT_ANOTHER_RANGE if distinct else CROWDED)
-        return credit
+    def _correct(self, track: Track, fix: Fix) -> None:
+        heard_s = self._now_s - fix.age_s
+        after_s = (heard_s - track.heard_s) / self.time_scale
+        if fresh := min(max(fix.fresh, after_s / MEMORY_S), 1.0):
+            heading_deg = self.headings.at(heard_s)
+            state, track.behind = self._facing(track, heading_deg)
+            track.state = corrected(
+                state,
+                after_s,
+                fix.place,
+                np.hypot(fix.std, SHARED * fix.bias),
+                fresh * fix.probability,
+            )
+            track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
+            # The place leans to the fixes with small errors, so their precisions are averaged.
+            old, new = (1 - fresh / 2) * fix.bias**2, fresh / 2 * track.bias**2
+            track.bias = track.bias * fix.bias / np.sqrt(old + new + 1e-300)
+            track.scale_bias += fresh / 2 * (fix.scale_bias - track.scale_bias)
+        if fix.kind:
+            for kind in track.kinds:
+                track.kinds[kind] *= 0.9
+            track.kinds[fix.kind] += 1.0
+        if math.isfinite(fix.level_db):
+            track.last = fix
+        track.seen_s = self._now_s
 
     def _merge_twins(self) -> None:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""
-        for elder, younger in combinations(self._tracks, 2):
-            if self._other_band(elder.last, younger.last):
+        for elder, younger in combinations(self.tracks, 2):
+            after_s = (younger.heard_s - elder.heard_s) / self.time_scale
+            if abs(after_s) <= TOGETHER_S or self._other_band(elder.last, younger.last):
                 continue
-            after_s = younger.heard_s - elder.heard_s
-            if abs(after_s) > TOGETHER_S and coincide(
-                elder.state, younger.state, after_s, elder.bias
-            ):
+            state, behind = self._facing(younger, elder.heading_deg)
+            if behind == elder.behind and coincide(elder.state, state, after_s, elder.bias):
                 if after_s > 0:
-                    elder.state, elder.heard_s = younger.state, younger.heard_s
-                elder.seen_s = max(elder.seen_s, younger.seen_s)
-                elder.certainty = max(elder.certainty, younger.certainty)
-                elder.id = elder.id or younger.id
-                self._tracks.remove(younger)
+                    elder.state, elder.heard_s, elder.last = state, younger.heard_s, younger.last
+                elder.seen_s, elder.id = max(elder.seen_s, younger.seen_s), elder.id or younger.id
+                self.tracks.remove(younger)
                 return
 
-    def _correct(self, track: Track, fix: Fix, certainty: float, step_s: float) -> None:
-        after_s = self._now_s - fix.age_s - track.heard_s
-        fresh = min(max(fix.fresh, after_s / RENEWAL_S), 1.0)
-        if fresh > 0 and after_s > -TOGETHER_S:
-            after_s, say = max(after_s, 0.0), 1.0 if fix.probability else FAINT_SAY
-            track.state = corrected(track.state, after_s, fix.place, fix.std, fresh, say)
-            track.heard_s += after_s
-            track.bias = lower_mean(track.bias, fix.bias, min(step_s / MEMORY_S, 1.0))
-        track.level_db, track.seen_s, track.last = fix.level_db, self._now_s, fix
-        if track.certainty < 1:
-            track.certainty = max(track.certainty - DOUBT_PER_S * min(step_s, 1.0), 0) + certainty
-
-    def _report(self, array: Array, hold_s: float, most: int | None) -> list[Source]:
-        now_s = self._now_s
-        proven = [
-            track
-            for track in self._tracks
-            if track.certainty >= 1 and (track.seen_s == now_s or now_s - track.heard_s <= hold_s)
-        ]
-        if most is not None:
-            proven = sorted(proven, key=lambda track: -track.seen_s)[:most]
-        sources = []
-        for track in proven:
-            place, std = blend(track.state, now_s - track.heard_s, track.bias)
-            active = now_s - track.seen_s < ACTIVE_S
-            if source := describe(array, place, std, track.level_db, 0, active):
+    def _report(self, hold_s: float, most: int | None) -> list[Source]:
+        now_s, sources = self._now_s, list[Source]()
+        held = [t for t in self.tracks if t.seen_s == now_s or now_s - t.heard_s <= hold_s]
+        for track in held if most is None else sorted(held, key=lambda track: -track.seen_s):
+            place, std = self._coasted(track, track.state)
+            axes, last = facing_axes(self._array.geometry, track.behind), track.last
+            source = describe(
+                self._array, place, std, last.level_db, 0, track.scale_bias, axes, track.heading_deg
+            )
+            if not source or len(sources) == most:
+                continue
+            theta_deg = source.theta_deg - track.heading_deg
+            if not is_ignored(self._array, theta_deg, source.range_m, source.elevation_deg):
                 source.id = track.id = track.id or next(self._ids)
-                if last := track.last:
-                    source.kind, source.centre_hz = last.kind, last.centre_hz
-                    source.bandwidth_hz = last.bandwidth_hz
+                source.active = now_s - track.seen_s < ACTIVE_S * self.time_scale
+                source.kind, source.onset_s = track.kind, track.onset_s
+                source.centre_hz, source.bandwidth_hz = last.centre_hz, last.bandwidth_hz
                 sources.append(source)
         return sorted(sources, key=lambda source: source.id)
 
@@ -188,8 +217,8 @@ class Tracker:
 def warm_up(array: Array) -> None:
     """Compile every kernel of tracking, so that the first source does not stall the stream."""
     ones = np.ones(array.geometry.dims + 1)
-    same_bearing(array.geometry.axes, ones, ones)
     coincide(start(ones, ones), start(ones, ones), 1.0, ones)
+    turned(array.geometry, start(ones, ones), False, 1.0)
     tracker = Tracker()
     for time_s in (1.0, 2.0):
         tracker.update(array, time_s, [Fix(0.1 * ones, ones, ones, 0.0)], 2.0, None)

@@ -8,7 +8,7 @@ from rtloc.jit import Complexes, Reals
 from rtloc.models.progress import steps
 from rtloc.models.store import Model
 from rtloc.train.msvr import fit
-from rtloc.wideband.locate.steps import features
+from rtloc.wideband.steps import features
 
 SAMPLES = 1500
 SUPPORTS = 160

@@ -1,112 +1,152 @@
-"""Sound in rooms: STFT, sliding votes, count, each source's covariance, PCA-MSVR, refine."""
+"""The wideband stages in order: detect, locate, classify."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.fix import Fix
 from rtloc.jit import Reals
-from rtloc.messages import Insight
+from rtloc.messages import Insight, Onset
 from rtloc.settings import Settings
-from rtloc.wideband.count.mirrors import mirrors
-from rtloc.wideband.count.peaks import DIRECTION, STRENGTH, explain_away
-from rtloc.wideband.count.strengths import PRESENT, StrengthCounter, certainty, rising, significance
-from rtloc.wideband.front.votes import BAND_HZ, VoteWindow
-from rtloc.wideband.locate.locator import WidebandLocator
+from rtloc.wideband.classifier import Classifier
+from rtloc.wideband.count import above_gap, rising
+from rtloc.wideband.detectors import Detection, Detectors
+from rtloc.wideband.features import ONSET, STEADY
+from rtloc.wideband.fixes import make_fixes
+from rtloc.wideband.latest import latest_onset
+from rtloc.wideband.refine import method_for
+from rtloc.wideband.steps import PhaseModel
+from rtloc.wideband.tuning import Tuning
 
-PROOF_S = 0.1  # how long it takes to prove a source that is beyond doubt
-LIVELY = 0.03  # the fresh share at which a fix's evidence is wholly new, and not a fading memory
-# A fix that lies where another's echo would, by how many times that other is the stronger.
-MAYBE_ECHO, SURELY_ECHO = 0.6, 3.0  # it cannot start a track; it cannot even keep one
-IDLE_AFTER_S = 2.0  # with no plausible peak: then faint cells and faint peaks are passed over
+HOLD_S = 1.1  # a talker's pauses within a turn are shorter
+PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
+ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
+
+
+class Judges(NamedTuple):
+    """The trained parts that serve every array."""
+
+    classifiers: tuple[Classifier, ...]  # for each detector
+    tgane_threshold: float
 
 
 class WidebandChain:
-    """For real samples in a wide band, where sources are parted first and counted after."""
+    """For real samples in a wide band, where sources are separated first and counted after.
+
+    Until it is given a PCA-MSVR model with `use`, Gauss-Newton steps do that work.
+    """
 
     frequency_hz: float | None = None
     fault: str | None = None
-    unplaced = False
     notice: str | None = None
-    hold_s = 1.1
 
     def __init__(
-        self, array: Array, sample_rate_hz: float, settings: Settings, background: bool
+        self, array: Array, sample_rate_hz: float, settings: Settings, judges: Judges
     ) -> None:
-        self._geometry, self._update_s = array.geometry, 1 / settings.updates_per_s
-        self._window = VoteWindow(
-            array, sample_rate_hz, settings.band_hz, settings.window_s, self._update_s
+        self._geometry, self._settings, self._judges = array.geometry, settings, judges
+        self._speed_m_s, tuning = array.wave_speed_m_s(iq=False), Tuning()
+        update_s = 1 / settings.updates_per_s
+        self.detectors = Detectors(
+            array, sample_rate_hz, settings.band_hz, settings.window_s, update_s, tuning
         )
-        self._counter = StrengthCounter(settings.counter, settings.sources, len(array))
-        self._locator = WidebandLocator(array, self._window, settings.locator, background)
+        # Frames of up to twice the usual length are still for speech.
+        self.time_scale = max(self.detectors.hop_s / tuning.frame_s, 1.0)
+        self.hold_s = HOLD_S * self.time_scale
+        self.counter = settings.counter
+        self.use(None)
         self._tone = None
         if 2 <= (settings.sources or 0) < len(array):
-            from rtloc.wideband.tone import ToneWatch
+            from rtloc.wideband.coherent_tones import ToneWatch
 
-            self._tone = ToneWatch(array, sample_rate_hz, settings.band_hz or BAND_HZ, settings)
-        self.reset()
-        # Compile now, not while samples wait.
-        self.update(np.zeros((1, len(array)), np.float32))
-        mirrors(self._geometry.axes, np.ones(2), np.ones(2), 1.0)
-        self.reset()
+            self._tone = ToneWatch(array, sample_rate_hz, self.detectors.band_hz, settings)
+        self._rehearse(len(array), tuning)
 
-    @property
-    def counter(self) -> str:
-        return self._counter.method
-
-    @property
-    def locator(self) -> str:
-        return self._locator.method
+    def use(self, model: PhaseModel | None) -> None:
+        wanted = self._settings.locator
+        self.locator = wanted if model or wanted == "music" else "search"
+        self._method = method_for(self.locator, model)
 
     def reset(self) -> None:
-        self._window.reset()
-        self._peaks: Reals = np.empty((0, 5))
-        self._count = 0
-        self._silent_s = 0.0
+        self.detectors.reset()
+        self._strengths, self._count = np.zeros(0), 0
+        self._loud_frames = self._fresh_frame = 0
         if self._tone:
             self._tone.reset()
 
+    def turned(self, still_s: float) -> None:
+        self.detectors.keep_only(still_s)
+
     def update(self, samples: Reals) -> list[Fix]:
-        window = self._window
-        new_frames = window.push(samples, idle=self._silent_s > IDLE_AFTER_S)
-        self._peaks = peaks = explain_away(
-            window.ballot, window.cells, window.votes, window.first, window.head, PRESENT
-        )
-        self._count = count = self._counter.count(peaks) if len(peaks) else 0
-        rows = peaks[:count].tolist()
-        plausible = any(certainty(row, 1.0) for row in rows)
-        self._silent_s = 0.0 if plausible else self._silent_s + self._update_s
+        self._fresh_frame = self.detectors.frames
+        detections = self.detectors.push(samples, self._method)
+        fixes = [fix for detection in detections for fix in self._fixes(detection)]
+        if frames := self.detectors.frames - self._fresh_frame:
+            self._remember(detections, fixes, frames)
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
-        if not count or self._silent_s > IDLE_AFTER_S:
-            return []
-        located = self._locator.locate(
-            peaks[:count, DIRECTION].astype(int), np.array([*map(significance, rows)]), new_frames
-        )
-        return self._weigh(located, rows)
-
-    def _weigh(self, located: list[tuple[Fix, int, float]], peaks: list[list[float]]) -> list[Fix]:
-        """Give each fix its certainty, and drop those that are surely another's echo."""
-        found = [(fix.place, share * peaks[k][STRENGTH]) for fix, k, share in located]
-        axes, fixes = self._geometry.axes, []
-        for (fix, k, share), (_, strength) in zip(located, found, strict=True):
-            outdone, rho_std = 0.0, fix.std[-1] + fix.bias[-1]
-            for place, other in found:
-                rivals = place is not fix.place and other > MAYBE_ECHO * strength
-                if rivals and mirrors(axes, place, fix.place, rho_std):
-                    outdone = max(outdone, other / strength)
-            if outdone < SURELY_ECHO:
-                proof = 0.0 if outdone else certainty(peaks[k], share)
-                pace = min(self._update_s / PROOF_S, fix.fresh / LIVELY)
-                fixes.append(fix._replace(probability=proof * pace))
         return fixes
 
+    @property
+    def unplaced(self) -> bool:
+        """Whether the window has been loud, with no source proven, for half its length."""
+        return 2 * self._loud_frames > len(self.detectors.window.excess)
+
+    @property
+    def onsets(self) -> list[Onset]:
+        grid, window, frames = self.detectors.grid, self.detectors.window, self.detectors.frames
+        theta_deg, elevation_deg, weight = latest_onset(grid, window, self._fresh_frame, frames)
+        raised = self._geometry.dims > 1
+        return [Onset(theta_deg, elevation_deg if raised else None, weight)] if weight else []
+
     def insight(self) -> Insight:
-        theta_deg, heights = self._window.by_bearing()
-        strengths = rising(self._peaks)[::-1]
+        geometry, detectors = self._geometry, self.detectors
+        elevations_deg = np.reshape(ELEVATIONS_DEG[geometry.dims], (-1, 1))
+        cosines = geometry.place(geometry.bearings_deg, np.inf, elevations_deg)[..., :-1]
+        heights = detectors.votes_towards(cosines).max(axis=0)
+        strengths = rising(self._strengths)[::-1]
         return Insight(
-            theta_deg=theta_deg.tolist(),
-            spectrum=heights.tolist(),
+            theta_deg=geometry.bearings_deg.tolist(),
+            spectrum=(heights / max(heights.max(), 1)).tolist(),
             kind="votes",
             strengths=(strengths / (strengths.sum() or 1)).tolist(),
             count=self._count,
         )
+
+    def _fixes(self, detection: Detection) -> list[Fix]:
+        classifier, most = self._judges.classifiers[detection.detector], len(detection.candidates)
+        if self._settings.sources:  # they are known to be there, so likely is enough
+            classifier = classifier._replace(threshold=0.5)
+        elif self.counter != "auto" and detection.detector == ONSET:
+            most = above_gap(
+                self.counter, detection.candidates["strength"], self._judges.tgane_threshold
+            )
+        counted = detection._replace(
+            candidates=detection.candidates[:most], features=detection.features[:most]
+        )
+        return make_fixes(counted, classifier, self._geometry.dims, self._speed_m_s) if most else []
+
+    def _remember(self, detections: list[Detection], fixes: list[Fix], frames: int) -> None:
+        """Keep what `insight` and `unplaced` need. Steady peaks show while onsets give none."""
+        for detector in (STEADY, ONSET):
+            count = sum(fix.detector == detector for fix in fixes)
+            for detection in detections:
+                if detection.detector == detector and (count or detector == ONSET):
+                    self._strengths, self._count = detection.candidates["strength"], count
+        if not detections:
+            self._count = 0
+        loud = not any(fix.proven for fix in fixes) and self.detectors.prominence > PLAINLY
+        self._loud_frames = self._loud_frames + frames if loud else 0
+
+    def _rehearse(self, elements: int, tuning: Tuning) -> None:
+        """Run every kernel once, on a hiss and then a bang, so that none compiles mid-stream."""
+        self.reset()
+        frames = (tuning.block_frames + 6) * self.detectors.stft.size // 2
+        wave = np.random.default_rng(0).standard_normal(frames, np.float32)
+        wave[math.floor(0.8 * frames) :] *= 100
+        for detection in self.detectors.push(np.repeat(wave[:, None], elements, 1), self._method):
+            self._fixes(detection)
+        latest_onset(self.detectors.grid, self.detectors.window, 0, 0)
+        self.turned(0.0)
+        self.reset()

@@ -1,6 +1,6 @@
 """What a pipeline promises whatever it hears: seeded properties, and input that breaks."""
 
-from dataclasses import astuple
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -44,15 +44,24 @@ def test_later_samples_change_nothing(stream):
         assert early == whole[: len(early)]
 
 
-@pytest.mark.parametrize("gain_db", [-97, -31.3, 44])
-def test_the_overall_level_changes_only_level_db(stream, gain_db):
+@pytest.mark.parametrize("doublings", [-16, -5, 7])
+def test_the_overall_level_changes_only_level_db(stream, doublings):
+    """Any other gain rounds the samples, which may take a cell across a threshold."""
     make, samples = stream
-    scaled = make().push(samples * np.float32(10 ** (gain_db / 20)))
+    scaled = make().push(samples * np.float32(2.0**doublings))
     for before, after in zip(make().push(samples), scaled, strict=True):
         for source in after.sources:
-            source.level_db -= gain_db
-        got, expected = (np.array([*map(astuple, e.sources)], float) for e in (after, before))
-        np.testing.assert_allclose(got, expected, rtol=2e-3, atol=2e-3)
+            source.level_db -= 20 * np.log10(2) * doublings
+        assert [asdict(s) for s in after.sources] == [
+            pytest.approx(asdict(s), rel=1e-4, abs=1e-4) for s in before.sources
+        ]
+
+
+def test_rounding_moves_a_bearing_by_a_small_part_of_its_error(stream):
+    make, samples = stream
+    scaled = make().push(samples * np.float32(10 ** (-31.3 / 20)))
+    for before, after in zip(make().push(samples)[-1].sources, scaled[-1].sources, strict=True):
+        assert after.theta_deg == pytest.approx(before.theta_deg, abs=before.theta_std_deg / 10)
 
 
 def test_a_restart_leaves_nothing_behind(stream):

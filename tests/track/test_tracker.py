@@ -12,14 +12,14 @@ LINE, CIRCLE = Array(line(8, 0.1)), Array(circle(6, 0.05))
 STD = 0.01
 
 
-def follow(array, scene, seconds=6, age_s=0.0, certainty=1.0, hold_s=1.0):
+def follow(array, scene, seconds=6, age_s=0.0, proven=True, hold_s=1.0):
     """Each update's (time, sources), given `scene`: from a time to (theta_deg, range_m) pairs."""
     rng, tracker = np.random.default_rng(0), Tracker()
     std = np.full(array.geometry.dims + 1, STD)
     for time_s in np.arange(1, 20 * seconds + 1) / 20:
         places = [array.geometry.place(*source) for source in scene(time_s - age_s)]
         noisy = [place + std * rng.standard_normal(len(std)) for place in places]
-        fixes = [Fix(place, std, 0.1 * std, -20.0, age_s, 1.0, certainty) for place in noisy]
+        fixes = [Fix(place, std, 0.1 * std, -20.0, age_s, proven=proven) for place in noisy]
         yield time_s, tracker.update(array, time_s, fixes, hold_s, None)
 
 
@@ -60,9 +60,22 @@ def test_with_no_hold_a_source_keeps_its_id_while_it_is_heard():
     assert [len(sources) for sources in said] == [1] * 43 + [0] * 77
 
 
-def test_a_doubtful_source_must_be_heard_several_times():
-    counts = [len(s) for _, s in follow(LINE, lambda _: [(0, 1)], seconds=1, certainty=0.3)]
-    assert counts[:5] == [0, 0, 0, 1, 1]
+def test_an_unproven_fix_keeps_a_track_alive_but_starts_none():
+    assert not any(s for _, s in follow(LINE, lambda _: [(0, 1)], proven=False))
+    tracker, std = Tracker(), np.full(2, STD)
+    for n in range(100):
+        fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, proven=n == 0)
+        assert [source.id for source in tracker.update(LINE, n / 20, [fix], 1.0, None)] == [1]
+
+
+def test_two_detectors_fixes_of_one_source_make_one_track_of_the_commoner_kind():
+    tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
+    first = Fix(place, std, std, -20.0, detector=1, kind="impulse", onset_age_s=0.02)
+    later = Fix(place, std, std, -20.0, age_s=0.2, kind="varying")
+    assert [s.kind for s in tracker.update(LINE, 1.0, [first], 1.0, None)] == ["impulse"]
+    for time_s, fixes in ((1.05, [first, later]), (1.1, [later]), (1.15, [later])):
+        sources = tracker.update(LINE, time_s, fixes, 1.0, None)
+    assert [(s.id, s.kind, s.onset_s) for s in sources] == [(1, "varying", 0.98)]
 
 
 def described(place, std, **keys):
@@ -92,7 +105,3 @@ def test_a_source_clearly_outside_the_limits_is_left_out():
 def test_reach_grows_with_the_square_of_the_aperture():
     assert reach_m(Array(line(8, 0.1))) == pytest.approx(4 * reach_m(Array(line(8, 0.05))))
     assert reach_m(Array(line(2, 0.1))) == pytest.approx(0, abs=1e-9)
-
-
-def test_faint_evidence_never_adds_up_to_a_source():
-    assert not any(s for _, s in follow(LINE, lambda _: [(0, 1)], seconds=60, certainty=0.01))

@@ -7,15 +7,15 @@ from rtloc import Array
 from rtloc.array.wavefront import paths_m
 from rtloc.methods.msvr import Regressor
 from rtloc.train.phases import train_phase_model
-from rtloc.wideband.locate.focus import Group, covariance, focus
-from rtloc.wideband.locate.steps import (
+from rtloc.wideband.focus import Group, covariance, focus
+from rtloc.wideband.steps import (
     PhaseModel,
     features,
+    linearise,
     measured_errors_m,
     music_errors_m,
     predicted_errors_m,
-    solver,
-    towards,
+    take_step,
 )
 
 GEOMETRY = Array.load("line:8x0.08").geometry
@@ -30,9 +30,9 @@ def group():
     phases = rng.uniform(0, 7, 300) - np.outer(paths_m(ELEMENTS_M, TRUTH), wavenumbers)
     phases += 0.2 * rng.standard_normal(phases.shape)
     phasors = np.array([np.cos(phases), np.sin(phases)], np.float32)
-    rows = np.array([wavenumbers, rng.random(300), np.full(300, 0.4), np.zeros(300)], np.float32)
-    made = Group(phasors, *rows[:3], np.empty_like(phasors), rows[3])
-    focus(made, paths_m(ELEMENTS_M, START), 0.25)
+    rows = np.array([wavenumbers, rng.random(300), np.zeros(300)], np.float32)
+    made = Group(phasors, *rows[:2], np.empty_like(phasors), rows[2])
+    focus(made, paths_m(ELEMENTS_M, START), 0.3)
     return made
 
 
@@ -64,5 +64,7 @@ def by_model(group):
 )
 def test_one_step_of_each_kind_goes_nearly_all_the_way(group, errors_m):
     place = START.copy()
-    towards(place, *solver(ELEMENTS_M, place, paths_m(ELEMENTS_M, place)), errors_m(group), 9.0)
+    take_step(
+        place, *linearise(ELEMENTS_M, place, paths_m(ELEMENTS_M, place)), errors_m(group), 9.0
+    )
     assert np.all(np.abs(place - TRUTH) < 0.12 * np.abs(START - TRUTH))

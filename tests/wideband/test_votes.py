@@ -1,36 +1,51 @@
-"""The wideband front end's kernels, against plain NumPy and SciPy."""
+"""The wideband detectors' kernels, against plain NumPy and SciPy."""
 
 import numpy as np
 import pytest
 from scipy.signal import ShortTimeFFT, get_window
 
 from rtloc import Array
-from rtloc.array.wavefront import all_paths_m
-from rtloc.wideband.count.peaks import LAVISH
-from rtloc.wideband.count.strengths import MARGIN
-from rtloc.wideband.front.cells import NEIGHBOURLY
-from rtloc.wideband.front.stft import Stft
-from rtloc.wideband.front.votes import FULL_VOTE, FULL_WEIGHT, VoteWindow
-from tests.rooms import circle, diffuse, line, noisy, room
+from rtloc.array.wavefront import all_paths_m, steering
+from rtloc.wideband.detectors import Detectors
+from rtloc.wideband.features import STEADY
+from rtloc.wideband.onset_time import first_arrival
+from rtloc.wideband.onsets import window_slots
+from rtloc.wideband.peaks import PEAK, explain_away
+from rtloc.wideband.refine import method_for
+from rtloc.wideband.stft import Stft, reassigned
+from rtloc.wideband.tuning import Tuning
+from rtloc.wideband.votes import (
+    FULL_VOTE,
+    FULL_WEIGHT,
+    UNIT,
+    Cells,
+    Whitener,
+    cast,
+    normalise,
+    prepare,
+)
+from tests.rooms import circle, diffuse, line, noisy, open_air, point, room, voice
+
+TUNING, METHOD = Tuning(), method_for("search", None)
 
 
-def slots(window):
-    return np.arange(window.first, window.head) % len(window.cells.weight)
+def listened(array, samples, window_s=None):
+    """The detectors after hearing `samples`, and all that they found."""
+    detectors = Detectors(array, 16_000, None, window_s, 0.05, TUNING)
+    hops = np.split(samples, len(samples) // 800)
+    return detectors, [found for hop in hops for found in detectors.push(hop, METHOD)]
 
 
 @pytest.fixture(scope="module")
 def talk():
     array = Array(line(7, 0.09))
-    samples = room(array.positions_m, [(-30, 1.0), (20, 0.8)], seconds=3)
-    window = VoteWindow(array, 16_000, None, None, 0.05)
-    for hop in np.split(samples, 60):
-        window.push(hop)
-    return array, samples, window
+    samples = room(array.positions_m, [(-40, 1.0), (5, 1.0), (35, 1.0)], seconds=3)
+    return array, samples, listened(array, samples, 1.0)[0]
 
 
 def test_the_transform_is_scipys_and_keeps_the_power():
     samples = noisy(np.zeros((4096, 3)))
-    stft = Stft(Array(line(3, 0.1)), 16_000, 0.032)
+    stft = Stft(Array(line(3, 0.1)), 16_000, 512)
     ours = np.concatenate([stft.push(piece) for piece in np.split(samples, [100, 700, 701, 3000])])
     theirs = ShortTimeFFT(get_window("hann", 512), 256, 16_000, phase_shift=None).stft(samples.T)
     theirs = theirs.transpose(2, 0, 1)[1:16]
@@ -38,50 +53,109 @@ def test_the_transform_is_scipys_and_keeps_the_power():
     assert np.sum(np.abs(ours) ** 2, axis=2).mean() == pytest.approx(samples.var(), rel=0.03)
 
 
-def test_a_cell_is_a_step_towards_its_neighbourhoods_principal_vector(talk):
-    array, samples, window = talk
-    spectra = Stft(array, 16_000, 0.032).push(samples)
-    for slot in slots(window)[::25]:
-        frame = spectra[window.cells.frame[slot]].T
-        k = np.abs(np.mean(np.abs(frame) ** 2, axis=1) / window.cells.power[slot] - 1).argmin()
-        x = frame[k]
-        vector = x + NEIGHBOURLY * sum(
-            y * np.vdot(y, x) / max(np.vdot(y, y).real, np.vdot(x, x).real)
-            for y in (frame[k - 1], frame[k + 1])
-        )
-        assert window.cells.phasors[slot] == pytest.approx(vector / np.abs(vector), abs=1e-3)
+@pytest.mark.parametrize("bins", [40.0, 40.3, 39.2])
+def test_reassignment_gives_a_tones_frequency(bins):
+    tone = np.cos(2 * np.pi * bins * np.arange(512) / 512 + 1) * get_window("hann", 512)
+    powers = (np.abs(np.fft.rfft(tone)) ** 2).astype(np.float32)
+    assert reassigned(powers, 40) == pytest.approx(bins, abs=1e-3)
 
 
-def test_votes_are_the_match_above_the_floor_on_the_best_ring(talk):
-    array, _, window = talk
-    ballot, cells = window.ballot, window.cells
-    places = np.array([[*s, rho] for rho in ballot.rings for s in ballot.directions])
-    paths = all_paths_m(array.geometry.elements_m, places)
-    for slot in [slot for slot in slots(window) if not cells.tonal[slot]][::20]:
-        row = max(round((cells.position[slot] - ballot.first_bin) * ballot.rows_per_bin), 0)
-        row = min(row, len(ballot.table) - 1)
-        wavenumber = ballot.rad_m_per_bin * (ballot.first_bin + row / ballot.rows_per_bin)
-        match = np.abs(np.exp(1j * wavenumber * paths) @ cells.phasors[slot] / len(array)) ** 2
-        match, floor = match.reshape(len(ballot.rings), -1), ballot.floors[window.votes.band[slot]]
-        expected = FULL_VOTE * np.maximum(match.max(axis=0) - floor, 0) / (1 - floor)
-        assert window.votes.cast[slot] == pytest.approx(expected, abs=0.51)
-        chosen = np.take_along_axis(match, window.votes.ring[slot][None], 0)[0]
-        assert chosen == pytest.approx(match.max(axis=0), abs=1e-4)
+@pytest.mark.parametrize("positions_m", [line(8, 0.08), circle(6, 0.05), circle(8, 0.25)])
+def test_no_distant_place_is_further_from_the_grid_than_its_step(positions_m):
+    array, rng = Array(positions_m), np.random.default_rng(0)
+    grid = listened(array, noisy(np.zeros((800, len(array)))))[0].grid
+    places = array.geometry.place(rng.uniform(-180, 180, 200), 8.0, rng.uniform(0, 90, 200))
+    paths_m = all_paths_m(grid.voters_m, places)
+    misses_m = (paths_m[:, :, None] - grid.paths_m).std(axis=1).min(axis=1)
+    assert grid.step_m / 2 < misses_m.max() < 1.3 * grid.step_m
+
+
+def test_votes_are_the_adaptive_coherence_above_the_floor(talk):
+    detectors, rng, k = talk[2], np.random.default_rng(0), 70
+    grid, background = detectors.grid, detectors.background.covariance
+    whitener, cells = Whitener.empty(grid), Cells.empty(1, 7, grid)
+    prepare(whitener, grid, TUNING, background, k)
+    normalise(whitener, grid, k)
+    wavelength_m = 343 / (grid.bin_hz * (grid.first_bin + k))
+    waves = steering(grid.voters_m, grid.places, wavelength_m)
+    waves *= np.abs(waves).clip(None, 5) ** TUNING.spreading / np.abs(waves)
+    x = waves[20] + 0.3 * rng.standard_normal((7, 2)) @ [1, 1j]
+    cells.about["bin"] = k
+    cast(cells, 0, x.astype(np.complex64), grid, whitener, np.empty((2, len(waves)), np.float32))
+
+    apart_m = np.linalg.norm(grid.voters_m[:, None] - grid.voters_m, axis=2)
+    assumed = TUNING.diffuse * np.sinc(2 * apart_m / wavelength_m) + TUNING.loading * np.eye(7)
+    inverse = np.linalg.inv(background[0, ..., k] + 1j * background[1, ..., k] + assumed)
+    norms = np.einsum("pm,mn,pn->p", waves.conj(), inverse, waves).real
+    match = np.abs(waves.conj() @ inverse @ x) ** 2 / norms / np.vdot(x, inverse @ x).real
+    expected = FULL_VOTE * np.maximum(match - grid.floor, 0) / (1 - grid.floor)
+    assert expected.max() > FULL_VOTE / 2
+    assert cells.votes[0] == pytest.approx(expected, abs=0.6)
 
 
 def test_the_sliding_histogram_is_exactly_the_windows_sum(talk):
-    window = talk[2]
-    weights = (window.cells.weight[slots(window)] * FULL_WEIGHT).astype(int)
-    assert window.first > len(slots(window)) > 100
-    assert np.array_equal(window.votes.histogram, weights @ window.votes.cast[slots(window)])
+    detectors = talk[2]
+    cells, slots = detectors.window.cells, window_slots(detectors.window, detectors.frames)[0]
+    weights = (cells.about["weight"][slots] * FULL_WEIGHT).astype(int)
+    assert detectors.frames - cells.about["frame"][slots].min() <= 62
+    assert np.array_equal(cells.histogram, weights @ cells.votes[slots])
+
+
+def test_each_peak_holds_the_votes_of_the_cells_that_no_stronger_one_explains(talk):
+    detectors = talk[2]
+    cells, slots = detectors.window.cells, window_slots(detectors.window, detectors.frames)[0]
+    peaks, owners = np.zeros(8, PEAK), np.empty(len(slots), np.int64)
+    count = explain_away(detectors.grid, TUNING, cells, slots, owners, peaks, 0, 8)
+    weights, about = cells.about["weight"][slots], cells.about[slots]
+    for place, strength in peaks[["place", "strength"]][:count].tolist():
+        votes = cells.votes[slots, place]
+        cast = (weights * FULL_WEIGHT).astype(int) @ votes / UNIT
+        assert strength == pytest.approx(cast - weights @ about["chance"], rel=1e-4)
+        weights = weights * (votes == 0)
+    found = np.sort(detectors.grid.places[peaks["place"][:3], 0])
+    assert found == pytest.approx(np.sin(np.radians([-40, 5, 35])), abs=0.04)
+
+
+def test_the_background_keeps_a_fan_and_loses_the_louder_talker_over_it():
+    array, hiss = Array(circle(6, 0.1)), np.random.default_rng(0).standard_normal(48_000)
+    fan = open_air(array.positions_m, point(60, 2.0), hiss)
+    talker = open_air(array.positions_m, point(-80, 2.0), 4 * voice(0, 3))
+    detectors, _ = listened(array, noisy(fan + talker))
+    alone, _ = listened(array, noisy(fan))
+    ours, theirs = detectors.background, alone.background
+    assert np.median(ours.power / theirs.power) == pytest.approx(1.2, abs=0.3)
+    assert np.median(np.abs(ours.covariance - theirs.covariance).max(axis=(0, 1, 2))) < 0.25
+    assert ours.variability[:100].mean() > 5 * theirs.variability[:100].mean()
+
+
+def test_clean_sc_gives_each_steady_source_its_own_power():
+    array, rng = Array(circle(8, 0.2)), np.random.default_rng(0)
+    noises = [(-100, 1.0), (20, 0.5), (130, 0.25)]
+    heard = sum(
+        open_air(array.positions_m, point(theta_deg, 3.0), gain * rng.standard_normal(48_000))
+        for theta_deg, gain in noises
+    )
+    last = [d for d in listened(array, noisy(heard, 40))[1] if d.detector == STEADY][-1]
+    found = sorted(
+        (array.geometry.point(c["place"][:3])[0], c["power"]) for c in last.candidates[:3]
+    )
+    theta_deg, powers = np.transpose(found)
+    assert theta_deg == pytest.approx([-100, 20, 130], abs=0.5)
+    assert 10 * np.log10(powers / powers[0]) == pytest.approx([0, -6, -12], abs=2)
 
 
 @pytest.mark.parametrize("positions_m", [line(2, 0.1), line(8, 0.08), circle(4, 0.04)])
-def test_chance_predicts_the_votes_of_a_diffuse_field(positions_m):
-    window = VoteWindow(Array(positions_m), 16_000, None, 4.0, 0.05)
-    window.push(diffuse(positions_m, 4))
-    weights = window.cells.weight[slots(window)]
-    cast = weights @ window.votes.cast[slots(window)] / FULL_VOTE
-    chance = weights @ window.ballot.chance[window.votes.band[slots(window)]]
-    assert np.median(cast / chance) == pytest.approx(1, abs=0.2)
-    assert np.max(cast / chance) < LAVISH[1] * (1 + MARGIN)  # what the counter allows for
+def test_steady_noise_from_all_round_leaves_few_onsets(positions_m):
+    detectors, _ = listened(Array(positions_m), diffuse(positions_m, 4))
+    slots = window_slots(detectors.window, detectors.frames)[0]
+    assert len(slots) < 0.04 * len(detectors.window.excess) * len(detectors.grid.resolution)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_arrival_is_found_to_a_few_samples(seed):
+    rng = np.random.default_rng(seed)
+    start, samples = rng.integers(100, 600), rng.standard_normal((4, 768))
+    samples[:, start:] += (
+        8 * rng.standard_normal(768 - start) * np.exp(-np.arange(768 - start) / 80)
+    )
+    assert abs(first_arrival(samples) - start) <= 4

@@ -1,0 +1,85 @@
+"""The coherence between channels, measured on a short snippet of the stream."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rtloc.array.array import Array
+from rtloc.jit import Complexes, Reals
+
+FRAMES = 32  # so that chance coherence is 1/32
+IQ_FRAME = 512
+LEAST_FRAME, MOST_FRAME = 64, 4096
+LEAKAGE = 1e-5  # of the loudest bin's power: a bin below it may hold only the window's sidelobes
+
+
+class Coherence(NamedTuple):
+    """F bins, without the one at 0 Hz. A bin that holds only leakage is left out."""
+
+    frequencies_hz: Reals  # (F,) as they are in the samples
+    coherency: Complexes  # (F, M, M) the mean of x xᴴ over its frames, with a diagonal of 1
+    powers: Reals  # (F,)
+    tonal: NDArray[np.bool_]  # (F,) whether its phase advances steadily from frame to frame
+
+
+def snippet_frames(array: Array, sample_rate_hz: float, iq: bool) -> int:
+    """Samples in a snippet. For sound, four of its bins have wavelengths beyond the aperture."""
+    frame_s = max(10 * array.geometry.aperture_m / array.wave_speed_m_s(iq), 0.008)
+    size = (
+        IQ_FRAME
+        if iq
+        else np.clip(32 * round(frame_s * sample_rate_hz / 32), LEAST_FRAME, MOST_FRAME)
+    )
+    return FRAMES * int(size)
+
+
+def measure(snippet: NDArray[Any], array: Array, sample_rate_hz: float) -> Coherence:
+    """From `snippet_frames` samples of every element, less the errors that `array` knows of."""
+    size, iq = len(snippet) // FRAMES, np.iscomplexobj(snippet)
+    channels = np.ascontiguousarray(snippet.T)
+    if array.delay_s:
+        lags = np.round(np.multiply(array.delay_s, sample_rate_hz)).astype(int)
+        channels = np.array(
+            [np.roll(channel, -lag) for channel, lag in zip(channels, lags, strict=True)]
+        )
+    frames = (channels - channels.mean(axis=1, keepdims=True)).reshape(-1, FRAMES, size)
+    frames *= np.hanning(size).astype(np.float32) / (np.abs(frames).max() or 1)
+    spectra = (np.fft.fft if iq else np.fft.rfft)(frames).transpose(2, 0, 1)[1:]
+    frequencies_hz = (np.fft.fftfreq if iq else np.fft.rfftfreq)(size, 1 / sample_rate_hz)[1:]
+
+    spectra = np.ascontiguousarray(spectra)
+    covariances = spectra @ spectra.conj().transpose(0, 2, 1)
+    diagonals = np.einsum("fmm->fm", covariances).real
+    powers = diagonals.mean(axis=1)
+    lagged = np.abs(np.einsum("fmt,fmt->f", spectra[..., 1:], spectra[..., :-1].conj()))
+    turns = array.correction(frequencies_hz)
+    if array.delay_s:
+        turns = turns * np.exp(-2j * np.pi * np.outer(frequencies_hz / sample_rate_hz, lags))
+    scales = (turns / np.abs(turns) / np.sqrt(diagonals + 1e-20)).astype(np.complex64)
+    coherency = covariances * scales[:, :, None] * scales[:, None].conj()
+    clean, tonal = powers > LEAKAGE * powers.max(), lagged > diagonals.sum(axis=1) / 2
+    return Coherence(frequencies_hz[clean], coherency[clean], powers[clean], tonal[clean])
+
+
+class Snippets:
+    """Gathers `frames` consecutive samples whenever it is asked to."""
+
+    def __init__(self, frames: int) -> None:
+        self._frames = frames
+        self._pieces: list[NDArray[Any]] = []
+        self.wait_s = 0.0  # before the next one begins
+
+    def restart(self) -> None:
+        self._pieces = []
+
+    def take(self, hop: NDArray[Any], duration_s: float) -> NDArray[Any] | None:
+        """The snippet, if `hop` (n, M) completes one."""
+        if self.wait_s > 0:
+            self.wait_s -= duration_s
+            return None
+        self._pieces.append(hop[: self._frames].copy())
+        if sum(map(len, self._pieces)) < self._frames:
+            return None
+        snippet, self._pieces = np.concatenate(self._pieces)[: self._frames], []
+        return snippet

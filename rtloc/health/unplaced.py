@@ -1,0 +1,38 @@
+"""Sound that plainly comes from somewhere, and the likely reason why no source accounts for it."""
+
+import numpy as np
+
+from rtloc.health.coherence import Coherence
+from rtloc.health.wiring import COHERENT
+from rtloc.jit import Reals
+
+IN_PHASE = 0.99  # channels that agree this well share an electrical signal, such as hum
+
+
+def unplaced_sound(
+    coherence: Coherence, apart_m: Reals, speed_m_s: float, band_hz: tuple[float, float]
+) -> str | None:
+    """If some bins are far more coherent than sound from all round would be: the likely cause."""
+    first, second = np.triu_indices(len(apart_m), 1)
+    frequencies_hz, pairs = coherence.frequencies_hz, coherence.coherency[:, first, second]
+    diffuse = np.sinc(2 * np.outer(frequencies_hz, apart_m[first, second]) / speed_m_s)
+    excess = np.mean(np.abs(pairs) ** 2 - diffuse**2, axis=1)
+    directed = (excess > COHERENT) & (pairs.real.min(axis=1) < IN_PHASE * np.abs(pairs).min(axis=1))
+    if directed.sum() < 2:
+        return None
+    heard_hz, powers = frequencies_hz[directed], coherence.powers[directed]
+    low_hz, high_hz = heard_hz[
+        np.searchsorted(np.cumsum(powers), np.multiply([0.05, 0.95], powers.sum()))
+    ]
+    heard = f"sound at {low_hz:.0f} to {high_hz:.0f} Hz is heard but not located"
+    if powers[(heard_hz > band_hz[0]) & (heard_hz < band_hz[1])].sum() < powers.sum() / 2:
+        in_khz = band_hz[1] < low_hz < 1000 * band_hz[1] and band_hz[1] < 100
+        remedy = (
+            "--band is in Hz, not kHz"
+            if in_khz
+            else f"give --band {0.9 * low_hz:.0f}:{1.1 * high_hz:.0f}"
+        )
+        return f"{heard}: the band is {band_hz[0]:g} to {band_hz[1]:g} Hz; {remedy}"
+    if coherence.tonal[directed][powers.argmax()]:
+        return f"{heard}: a tone's echoes make a standing wave, which has no bearing"
+    return f"{heard}: it does not fit the array; run `rtloc check`"

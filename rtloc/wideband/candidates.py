@@ -1,0 +1,127 @@
+"""Candidates: each peak, located from its own cells."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rtloc.jit import Integers, Reals, kernel
+from rtloc.wideband.focus import Group, gather
+from rtloc.wideband.grid import Grid
+from rtloc.wideband.refine import Method, refine
+from rtloc.wideband.tuning import Tuning
+from rtloc.wideband.votes import Cells
+
+SLIGHT = 0.15  # of the mean cell's emphasis: such cells cost time, and move nothing
+NARROW = 0.2  # a band under this share of its centre is as one frequency
+CANDIDATE = np.dtype(
+    [
+        ("place", np.float64, 4),  # these three are as in `Fit`, padded with zeros
+        ("scatter", np.float64, 4),
+        ("dilution", np.float64, 4),
+        ("misfit_m", np.float64),
+        ("wavenumber", np.float64),  # the mean, as the cells count towards the place
+        ("strength", np.float64),
+        ("rival", np.float64),  # in cosines, how far off a lobe is that fits about as well; or 0
+        ("power", np.float64),  # of its own cells
+        ("frame", np.float64),  # when its evidence arrived on average,
+        ("first_frame", np.float64),  # when it began,
+        ("fresh", np.float64),  # and the share that is new
+        ("centre_hz", np.float64),
+        ("bandwidth_hz", np.float64),
+    ]
+)
+
+
+class Evidence(NamedTuple):
+    """One detector's peaks, and the N cells that they came from."""
+
+    detector: int
+    cells: Cells
+    slots: Integers  # (N,)
+    owners: Integers  # (N,) the peak that explains each
+    peaks: np.ndarray
+    fresh_frame: int  # cells from this frame on are new
+
+
+@kernel
+def locate_peaks(grid: Grid, tuning: Tuning, method: Method, evidence: Evidence) -> np.ndarray:
+    """A CANDIDATE for each peak."""
+    peaks, floor = evidence.peaks, tuning.refit_floor * grid.floor
+    candidates = np.zeros(len(peaks), CANDIDATE)
+    for k in range(len(peaks)):
+        candidate, peak = candidates[k], peaks[k]
+        slots, weights = _own_cells(evidence, k)
+        group = gather(evidence.cells, slots, weights)
+        fit = refine(method, grid, group, grid.places[peak.place], floor)
+        for d in range(len(fit.place)):
+            candidate.place[d], candidate.scatter[d] = fit.place[d], fit.scatter[d]
+            candidate.dilution[d] = fit.dilution[d]
+        candidate.misfit_m, candidate.strength = fit.misfit_m, peak.strength
+        _time(candidate, evidence, slots, group)
+        _spectrum(candidate, grid, evidence, k)
+        # Only one frequency fits several lobes alike. A band agrees on one of them.
+        narrow = candidate.bandwidth_hz < NARROW * candidate.centre_hz
+        for d in range(3 if narrow and peak.ambiguity > 0.5 else 0):
+            step = grid.cosines[d, peak.rival] - grid.cosines[d, peak.place]
+            candidate.rival = np.hypot(candidate.rival, step)
+    return candidates
+
+
+@kernel
+def _own_cells(evidence: Evidence, k: int) -> tuple[Integers, Reals]:
+    """The slots that should place peak `k`, and their weights.
+
+    A cell that suits another peak as well, on a grating lobe or within its beam, would pull the
+    answer towards that one, so it counts only by its margin.
+    """
+    cells, peaks = evidence.cells, evidence.peaks
+    slots, weights = np.empty(len(evidence.slots), np.int64), np.empty(len(evidence.slots), "f4")
+    emphasis, count, total = np.empty(len(slots)), 0, 0.0
+    for slot in evidence.slots:
+        vote = np.float64(cells.votes[slot, peaks[k].place])
+        if vote:
+            rival, about = 0.0, cells.about[slot]
+            for j in range(len(peaks)):
+                standing = min(3 * peaks[j].strength / peaks[k].strength, 1.0) * (j != k)
+                rival = max(rival, standing * cells.votes[slot, peaks[j].place])
+            slots[count], weights[count] = slot, about.weight * max(1 - rival / vote, 0.03) ** 2
+            emphasis[count] = weights[count] * (about.wavenumber * vote) ** 2
+            total, count = total + emphasis[count], count + 1
+    kept = 0
+    for n in range(count):
+        slots[kept], weights[kept] = slots[n], weights[n]
+        kept += emphasis[n] >= SLIGHT * total / count
+    return slots[:kept], weights[:kept]
+
+
+@kernel
+def _time(candidate: Any, evidence: Evidence, slots: Integers, group: Group) -> None:
+    """When the cells that placed a candidate arrived. They are in order of time."""
+    total = 0.0
+    for n in range(len(slots)):
+        group.emphasis[n] += np.float32(1e-6) * group.weights[n] * group.wavenumbers[n] ** 2
+        total += group.emphasis[n]
+    so_far = 0.0
+    for n, slot in enumerate(slots):
+        frame, share = evidence.cells.about[slot].frame, group.emphasis[n] / total
+        candidate.frame += share * frame
+        candidate.fresh += share * (frame >= evidence.fresh_frame)
+        candidate.wavenumber += share * group.wavenumbers[n]
+        if so_far < 0.1:  # a tenth may be chance
+            candidate.first_frame = frame
+        so_far += share
+
+
+@kernel
+def _spectrum(candidate: Any, grid: Grid, evidence: Evidence, k: int) -> None:
+    """Its cells' power, and the flat band with the same mean and variance of frequency."""
+    power = moment = square = 0.0
+    for n, slot in enumerate(evidence.slots):
+        if evidence.owners[n] == k:
+            about = evidence.cells.about[slot]
+            hz = about.wavenumber * grid.bin_hz / grid.rad_m_per_bin
+            power, moment = power + about.power, moment + about.power * hz
+            square += about.power * hz * hz
+    candidate.power, candidate.centre_hz = power, moment / power
+    variance = max(square / power - candidate.centre_hz**2, 0.0)
+    candidate.bandwidth_hz = np.sqrt(12 * variance + grid.bin_hz**2)

@@ -1,0 +1,94 @@
+"""The trained judge of candidates: whether each is a source, of what kind, and how far out.
+
+Each detector has two small perceptrons on the FEATURES. `rtloc.train.classifier` fits them.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.jit import Reals, kernel
+from rtloc.messages import Kind
+
+# None is noise, an echo or a sidelobe.
+CLASSES: tuple[Kind | None, ...] = (None, "impulse", "varying", "steady")
+
+# What the second perceptron gives. The errors are logarithms of standard deviations.
+ERRORS = np.dtype(
+    [
+        ("shrinkage", np.float32),  # how much too short a flat array's cosines are, from echoes
+        ("scatter", np.float32),  # the next three are radians of phase at each element: at random,
+        ("bearing", np.float32),  # steadily in direction,
+        ("range", np.float32),  # and steadily in range
+        (
+            "elevation",
+            np.float32,
+        ),  # the steady error of a flat array's length, or a solid's third cosine
+    ]
+)
+
+
+class Perceptron(NamedTuple):
+    """Two hidden layers of rectifiers. Each matrix is (inputs + 1, outputs), with the bias last."""
+
+    first: Reals
+    second: Reals
+    third: Reals
+
+
+class Classifier(NamedTuple):
+    """For one detector."""
+
+    classes: Perceptron  # to the logits of CLASSES
+    errors: Perceptron  # to ERRORS
+    threshold: float  # the probability that proves a new source
+
+    def arrays(self, prefix: str) -> dict[str, Reals]:
+        """The fields by name, for the model store."""
+        layers = (*self.classes, *self.errors, np.array(self.threshold))
+        return {f"{prefix}{n}": layer for n, layer in enumerate(layers)}
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Reals], prefix: str) -> "Classifier":
+        """The inverse of `arrays`."""
+        *layers, threshold = (arrays[f"{prefix}{n}"] for n in range(7))
+        return cls(Perceptron(*layers[:3]), Perceptron(*layers[3:]), float(threshold))
+
+    def judge(self, features: np.ndarray) -> tuple[Reals, np.ndarray]:
+        """For N candidates: the probabilities of CLASSES, shape (N, 4), and their ERRORS (N,)."""
+        inputs = features.view(np.float32).reshape(len(features), -1)
+        probabilities = softmax(forward(*self.classes, inputs))
+        return probabilities, forward(*self.errors, inputs).view(ERRORS)[:, 0]
+
+
+@kernel
+def forward(first: Reals, second: Reals, third: Reals, inputs: Reals) -> Reals:
+    return _layer(third, _layer(second, _layer(first, inputs, 0.0), 0.0), -np.inf)
+
+
+@kernel
+def _layer(weights: Reals, inputs: Reals, least: float) -> Reals:
+    outputs = np.empty((len(inputs), weights.shape[1]), np.float32)
+    for n in range(len(inputs)):
+        row = outputs[n]
+        for j in range(len(row)):
+            row[j] = weights[-1, j]
+        for i in range(inputs.shape[1]):
+            for j in range(len(row)):
+                row[j] += inputs[n, i] * weights[i, j]
+        for j in range(len(row)):
+            row[j] = max(row[j], np.float32(least))
+    return outputs
+
+
+@kernel
+def softmax(logits: Reals) -> Reals:
+    probabilities = np.empty(logits.shape)
+    for n in range(len(logits)):
+        for i in range(logits.shape[1]):
+            odds = 0.0
+            for j in range(logits.shape[1]):
+                odds += np.exp(min(np.float64(logits[n, j] - logits[n, i]), 50.0))
+            probabilities[n, i] = 1 / odds
+    return probabilities

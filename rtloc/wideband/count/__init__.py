@@ -1,1 +1,0 @@
-"""Counting from the peaks of the votes."""

@@ -1,1 +1,0 @@
-"""The spectrogram, its cells of direct sound, and their votes."""

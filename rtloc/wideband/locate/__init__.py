@@ -1,1 +1,0 @@
-"""Locating each source from its own cells."""

@@ -1,0 +1,100 @@
+"""From a grid point to a source's place: focus its cells, PCA-MSVR, and a Gauss-Newton step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.array.wavefront import paths_m
+from rtloc.jit import Reals, kernel
+from rtloc.methods.msvr import Regressor
+from rtloc.wideband.focus import Group, focus
+from rtloc.wideband.grid import Grid
+from rtloc.wideband.steps import (
+    PhaseModel,
+    linearise,
+    measured_errors_m,
+    music_errors_m,
+    predicted_errors_m,
+    take_step,
+)
+
+
+class Method(NamedTuple):
+    """How many passes of each kind of step to take, in this order."""
+
+    model: PhaseModel
+    model_passes: int
+    music_passes: int
+    newton_passes: int
+
+
+PASSES = {"auto": (2, 0, 1), "msvr": (2, 0, 0), "music": (0, 3, 0), "search": (0, 0, 3)}
+
+
+def method_for(locator: str, model: PhaseModel | None) -> Method:
+    """The passes of a named locator. Only `music` and `search` need no model."""
+    if model is None:  # never consulted, but it gives the kernels the same types
+        row, square = np.ones(1, np.float32), np.ones((1, 1), np.float32)
+        model = PhaseModel(Regressor(row, square, square, square, row), np.ones((1, 1)))
+    return Method(model, *PASSES[locator])
+
+
+class Fit(NamedTuple):
+    place: Reals  # (D + 1,)
+    scatter: Reals  # (D + 1,) the standard error that the cells' disagreement implies
+    dilution: Reals  # (D + 1,) the standard error for 1 m of error in each element's path
+    misfit_m: float  # the RMS path error that no place explains
+
+
+@kernel
+def refine(method: Method, grid: Grid, group: Group, start: Reals, floor: float) -> Fit:
+    """The group's source, which lies near the place `start`. Steady cells are the voters' alone."""
+    place, only_voters = start.copy(), group.phasors.shape[1] == len(grid.voters)
+    elements_m = grid.voters_m if only_voters else grid.elements_m
+    voters = np.arange(len(grid.voters)) if only_voters else grid.voters
+    for turn in range(method.model_passes + method.music_passes):
+        focus(group, paths_m(elements_m, place), floor)
+        if turn < method.model_passes:
+            errors_m = predicted_errors_m(method.model, group, voters)
+        else:
+            errors_m = music_errors_m(group, voters)
+        jacobian, inverse = linearise(grid.voters_m, place, paths_m(grid.voters_m, place))
+        take_step(place, jacobian, inverse, errors_m, grid.most_rho)
+    for _ in range(max(method.newton_passes, 1)):
+        paths = paths_m(elements_m, place)
+        focus(group, paths, floor)
+        jacobian, inverse = linearise(elements_m, place, paths)
+        errors_m = measured_errors_m(group)
+        # Without refinement, the step is worked out only for the misfit that it leaves.
+        moved = place if method.newton_passes else place.copy()
+        take_step(moved, jacobian, inverse, errors_m, grid.most_rho)
+
+    misfit_m2, dilution = 0.0, np.empty(len(place))
+    for error_m in errors_m:
+        misfit_m2 += error_m**2 / max(len(errors_m) - len(place) - 1, 1)
+    for d in range(len(place)):
+        dilution[d] = np.sqrt(inverse[d, d])
+    return Fit(place, _scatter(group, jacobian, inverse), dilution, np.sqrt(misfit_m2))
+
+
+@kernel
+def _scatter(group: Group, jacobian: Reals, inverse: Reals) -> Reals:
+    """The sandwich estimate: how much the steps that single cells ask for disagree."""
+    emphasis, total = group.emphasis, 1e-20
+    for n in range(len(emphasis)):
+        total += emphasis[n]
+    std = np.empty(len(inverse))
+    for d in range(len(inverse)):
+        steps = np.zeros(len(emphasis), np.float32)
+        for m in range(len(jacobian)):
+            gain = np.float32(0)
+            for j in range(len(inverse)):
+                gain += np.float32(inverse[d, j] * jacobian[m, j])
+            for n in range(len(steps)):
+                steps[n] += gain * group.turned[1, m, n]
+        square = np.float32(0)
+        for n in range(len(steps)):
+            pull = emphasis[n] * steps[n] / group.wavenumbers[n] / np.float32(total)
+            square += pull * pull
+        std[d] = np.sqrt(square)
+    return std

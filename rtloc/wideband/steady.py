@@ -1,0 +1,193 @@
+"""Steady sources: the waves in the background's covariance.
+
+Each bin's principal eigenvector, after whitening by a diffuse field, is a cell that votes like any
+other. CLEAN-SC (Sijtsma, 2007) then removes all that is coherent with the peak's beam, its echoes
+included, and the bins vote again. So a source that wins no cell is found beneath the others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.jit import Integers, Reals, kernel
+from rtloc.wideband.background import Background
+from rtloc.wideband.grid import Grid
+from rtloc.wideband.peaks import UNEXPLAINED, explain_away
+from rtloc.wideband.stft import leakage, reassigned
+from rtloc.wideband.tuning import Tuning
+from rtloc.wideband.votes import Cells, Whitener, cast, phase_transform, tally
+
+POWER_ITERATIONS = 4
+FULL_BIN = 4.0  # the weight of a bin that holds one wave and nothing else
+
+
+class Steady(NamedTuple):
+    """K bins. Matrices and vectors have their real and imaginary parts on the first axis."""
+
+    whitener: Whitener  # for a diffuse field alone
+    inverse: Reals  # (2, V, V, K) its Q⁻¹, with bins last so that loops over them vectorise
+    voting: Cells  # slot k holds bin k's eigenvector
+    waves: Cells  # slot K × peak + k holds what that peak's beam hears in bin k
+
+
+@kernel
+def find_waves(
+    steady: Steady, grid: Grid, tuning: Tuning, background: Background, peaks: np.ndarray
+) -> tuple[int, Integers]:
+    """Fill `peaks` and `steady.waves`. Returns their number, and the owner of each slot."""
+    residual, bins, voting = background.covariance.copy(), len(background.power), steady.voting
+    powers = np.empty(bins + 2, np.float32)
+    for k in range(bins + 2):
+        powers[k] = background.power[min(max(k - 1, 0), bins - 1)]
+    leaked = leakage(powers)
+    for k in range(bins):
+        about = voting.about[k]
+        about.bin, about.weight = k, 0.0
+        about.wavenumber = grid.rad_m_per_bin * (grid.first_bin + reassigned(powers, k + 1) - 1)
+    for p in range(len(voting.histogram)):
+        voting.histogram[p] = 0
+
+    slots, changed = np.arange(bins), np.zeros(bins, np.int64)
+    owners = np.full(bins * len(peaks), UNEXPLAINED)
+    for found in range(len(peaks)):
+        noise = _vote(steady, grid, tuning, background, residual, leaked[1:], changed)
+        if explain_away(grid, tuning, voting, slots, changed, peaks, found, found + 1) == found:
+            return found, owners
+        _clean(steady, grid, residual, noise, peaks[found].place, changed, bins * found)
+        for k in range(bins):
+            owners[bins * found + k] = changed[k]
+    return len(peaks), owners
+
+
+@kernel
+def _vote(
+    steady: Steady,
+    grid: Grid,
+    tuning: Tuning,
+    background: Background,
+    residual: Reals,
+    leaked: Reals,
+    changed: Integers,
+) -> Reals:
+    """Let each bin that has changed vote anew. Returns each one's noise, as a multiple of Q."""
+    size, bins, cells = residual.shape[1], residual.shape[3], steady.voting
+    wave, beam = np.empty((2, size, bins), np.float32), np.empty((2, size, bins), np.float32)
+    for part in range(2):  # a column of the covariance is already near its eigenvector
+        for i in range(size):
+            for k in range(bins):
+                wave[part, i, k] = residual[part, i, 0, k] + residual[part, i, size // 2, k] / 2
+    for _ in range(POWER_ITERATIONS):
+        _multiply(steady.inverse, wave, beam)
+        _scale(beam, _inner(beam, wave))
+        _multiply(residual, beam, wave)
+    largest, noise = _inner(beam, wave), np.zeros(bins, np.float32)
+    for i in range(size):
+        for j in range(size):
+            for part in range(2):
+                for k in range(bins):
+                    noise[k] += steady.inverse[part, i, j, k] * residual[part, i, j, k]
+    x, work = np.empty(size, np.complex64), np.empty((2, len(grid.places)), np.float32)
+    for k in range(bins):
+        trace, noise[k] = noise[k], max(noise[k] - largest[k], 0) / (size - 1)
+        if changed[k] == UNEXPLAINED:
+            continue
+        about, energy = cells.about[k], 0.0
+        tally(cells.histogram, cells.votes[k], -about.weight)
+        for v in range(size):
+            x[v] = complex(wave[0, v, k], wave[1, v, k])
+            energy += x[v].real ** 2 + x[v].imag ** 2
+        about.power = energy / size / (largest[k] + 1e-20) * background.power[k]
+        about.snr = np.log(1 + largest[k] / (noise[k] + 1e-4 * largest[k] + 1e-20))
+        share = (largest[k] - noise[k]) / trace if about.power > leaked[k] / 4 else 0.0
+        about.weight = FULL_BIN * share * grid.resolution[k]
+        if about.weight > tuning.least_weight:
+            cast(cells, k, x, grid, steady.whitener, work)
+        else:
+            about.weight = 0.0
+            for p in range(len(grid.places)):
+                cells.votes[k, p] = 0
+    return noise
+
+
+@kernel
+def _clean(
+    steady: Steady,
+    grid: Grid,
+    residual: Reals,
+    noise: Reals,
+    place: int,
+    owners: Integers,
+    first_slot: int,
+) -> None:
+    """In the bins that voted for `place`:  h = R w,  R −= h hᴴ / wᴴh,  with w = Q⁻¹ a.
+
+    h, less the noise's part in it, is the source's wave, and is kept as a cell.
+    """
+    size, bins = residual.shape[1], residual.shape[3]
+    ideal = np.empty((2, size, bins), np.float32)
+    beam, wave = np.empty_like(ideal), np.empty_like(ideal)
+    for k in range(bins):
+        for v in range(size):
+            ideal[0, v, k] = grid.steering[k, v, 0, place]
+            ideal[1, v, k] = -grid.steering[k, v, 1, place]
+    _multiply(steady.inverse, ideal, beam)
+    _multiply(residual, beam, wave)
+    heard, x = _inner(beam, wave), np.empty(size, np.complex64)
+    for k in range(bins):
+        if owners[k] == UNEXPLAINED:
+            heard[k] = 1e30
+            continue
+        for v in range(size):
+            real, imag = wave[0, v, k], wave[1, v, k]
+            x[v] = complex(real - noise[k] * ideal[0, v, k], imag - noise[k] * ideal[1, v, k])
+        slot = first_slot + k
+        phase_transform(x, steady.waves.phasors[slot])
+        steady.waves.about[slot] = steady.voting.about[k]
+        for p in range(len(grid.places)):
+            steady.waves.votes[slot, p] = 0
+        steady.waves.votes[slot, place] = steady.voting.votes[k, place]
+    _scale(wave, heard)
+    for i in range(size):
+        for j in range(size):
+            a, b, c, d = wave[0, i], wave[1, i], wave[0, j], wave[1, j]
+            for k in range(bins):
+                residual[0, i, j, k] -= a[k] * c[k] + b[k] * d[k]
+            for k in range(bins):
+                residual[1, i, j, k] -= b[k] * c[k] - a[k] * d[k]
+
+
+@kernel
+def _multiply(matrices: Reals, vectors: Reals, products: Reals) -> None:
+    size, bins = vectors.shape[1], vectors.shape[2]
+    for i in range(size):
+        real, imag = products[0, i], products[1, i]
+        for k in range(bins):
+            real[k] = imag[k] = 0
+        for j in range(size):
+            a, b, c, d = matrices[0, i, j], matrices[1, i, j], vectors[0, j], vectors[1, j]
+            for k in range(bins):
+                real[k] += a[k] * c[k] - b[k] * d[k]
+            for k in range(bins):
+                imag[k] += a[k] * d[k] + b[k] * c[k]
+
+
+@kernel
+def _inner(first: Reals, second: Reals) -> Reals:
+    """The real part of firstᴴ second, in each bin."""
+    products = np.zeros(first.shape[2], np.float32)
+    for part in range(2):
+        for v in range(first.shape[1]):
+            for k in range(len(products)):
+                products[k] += first[part, v, k] * second[part, v, k]
+    return products
+
+
+@kernel
+def _scale(vectors: Reals, squares: Reals) -> None:
+    """Divide each bin's vector by the root of its square."""
+    for k in range(len(squares)):
+        squares[k] = np.float32(1) / np.sqrt(max(squares[k], np.float32(1e-20)))
+    for part in range(2):
+        for v in range(vectors.shape[1]):
+            for k in range(len(squares)):
+                vectors[part, v, k] *= squares[k]

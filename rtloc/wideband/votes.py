@@ -1,0 +1,182 @@
+"""Time-frequency cells, and their votes for the places of the grid.
+
+A cell x is compared with each place's steering vector a by the adaptive coherence estimator (Kraut
+and Scharf), which is steered response power after whitening by the interference Q:
+
+    match = |aᴴ Q⁻¹ x|² / (aᴴ Q⁻¹ a · xᴴ Q⁻¹ x),    vote = max(match − floor, 0) / (1 − floor)
+
+Whatever Q describes then matches no place better than another, be it a fan or a room's echoes. A
+cell votes for every place that it matches, so a grating lobe takes nothing from the true one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.methods.algebra import invert
+from rtloc.wideband.grid import Grid
+from rtloc.wideband.tuning import Tuning
+
+# Votes and weights are tallied as integers, so that a sliding histogram is exact and cannot drift.
+FULL_VOTE, FULL_WEIGHT = 127, 64
+UNIT = FULL_VOTE * FULL_WEIGHT  # in a histogram, one cell of weight 1 that matches perfectly
+_NO_VOTE, _FULL_VOTE = np.int32(0), np.int32(FULL_VOTE)
+
+CELL = np.dtype(
+    [
+        ("frame", np.int64),
+        ("bin", np.int32),  # from the band's first
+        ("wavenumber", np.float32),  # in rad/m
+        ("weight", np.float32),  # how likely and how precise its direction is
+        ("power", np.float32),  # the mean over elements
+        ("snr", np.float32),  # the logarithm of its power over the background's
+        ("chance", np.float32),  # its mean vote over all places,
+        ("variance", np.float32),  # and the variance of its votes
+    ],
+    align=True,
+)
+
+
+class Cells(NamedTuple):
+    """A ring of C cells, C being a power of two: cell number n is in slot n & (C − 1)."""
+
+    about: np.ndarray  # (C,) of CELL
+    phasors: Complexes  # (C, M) of unit magnitude: the phase transform
+    votes: Integers  # (C, P) from 0 to FULL_VOTE
+    histogram: Integers  # (P,) Σ weight × vote, in UNITs
+
+    @classmethod
+    def empty(cls, at_least: int, elements: int, grid: Grid) -> "Cells":
+        size, places = 1 << (at_least - 1).bit_length(), len(grid.places)
+        phasors, votes = np.zeros((size, elements), np.complex64), np.zeros((size, places), "u1")
+        return cls(np.zeros(size, CELL), phasors, votes, np.zeros(places, np.int32))
+
+
+class Whitener(NamedTuple):
+    """For each of K bins. One is worked out only when a cell needs it."""
+
+    inverse: Complexes  # (K, V, V) Q⁻¹
+    norms: Reals  # (K, P) 1 / aᴴ Q⁻¹ a
+    expected: Reals  # (K,) the mean of xᴴ Q⁻¹ x in the background
+    made: Integers  # (2, K) the frames at which `inverse` and `norms` were worked out
+
+    @classmethod
+    def empty(cls, grid: Grid) -> "Whitener":
+        bins, voters, _, places = grid.steering.shape
+        inverse = np.zeros((bins, voters, voters), np.complex64)
+        norms, made = np.zeros((bins, places), np.float32), np.zeros((2, bins), np.int64)
+        return cls(inverse, norms, np.zeros(bins, np.float32), made)
+
+
+@kernel
+def prepare(whitener: Whitener, grid: Grid, tuning: Tuning, background: Reals, k: int) -> None:
+    """Work out bin `k` for Q = background + diffuse × Γ + loading × I, with Γ = sinc(k d).
+
+    `background` is a covariance, shape (2, V, V, K).
+    """
+    size = len(grid.voters)
+    wavenumber, positions_m = grid.rad_m_per_bin * (grid.first_bin + k), grid.voters_m
+    inverse = np.empty((size, size), np.complex128)
+    for i in range(size):
+        for j in range(size):
+            square_m2 = 0.0
+            for d in range(3):
+                square_m2 += (positions_m[i, d] - positions_m[j, d]) ** 2
+            phase = wavenumber * np.sqrt(square_m2) + 1e-9
+            assumed = tuning.diffuse * np.sin(phase) / phase + tuning.loading * (i == j)
+            inverse[i, j] = complex(background[0, i, j, k] + assumed, background[1, i, j, k])
+    invert(inverse)
+    expected = 0.0
+    for i in range(size):
+        for j in range(size):
+            whitener.inverse[k, i, j] = inverse[i, j]
+            expected += inverse[i, j].real * background[0, i, j, k]
+            expected += inverse[i, j].imag * background[1, i, j, k]
+    whitener.expected[k] = expected
+
+
+@kernel
+def whitened_power(inverse: Complexes, x: Complexes) -> np.float32:
+    """xᴴ Q⁻¹ x."""
+    power = np.float32(0)
+    for i in range(len(x)):
+        y = np.float32(0.5) * inverse[i, i] * x[i]
+        for j in range(i):
+            y += inverse[i, j] * x[j]
+        power += y.real * x[i].real + y.imag * x[i].imag
+    return 2 * power
+
+
+@kernel
+def normalise(whitener: Whitener, grid: Grid, k: int) -> None:
+    """Work out bin `k`'s norms from its inverse."""
+    inverse, norms, table = whitener.inverse[k], whitener.norms[k], grid.steering[k]
+    size, places = len(inverse), len(norms)
+    for p in range(places):
+        norms[p] = 0
+    for i in range(size):
+        for j in range(i + 1):
+            twice = np.float32(1 + (i != j))
+            real, imag = twice * inverse[i, j].real, twice * inverse[i, j].imag
+            for p in range(places):
+                a, b, c, d = table[i, 0, p], table[i, 1, p], table[j, 0, p], table[j, 1, p]
+                norms[p] += real * (a * c + b * d) - imag * (b * c - a * d)
+    for p in range(places):
+        norms[p] = np.float32(1) / norms[p]
+
+
+@kernel
+def cast(
+    cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener, work: Reals
+) -> None:
+    """Cast the votes of the cell in `slot`, whose voters hold `x` (V,). `work` is (2, P)."""
+    about, votes, size = cells.about[slot], cells.votes[slot], len(x)
+    table, inverse, real, imag = (
+        grid.steering[about.bin],
+        whitener.inverse[about.bin],
+        work[0],
+        work[1],
+    )
+    for p in range(len(real)):
+        real[p] = imag[p] = 0
+    energy = np.float32(1e-20)
+    for v in range(0, size, 2):  # two at a time halves the traffic to the sums
+        w, y, z = min(v + 1, size - 1), np.complex64(0), np.complex64(0)
+        for j in range(size):
+            y += inverse[v, j] * x[j]
+            z += inverse[w, j] * x[j]
+        z = z if w > v else np.complex64(0)
+        energy += (y * x[v].conjugate() + z * x[w].conjugate()).real
+        for p in range(len(real)):
+            a, b, c, d = table[v, 0, p], table[v, 1, p], table[w, 0, p], table[w, 1, p]
+            real[p] += y.real * a - y.imag * b + z.real * c - z.imag * d
+            imag[p] += y.real * b + y.imag * a + z.real * d + z.imag * c
+    norms, gain = whitener.norms[about.bin], FULL_VOTE / (1 - grid.floor)
+    scale, shift = np.float32(gain / energy), np.float32(0.5 - gain * grid.floor)
+    for p in range(len(votes)):
+        power = (real[p] * real[p] + imag[p] * imag[p]) * norms[p]
+        votes[p] = min(max(np.int32(power * scale + shift), _NO_VOTE), _FULL_VOTE)
+    total = square = np.float32(0)
+    for p in range(len(votes)):
+        vote = np.float32(votes[p])
+        total, square = total + vote, square + vote * vote
+    about.chance = total / (FULL_VOTE * len(votes))
+    about.variance = max(square / (FULL_VOTE**2 * len(votes)) - about.chance**2, 0.0)
+    tally(cells.histogram, votes, about.weight)
+
+
+@kernel
+def tally(histogram: Integers, votes: Integers, weight: float) -> None:
+    """Add one cell's votes, or with a negative weight take them out again."""
+    whole = np.int32(weight * FULL_WEIGHT)
+    for p in range(len(histogram)):
+        histogram[p] += whole * np.int32(votes[p])
+
+
+@kernel
+def phase_transform(values: Complexes, phasors: Complexes) -> None:
+    for m in range(len(values)):
+        square = values[m].real * values[m].real + values[m].imag * values[m].imag
+        scale = np.float32(1) / np.sqrt(square) if square > 0 else np.float32(0)
+        phasors[m] = complex(values[m].real * scale, values[m].imag * scale)
