@@ -12,6 +12,8 @@ from tests.soundcard import VirtualCard, needs_sound_card
 from tests.takes import ARRAY
 from tools.heimdall import Server, circle_samples, frame
 
+ONLY_BEARING = "#sources tr:only-child td:nth-child(2)"
+
 
 @pytest.fixture
 def http():
@@ -31,14 +33,14 @@ def all_see(chromium, firefox, http):
 
 def test_a_finite_scene_ends_calmly_and_its_page_stays(all_see, http, tmp_path):
     scene = tmp_path / "brief.toml"
-    scene.write_text('duration_s = 1\n[[source]]\ntheta_deg = 20\nrange_m = 1\nsignal = "noise"')
+    scene.write_text('duration_s = 1\n[[source]]\ntheta_deg = 20.5\nrange_m = 1\nsignal = "noise"')
     with Daemon("run", f"sim:{scene}", "--array", ARRAY, "--view", "--http", http) as daemon:
         daemon.state("ended")
         eventually(lambda: "until Ctrl-C" in daemon.stderr)
         time.sleep(2.5)  # a daemon that is silent for so long is otherwise gone
         all_see("#state", "Ended", afresh=True)
         all_see("#alarm", None)
-        all_see("#sources", "#1")
+        all_see(ONLY_BEARING, "20.")
         all_see("#truth-key", "truth")
         all_see("#strengths-title", "Vote peaks")
         assert daemon.stop(signal.SIGINT) == 0
@@ -64,14 +66,12 @@ def test_a_radio_is_retuned(all_see, http):
             time.sleep(0.2)
             yield frame(heard, counter=counter, carrier_hz=carrier_hz, rate_hz=40_000)
 
-    heard, carrier_hz = circle_samples([30], 8000, seed=1), 433_000_000
+    heard, carrier_hz = circle_samples([30.5], 8000, seed=1), 433_000_000
     options = "--array", CIRCLE, "--locator", "music", "--view", "--http", http
     with Server(frames()) as server, Daemon("run", server.url, *options) as daemon:
-        first = daemon.next("estimate", lambda estimate: estimate["count"])["sources"][0]["id"]
+        daemon.next("estimate", lambda estimate: estimate["count"])
         all_see("#frequency", "433 MHz", afresh=True)
-        all_see("#sources", f"#{first} ")
-        heard, carrier_hz = circle_samples([-60], 8000, seed=2), 434_000_000
-        retuned = daemon.next("estimate", lambda e: e["count"] and e["frequency_hz"] == 434e6)
+        all_see(ONLY_BEARING, "−30.")
+        heard, carrier_hz = circle_samples([-60.5], 8000, seed=2), 434_000_000
         all_see("#frequency", "434 MHz")
-        all_see("#sources tr:only-child", f"#{retuned['sources'][0]['id']} ")
-        assert retuned["sources"][0]["id"] != first
+        all_see(ONLY_BEARING, "60.")

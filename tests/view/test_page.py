@@ -92,16 +92,20 @@ def test_every_loss_is_unmistakable(chromium, stage):
     chromium.sees("#alarm", "Disconnected")
 
 
-def test_a_restart_shows_its_progress_and_nothing_of_the_old_run(tab, stage):
+def test_a_restart_shows_its_progress_and_nothing_of_the_old_run(chromium, stage):
     stage.say("estimate", estimate(1.0, source(3, 40.0, 1.0)))
-    tab.open(stage.url)
-    tab.sees("#sources", "#3")
+    chromium.open(stage.url)
+    chromium.sees("#sources", "#3")
     stage.standing = {"status": status(run=1, counter="aic")}
-    tab.sees("#counter", "aic")
-    assert (tab.text("#sources"), tab.inked("plan"), tab.inked("history")) == ("", [], [])
+    chromium.sees("#counter", "aic")
+    assert (chromium.text("#sources"), chromium.inked("plan"), chromium.inked("history")) == (
+        "",
+        [],
+        [],
+    )
     stage.standing = {"status": status("starting", run=2, detail="training", progress=0.4)}
-    tab.sees("#alarm", "Starting training")
-    assert tab.text("#state") == "STARTING 40%"
+    chromium.sees("#alarm", "Starting training")
+    assert chromium.text("#state") == "STARTING 40%"
 
 
 def test_the_spectrum_of_a_turned_line_has_its_peak_on_the_marker(chromium, stage):
@@ -119,21 +123,21 @@ def test_the_spectrum_of_a_turned_line_has_its_peak_on_the_marker(chromium, stag
     assert not (np.abs(curve[:, 0]) < 40).any()  # nothing is drawn behind the line
 
 
-def test_a_board_shows_elevation_kinds_and_labels_and_an_impulse_lingers(tab, stage):
+def test_a_board_shows_elevation_kinds_and_labels_and_an_impulse_lingers(chromium, stage):
     fan = source(1, 90.0, elevation_deg=45.0, elevation_std_deg=3.0, kind="steady", label="fan")
     clap = source(2, -90.0, elevation_deg=0.0, kind="impulse")
     stage.stand(scene=BOARD)
     stage.say("estimate", estimate(1.0, fan, clap), estimate(3.0, fan, unplaced=True))
-    tab.open(stage.url)
-    tab.sees("#sources", "fan steady 90.0° ±0.5 45° ±3 ≥ 2.00 m −30 dB #2 impulse, 2 s ago")
-    assert (tab.text("#plan-title"), tab.text("#count")) == ("BEARINGS", "1")
-    assert tab.text("#unplaced")
-    assert min(x for x, _ in tab.inked("plan")) > 50
-    assert tab.inked("history", "--source-1")
+    chromium.open(stage.url)
+    chromium.sees("#sources", "fan steady 90.0° ±0.5 45° ±3 ≥ 2.00 m −30 dB #2 impulse, 2 s ago")
+    assert (chromium.text("#plan-title"), chromium.text("#count")) == ("BEARINGS", "1")
+    assert chromium.text("#unplaced")
+    assert min(x for x, _ in chromium.inked("plan")) > 50
+    assert chromium.inked("history", "--source-1")
     stage.say("estimate", estimate(6.0, replace(fan, id=3)))
-    tab.wait(lambda: tab.text("#sources"), lambda text: "impulse" not in text)
-    assert tab.inked("plan")  # the label has kept its colour
-    assert tab.text("#unplaced") is None
+    chromium.wait(lambda: chromium.text("#sources"), lambda text: "impulse" not in text)
+    assert chromium.inked("plan")  # the label has kept its colour
+    assert chromium.text("#unplaced") is None
 
 
 def test_a_phone_shows_every_source_and_a_notice_moves_nothing(chromium, stage):
@@ -154,17 +158,17 @@ def test_a_phone_shows_every_source_and_a_notice_moves_nothing(chromium, stage):
         assert chromium.run("() => document.documentElement.scrollWidth") == width
 
 
-def test_names_stay_text_and_nothing_comes_from_elsewhere(tab, stage):
+def test_names_stay_text_and_nothing_comes_from_elsewhere(chromium, stage):
     head = HEAD | {"stream": MARKUP}
     stage.standing = {
         "status": status(**head, detail=MARKUP),
         "estimate": estimate(1.0, source(1, 0.0, label=MARKUP), **head),
         "truth": head | {"time_s": "not a number"},
     }
-    tab.open(stage.url)
+    chromium.open(stage.url)
     for selector in ("#stream", "#notice", "#sources"):
-        tab.sees(selector, MARKUP)
-    fetched = tab.run("() => performance.getEntriesByType('resource').map(({ name }) => name)")
+        chromium.sees(selector, MARKUP)
+    fetched = chromium.run("() => performance.getEntriesByType('resource').map(({ name }) => name)")
     assert fetched
     assert all(url.startswith(stage.url) and not url.endswith("/x") for url in fetched)
 
@@ -212,7 +216,7 @@ def test_stations_have_their_bearings_colours_in_the_spectrum(tab, stage):
 def test_a_site_shows_its_arrays_and_places(tab, stage):
     stage.standing = {"status": status(health=()), **site(1.0, label="Ana")}
     tab.open(stage.url)
-    tab.sees("#sources", "Ana 3.00, 1.00 m ±0.20 desk #2 – –")  # noqa: RUF001
+    tab.sees("#sources", "Ana 3.00, 1.00 m ±0.20 1 desk #2 – –")  # noqa: RUF001
     assert tab.text("#arrays") == f"desk hears 1 {MARKUP} hears 1"
     x, y = np.median(tab.inked("plan"), axis=0)
     assert x > 100  # the map's lower right corner
