@@ -25,6 +25,15 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first call, and keep the machine code on disk where possible."""
-    compiled: Any = numba.njit(**_OPTIONS)(function)
+    return _compiled(function, allocates=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that neither makes nor returns an array, and so need not count references."""
+    return _compiled(function, allocates=False)
+
+
+def _compiled(function: Function, allocates: bool) -> Function:
+    compiled: Any = numba.njit(**_OPTIONS, _nrt=allocates)(function)
     keep_on_disk(compiled)
     return compiled
