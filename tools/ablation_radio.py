@@ -37,9 +37,10 @@ def variants():
     in_python = patch.object(counter, "areg_counts", auto.areg_counts.py_func)
     always_one = patch.object(auto, "areg", lambda *_: 1)
     first_only = patch.object(counter.EigenvalueCounter, "counts", _first_of_counts)
+    no_more = patch.object(counter.EigenvalueCounter, "is_open", False)
     yield "Default", {}, []
     yield "AREG always answers 1", {}, [in_python, always_one]
-    yield "AREG's first gap only", {}, [first_only]
+    yield "AREG's first gap only", {}, [first_only, no_more]
     for method in ("areg", "tgane", "mdl"):
         yield f"`--counter {method}`", {"counter": method}, []
     yield "No PCA-MSVR: search", {}, [patch.object(NarrowbandLocator, "fit", _without_model)]
@@ -56,13 +57,13 @@ def _without_model(self, *arguments, fit=NarrowbandLocator.fit):
     return fit(self, *arguments)
 
 
-def _model_alone(self, region, eigen, count, snapshots, fit=NarrowbandLocator.fit):
+def _model_alone(self, region, eigen, count, snapshots, is_trial, fit=NarrowbandLocator.fit):
     """With no test and no refinement. More sources than it was trained for are searched for."""
     if count not in self.predictors:
-        return fit(self, region, eigen, count, snapshots)
+        return fit(self, region, eigen, count, snapshots, is_trial)
     subspace = locator.signal_subspace(*eigen, count, snapshots)
     places = locator.predict_places(region, self.predictors[count], subspace.signal)
-    return locator._unrefined(region, subspace, places)
+    return locator._in_metres(region, locator._unrefined(region, subspace, places))
 
 
 @contextmanager
@@ -122,7 +123,9 @@ def stages(sets):
         if name == "Default":
             shares = " | ".join(f"{1 - row['searched']:.0%}" for row in rows)
             print(f"| Its fits that PCA-MSVR starts, with no search | {shares} | |")
-    plain = [scored(scenes, replace(one, model=None), tally) for scenes, one, tally in sets.values()]
+    plain = [
+        scored(scenes, replace(one, model=None), tally) for scenes, one, tally in sets.values()
+    ]
     _print_row("Nothing learnt", plain, "")
 
 
@@ -132,7 +135,9 @@ def _print_row(name, rows, last):
 
 
 def acceptance(rng):
-    print(f"\nFar sources 15° or more apart, at 10 dB, with errors of {GAIN_ERROR_DB:g} dB ", end="")
+    print(
+        f"\nFar sources 15° or more apart, at 10 dB, with errors of {GAIN_ERROR_DB:g} dB ", end=""
+    )
     print(f"and {PHASE_ERROR_DEG:g}° drawn afresh for each of {FITS} fits.\n")
     print("| Array | Sources | Accepted | Median error | Over 10° | By search | Over 10° |")
     print("|---" * 7 + "|")

@@ -20,8 +20,8 @@ from rtloc.jit import Integers
 LEAST_FOR_TONES = 6  # with fewer microphones, some rewiring fits a tone's echoes by chance
 NO_SOURCE = (
     "no source was heard: the channels share nothing that comes from one place, so they cannot be "
-    "compared. Repeat with speech, music or a transmitter near the array; if there was one, "
-    "every channel carries only noise"
+    "compared. Repeat with speech or music near the array, or a transmitter off the centre "
+    "frequency; if there was one, every channel carries only noise"
 )
 
 
@@ -137,7 +137,7 @@ def _check_wave(
     evidence: Delays | Phases | None
     if wording.wavelength_m:
         heard_by = wording.array.subset(wording.elements.tolist())
-        delay_s = lags / wording.rate_hz + (heard_by.delay_s or 0)
+        delay_s = tuple(lags / wording.rate_hz + (heard_by.delay_s or 0))
         evidence = Phases.of_stations(excerpt.bands(replace(heard_by, delay_s=delay_s)), speed_m_s)
     elif signals.is_diffuse(cells, positions_m, speed_m_s):
         evidence = None

@@ -19,7 +19,7 @@ from rtloc.narrowband.locate.grid import Grids
 from rtloc.narrowband.locate.learnt import Survey, learnt_region
 from rtloc.narrowband.locate.noise import with_even_noise
 from rtloc.narrowband.locate.refine import FIXED_RANGE, ON_RIM
-from rtloc.narrowband.locate.region import Learnt, Region
+from rtloc.narrowband.locate.region import Region
 from rtloc.narrowband.locate.search import Search
 from rtloc.narrowband.locate.subspace import signal_subspace
 from rtloc.track.report import Z_90
@@ -110,10 +110,11 @@ def learn(array: Array, measurements: list[Measurement]) -> Outcome:
     folds = KFold(min(FOLDS, len(waves)), shuffle=True, random_state=0)
     for taught, held in steps(list(folds.split(waves))):
         region = learnt_region(array, corrected(array, survey.taking(taught)))
+        assert region.learnt
         only_gains = region.learnt._replace(weights=np.zeros_like(region.learnt.weights))
         found[0, held] = _located(region, waves[held], ranged)
         found[1, held] = _located(region._replace(learnt=only_gains), waves[held], ranged)
-    ideal = region._replace(learnt=Learnt.nothing(len(array), region.dims))
+    ideal = region._replace(learnt=None)
     learnt, untaught, plain = (
         _errors(array, survey, places, region)
         for places in (*found, _located(ideal, waves, ranged))

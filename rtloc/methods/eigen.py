@@ -5,6 +5,8 @@ to compile. This is the same method: Householder reflections to a real tridiagon
 implicitly shifted QR steps (Golub and Van Loan, "Matrix Computations", 8.3).
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rtloc.jit import Complexes, Reals, kernel
@@ -14,12 +16,17 @@ NEGLIGIBLE = 1e-15  # beside a trace of 1
 MAX_STEPS = 30  # for each eigenvalue; two are usual
 
 
-def decompose(matrix: Complexes) -> tuple[Reals, Complexes]:
-    """The rising eigenvalues, and the eigenvectors as columns, by whichever solver is faster."""
+class Eigen(NamedTuple):
+    values: Reals  # (M,), rising
+    vectors: Complexes  # (M, M), as columns
+
+
+def decompose(matrix: Complexes) -> Eigen:
+    """By whichever solver is faster."""
     if len(matrix) < LAPACK_FROM:
-        return eigenpairs(matrix, len(matrix))
+        return Eigen(*eigenpairs(matrix, len(matrix)))
     values, vectors = np.linalg.eigh(matrix)
-    return values, np.ascontiguousarray(vectors)
+    return Eigen(values, np.ascontiguousarray(vectors))
 
 
 def eigenvalues(matrix: Complexes) -> Reals:

@@ -65,6 +65,15 @@ class BandChain:
     def is_saturated(self) -> bool:
         return len(self._bands) > MAX_STATIONS
 
+    @property
+    def hides_carrier(self) -> bool:
+        return self._carrier.is_in_doubt
+
+    @property
+    def unplaced(self) -> bool:
+        is_crowded = any(finding.crowding for finding in self.findings)
+        return is_crowded or self.is_saturated or self.hides_carrier
+
     def reset(self) -> None:
         self._time_s = self._began_s = 0.0
         self._bands: list[Band] = []
@@ -81,6 +90,7 @@ class BandChain:
 
     def update(self, samples: NDArray[Any]) -> list[Fix]:
         self._time_s += len(samples) / self._rate_hz
+        self._carrier.is_in_doubt = False
         self._bands = bands = self.front.update(samples, self._carrier)
         least = -1.0
         if len(bands) > MAX_STATIONS:

@@ -7,8 +7,9 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.jit import Reals
-from rtloc.methods.eigen import decompose
-from rtloc.narrowband.count.counter import EigenvalueCounter
+from rtloc.methods.eigen import Eigen, decompose
+from rtloc.narrowband.count.auto import has_one_more
+from rtloc.narrowband.count.counter import QUANTILE, EigenvalueCounter
 from rtloc.narrowband.count.echoes import are_sources
 from rtloc.narrowband.count.presence import ONE_IN_100, exceeds_noise
 from rtloc.narrowband.crowding import Crowding, crowding
@@ -16,7 +17,7 @@ from rtloc.narrowband.emission import Emissions, emissions, spectral_moments, ze
 from rtloc.narrowband.front.band import Band
 from rtloc.narrowband.locate.dispersion import count_distinct, dispersion, refit
 from rtloc.narrowband.locate.learnt import LearntLocator
-from rtloc.narrowband.locate.locator import Eigen, NarrowbandLocator
+from rtloc.narrowband.locate.locator import NarrowbandLocator
 from rtloc.narrowband.locate.noise import with_even_noise
 from rtloc.narrowband.locate.region import Region
 from rtloc.narrowband.locate.response import response
@@ -80,12 +81,15 @@ class BandEstimator:
     def estimate(self, band: Band, time_s: float) -> Finding | None:
         """None if the band holds only noise."""
         eigen = decompose(band.covariance)
-        counts = self._counter.counts(band.covariance, eigen[0], band.snapshots)
+        counts = self._counter.counts(band.covariance, eigen.values, band.snapshots)
         if not counts:
             return None
+        evened = {counts[-1]: _evened(band, eigen, counts[-1])}
+        if self._counter.is_open and _has_one_more(band, eigen, evened[counts[-1]], counts[-1]):
+            counts.append(counts[-1] + 1)
         locator = self.locator_at(band.centre_hz)
         region = locator.region.at(self._speed_m_s / band.centre_hz)
-        fit = self._greatest_confirmed(band, region, eigen, counts, time_s)
+        fit = self._greatest_confirmed(band, region, eigen, evened, counts, time_s)
         crowded = (
             None if self._settings.sources else crowding(band, eigen, counts, fit.located.waves)
         )
@@ -93,19 +97,27 @@ class BandEstimator:
         is_untaught = self._learnt is not None
         if isinstance(locator, LearntLocator):
             located, is_untaught = locator.with_doubts(located, band.centre_hz)
-        return Finding(band, eigen[0], counts, located, emitted, locator, crowded, is_untaught)
+        return Finding(band, eigen.values, counts, located, emitted, locator, crowded, is_untaught)
 
     def _greatest_confirmed(
-        self, band: Band, region: Region, eigen: Eigen, counts: list[int], time_s: float
+        self,
+        band: Band,
+        region: Region,
+        eigen: Eigen,
+        evened: dict[int, Eigen],
+        counts: list[int],
+        time_s: float,
     ) -> Fit:
+        """`evened` holds the decompositions with even noise that are known, by count."""
         sure, *possible = counts[: 1 + MOST_TRIALS]
         if possible and not self._was_rejected(band, possible, time_s):
             for count in reversed(possible):
-                fit = self._fit(band, region, eigen, count)
+                own = evened.get(count) or _evened(band, eigen, count)
+                fit = self._fit(band, region, own, count, is_trial=True)
                 if len(fit.located.places) == count and self._is_confirmed(band, region, fit):
                     return fit
             self._rejections.append(Rejection(band.centre_hz, possible, time_s))
-        return self._fit(band, region, eigen, sure)
+        return self._fit(band, region, evened.get(sure) or _evened(band, eigen, sure), sure)
 
     def _was_rejected(self, band: Band, counts: list[int], time_s: float) -> bool:
         self._rejections = [one for one in self._rejections if time_s - one.time_s < RETRY_S]
@@ -114,10 +126,11 @@ class BandEstimator:
             for one in self._rejections
         )
 
-    def _fit(self, band: Band, region: Region, eigen: Eigen, count: int) -> Fit:
-        if exceeds_noise(eigen[0][:-count], band.snapshots, ONE_IN_100):
-            eigen = decompose(with_even_noise(band.covariance, count))
-        return Fit(self.locator_at(band.centre_hz).fit(region, eigen, count, band.snapshots), eigen)
+    def _fit(
+        self, band: Band, region: Region, eigen: Eigen, count: int, is_trial: bool = False
+    ) -> Fit:
+        locator = self.locator_at(band.centre_hz)
+        return Fit(locator.fit(region, eigen, count, band.snapshots, is_trial), eigen)
 
     def _is_confirmed(self, band: Band, region: Region, fit: Fit) -> bool:
         places, width = fit.located.places, band.width_hz / band.centre_hz
@@ -142,8 +155,8 @@ class BandEstimator:
         # A source that fills the band can count as two, one at each end, which now coincide.
         in_wavelengths = places * np.append(np.ones(region.dims), region.wavelength_m)
         distinct = count_distinct(response(region, in_wavelengths)[0])
-        if distinct < count and self._counter.method == "auto" and not self._settings.sources:
-            fewer = self._fit(band, region, eigen, distinct)
+        if distinct < count and self._counter.is_open:
+            fewer = self._fit(band, region, _evened(band, eigen, distinct), distinct)
             return self._at_own_frequencies(band, region, eigen, fewer)
         return located._replace(places=places), emitted
 
@@ -154,3 +167,18 @@ class BandEstimator:
         dispersion(self._elements_m, place, 1.0, 0.0)
         zero_forcing(response(region, place)[0], np.eye(size, dtype=complex))
         spectral_moments(one, np.ones((1, 1)), 1.0, 1.0, one, 1.0)
+        with_even_noise(np.eye(size, dtype=complex), 1)
+
+
+def _has_one_more(band: Band, eigen: Eigen, evened: Eigen, count: int) -> bool:
+    """Whether one more eigenvalue stands out, and uneven noise does not explain it."""
+    return exceeds_noise(evened.values[:-count], band.snapshots, ONE_IN_100) and any(
+        has_one_more(one.values, count, band.snapshots, QUANTILE) for one in (eigen, evened)
+    )
+
+
+def _evened(band: Band, eigen: Eigen, count: int) -> Eigen:
+    """The band's own `eigen` if the noise beside `count` sources is even, or else once it is."""
+    if exceeds_noise(eigen.values[:-count], band.snapshots, ONE_IN_100):
+        return decompose(with_even_noise(band.covariance, count))
+    return eigen

@@ -40,7 +40,7 @@ def _power_spectrum(chains: list[BandChain]) -> tuple[Reals, Reals]:
     first_hz, span_hz = frequency_hz[0] - widths_hz[0] / 2, np.ptp(frequency_hz)
     step_hz = widths_hz.max() * math.ceil(span_hz / widths_hz.max() / MAX_POINTS)
     steps = ((frequency_hz - first_hz) // step_hz).astype(int)
-    totals, covered_hz = np.bincount(steps, powers), np.bincount(steps, widths_hz)
+    totals, covered_hz = np.bincount(steps, powers).astype(float), np.bincount(steps, widths_hz)
     heard = covered_hz > 0
     totals[heard] *= step_hz / covered_hz[heard]
     totals[~heard] = totals[heard].min()

@@ -59,7 +59,7 @@ def merged_fixes(bands: list[Band], findings: list[Finding | None]) -> list[Fix]
 def _parts(finding: Finding) -> list[Part]:
     if finding.crowding == "overfull":
         return []
-    band, (places, std, bias, powers, waves) = finding.band, finding.located
+    band, (places, std, bias, powers, waves, _) = finding.band, finding.located
     columns = (field.tolist() for field in (powers / waves.shape[1], *finding.emissions))
     return [
         Part(

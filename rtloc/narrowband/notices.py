@@ -19,12 +19,22 @@ def notices(chain: BandChain) -> list[str]:
                 f"{where} seems to hold more emitters than the array can separate, so its bearings "
                 "may be wrong; if it holds few, run `rtloc check`"
             )
+        if finding.located.is_ambiguous:
+            texts["ambiguous"] = (
+                f"a bearing in {where} is ambiguous, because elements are over half a wavelength "
+                "apart; move them closer, or say where sources can be with `theta_deg`"
+            )
         if learnt and finding.is_untaught:
             taught = f"what the array's model was taught, at {learnt.frequency_hz / 1e6:.3f} MHz"
             effect = (
                 "its errors are wider" if finding.locator is learnt else "the model is not used"
             )
             texts["untaught"] = f"a source in {where} lies outside {taught}, so {effect}"
+    if chain.hides_carrier:
+        texts["centre"] = (
+            "a carrier on the centre frequency at broadside cannot be told from a DC offset; "
+            "tune a little to one side"
+        )
     if chain.is_saturated:
         texts["saturated"] = f"only the strongest {MAX_STATIONS} stations are located; give --band"
     return list(texts.values())

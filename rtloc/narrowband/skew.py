@@ -33,8 +33,9 @@ class SkewMonitor:
         self._time_s += frames / self._rate_hz
         if count > max(self._count, 1):
             self._alert_s = self._time_s + min(self._front.window_s, ALERT_S)
-        self._count = count
-        if self._time_s >= self._due_s or (self._time_s <= self._alert_s and not self.fault):
+        is_due = self._time_s >= self._due_s
+        self._count = count if is_due else max(count, self._count)  # a count may flicker
+        if is_due or (self._time_s <= self._alert_s and not self.fault):
             self._due_s = self._time_s + min(self._time_s, PERIOD_S)
             if (late_s := self._front.skew_s()) is not None:
                 self._seen_s, self.fault = self._time_s, self._describe(late_s)

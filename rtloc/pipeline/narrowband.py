@@ -55,10 +55,7 @@ class BandChains:
 
     @property
     def unplaced(self) -> bool:
-        return any(
-            chain.is_saturated or any(finding.crowding for finding in chain.findings)
-            for chain in self._chains
-        )
+        return any(chain.unplaced for chain in self._chains)
 
     @property
     def notice(self) -> str | None:

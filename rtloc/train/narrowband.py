@@ -82,7 +82,9 @@ def _observe(
     paths = all_paths_m(elements, places.reshape(-1, width)).reshape(scenes, count, -1)
     waves = np.exp(-2j * np.pi * paths * np.exp(LOG_BAND * detuning)[:, None, None])
     waves /= np.maximum(1 + places[..., -1:] * paths, 1e-3)
-    waves *= learnt_factors(region.learnt, places.reshape(-1, width))[:, seen].reshape(waves.shape)
+    if region.learnt:
+        factors = learnt_factors(region.learnt, places.reshape(-1, width))
+        waves *= factors[:, seen].reshape(waves.shape)
     if channel_errors:  # from none to all of them, since arrays differ
         errors = rng.standard_normal((scenes, 1, len(seen), 2)) * rng.random((scenes, 1, 1, 1))
         waves *= np.exp(

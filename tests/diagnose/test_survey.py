@@ -69,7 +69,7 @@ def errors(array, *scenes_deg, carrier_hz=CARRIER_HZ):
             (abs(source.theta_deg - true_deg), source.theta_std_deg)
             for source, true_deg in zip(sources, scene_deg, strict=True)
         ]
-    return *np.transpose(rows), pipeline._chain.notice
+    return *np.transpose(rows), pipeline.notice
 
 
 SINGLES = [[theta_deg] for theta_deg in range(-120, 121, 17)]

@@ -202,7 +202,9 @@ def test_an_ambiguous_bearing_is_one_source_that_says_so(rng, untrained, theta_d
     line = Array.load("kraken-line:0.5")
     heard = emitter(3 * noise(rng, RATE_HZ, 1), theta_deg, line.positions_m[:, :2])
     samples = noise(rng, RATE_HZ) + heard
-    estimates = Pipeline(line, RATE_HZ, carrier_hz=CARRIER_HZ).push(samples)
+    pipeline = Pipeline(line, RATE_HZ, carrier_hz=CARRIER_HZ)
+    estimates = pipeline.push(samples)
+    assert "ambiguous" in pipeline.notice
     assert {tuple(source.id for source in estimate.sources) for estimate in estimates} == {(1,)}
     for (source,) in (estimate.sources for estimate in estimates):
         assert abs(source.theta_deg - theta_deg) < 3 * source.theta_std_deg > 60
@@ -210,6 +212,15 @@ def test_an_ambiguous_bearing_is_one_source_that_says_so(rng, untrained, theta_d
     estimates = Pipeline(sector, RATE_HZ, carrier_hz=CARRIER_HZ, locator="music").push(samples)
     assert_finds(estimates, theta_deg)
     assert estimates[-1].sources[0].theta_std_deg < 1
+
+
+def test_a_carrier_on_the_centre_at_broadside_is_unplaced_but_rounding_is_not(rng, untrained):
+    pipeline = Pipeline(Array.load("kraken-line:0.3"), RATE_HZ, carrier_hz=CARRIER_HZ)
+    samples = 0.003 * noise(rng, FRAMES)
+    last = pipeline.push(samples + 0.03j)[-1]
+    assert (last.count, last.unplaced, "tune a little" in pipeline.notice) == (0, True, True)
+    pipeline.restart("")
+    assert not pipeline.push(samples - (1 + 1j) / 256)[-1].unplaced
 
 
 def test_a_bearing_with_no_alias_on_a_wide_line_is_exact(rng, untrained):

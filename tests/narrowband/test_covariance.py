@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rtloc.narrowband.front.covariance import SlidingCovariance, SlidingSum, moments
+from rtloc.narrowband.front.covariance import SlidingCovariance, SlidingSum, moments, moments_of_few
 from rtloc.narrowband.front.history import History
-from rtloc.narrowband.locate.noise import with_even_noise
+from rtloc.narrowband.locate.noise import DAMPING, noise_factors, with_even_noise
 from tests.radio import noise
 
 
@@ -15,6 +15,8 @@ def test_moments_match_their_formula(frames, size):
     assert np.allclose(sums, extended.T @ extended.conj(), rtol=1e-5)
     centred = samples - samples[:512].sum(axis=0) / np.clip(frames, 1, 512)
     assert squared_power == pytest.approx(np.sum(np.sum(np.abs(centred) ** 2, axis=1) ** 2), 1e-4)
+    if frames <= 512:
+        assert all(map(np.allclose, moments_of_few(samples), (sums, squared_power), [1e-4] * 2))
 
 
 @pytest.mark.parametrize("slots", [1, 2, 7])
@@ -48,6 +50,16 @@ def test_history_holds_the_last_frames(lengths):
         history.push(samples[end : end + length])
         end += length
         assert np.array_equal(history.last(99), samples[:end][-50:])
+
+
+def test_a_step_of_factor_analysis_solves_its_normal_equations():
+    samples = noise(np.random.default_rng(5), 400, 6).astype(complex)
+    matrix = samples.T @ samples.conj() / 400
+    values, vectors = np.linalg.eigh(matrix)
+    projector, mean = vectors[:, :4] @ vectors[:, :4].conj().T, values[:4].mean()
+    excess = np.diag(projector @ matrix @ projector - mean * projector).real
+    step = np.linalg.solve(np.abs(projector) ** 2 + DAMPING * np.eye(6), excess)
+    assert np.allclose(noise_factors(values, np.ascontiguousarray(vectors), 2), mean + step)
 
 
 def test_evening_the_noise_uncovers_a_source_beneath_a_noisy_channel():

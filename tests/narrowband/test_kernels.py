@@ -100,7 +100,7 @@ def test_response_is_the_wave_and_its_derivative(array):
 def test_a_learnt_response_and_its_derivative():
     rng = np.random.default_rng(0)
     fields = rng.random((6, 2)), np.array([2.0, 3.0]), gaussian(rng, 6, 8), gaussian(rng, 1, 8)[0]
-    region, place = REGION._replace(learnt=Learnt(*fields, np.zeros(2))), PLACES[:1]
+    region, place = REGION._replace(learnt=Learnt(*fields)), PLACES[:1]
     (wave,), slopes = response(region, place)
     assert np.allclose(wave, unit_waves(region, place))
     steps = 1e-6 * np.eye(2)
@@ -136,7 +136,7 @@ def test_random_error_is_the_cramer_rao_bound():
     rows, slopes = spherical_wave(REGION.elements, PLACES)
     powers = np.array([[50, 20j], [-20j, 80]])
     subspace = subspace_of(rows.T @ powers @ rows.conj() + np.eye(8))
-    fit = linearise(REGION, subspace.signal, PLACES)
+    fit = linearise(REGION.elements, None, subspace.signal, PLACES)
     located = with_errors(REGION, subspace, PLACES, fit, FREE)
     bound = cramer_rao(rows.T, slopes.T, powers, SNAPSHOTS)
     assert np.allclose(located.std.ravel(), np.sqrt(bound.diagonal()), rtol=1e-4)

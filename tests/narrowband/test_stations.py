@@ -109,9 +109,9 @@ def test_an_overfull_channel_is_named(rng, band):
     )
     pipeline = kraken(band=band)
     estimates = pipeline.push(samples)
-    assert pipeline._chain.unplaced
-    assert "433.94" in pipeline._chain.notice
-    assert "more emitters than" in pipeline._chain.notice
+    assert estimates[-1].unplaced
+    assert "433.94" in pipeline.notice
+    assert "more emitters than" in pipeline.notice
     if not band:
         assert_finds(estimates, (0, -50))
 

@@ -104,15 +104,12 @@ def equalised(coherence: Complexes, snapshots: float) -> Complexes:
     return loaded
 
 
-@kernel
 def has_one_more(spectrum: Reals, count: int, snapshots: float, quantile: float) -> bool:
     """Whether just one more than `count` of these rising eigenvalues exceeds even noise.
 
     Guttman's bound misses a weak source beside several strong ones. This test does not, but it
     cannot tell that source from one noisy channel.
     """
-    rest = spectrum[:-count].copy()
-    for i in range(len(rest)):
-        rest[i] += LEAST_NOISE * spectrum[-1] / len(spectrum)
+    rest = spectrum[:-count] + LEAST_NOISE * spectrum[-1] / len(spectrum)
     found = len(rest) > 2 and exceeds_noise(rest, snapshots, quantile)
     return found and not exceeds_noise(rest[:-1], snapshots, quantile)

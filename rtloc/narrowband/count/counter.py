@@ -7,7 +7,7 @@ import numpy as np
 from rtloc.jit import Complexes, Reals
 from rtloc.methods import counters
 from rtloc.methods.eigen import eigenvalues
-from rtloc.narrowband.count.auto import areg_counts, equalised, has_one_more
+from rtloc.narrowband.count.auto import areg_counts, equalised
 from rtloc.narrowband.count.presence import (
     ONE_IN_A_MILLION,
     exceeds_noise,
@@ -36,6 +36,11 @@ class EigenvalueCounter:
     def method(self) -> str:
         return "auto" if self._wanted == "tgane" and self.threshold is None else self._wanted
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the count may be revised by what the locator finds."""
+        return self.method == "auto" and not self._known
+
     def counts(self, covariance: Complexes, spectrum: Reals, snapshots: float) -> list[int]:
         """The count that is sure, then any greater ones that are possible; none for no source.
 
@@ -48,10 +53,7 @@ class EigenvalueCounter:
             return [self._known]
         if self.method == "auto":
             evened = eigenvalues(equalised(coherence, snapshots))
-            counts = areg_counts(evened, snapshots, QUANTILE).tolist()
-            if has_one_more(spectrum, counts[-1], snapshots, QUANTILE):
-                counts.append(counts[-1] + 1)
-            return counts
+            return areg_counts(evened, snapshots, QUANTILE).tolist()
         # The window may be part full or its noise coloured, and NN gaps go as 1 / √L.
         gap = (self.threshold or 0) * math.sqrt(self._full_snapshots / snapshots)
         count = counters.by_name(self.method, spectrum, snapshots, gap)

@@ -56,7 +56,9 @@ def summarise(
     independent = _noise_bins(covariance, bins.covariances[start:stop]) / bins.impulsiveness
     for i in range(size):
         covariance[i, i] += width * bins.least_noise
-    beside = max(_vacant_power(bins, blocks, start - 1, -1), _vacant_power(bins, blocks, stop, 1))
+    beside = 0.0
+    for edge, step in ((start - 1, -1), (stop, 1)):
+        beside = max(beside, _vacant_power(bins, blocks, edge, step))
     noise = width * beside if beside > 0 and 2 * width < len(blocks) else np.inf
     return covariance, bins.snapshots / kurtosis * max(independent, 1.0), kurtosis, noise
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from rtloc.jit import Complexes
 from rtloc.narrowband.front.colour import frames_per_snapshot
-from rtloc.narrowband.front.covariance import Moments, SlidingCovariance
+from rtloc.narrowband.front.covariance import Moments, SlidingCovariance, moments_of_few
 from rtloc.narrowband.front.history import SPECTRUM_FRAMES, History
 
 HUMP = 1.2  # of its power over its neighbours': less flicker than this costs few snapshots
@@ -25,16 +25,15 @@ class CentralBin:
 
     def push(self, samples: Complexes) -> Moments:
         self._history.push(samples[-self._capacity :])
-        self._moments = self._window.push(samples)
+        self._moments = self._window.add(*moments_of_few(samples))
         return self._moments
 
     def colour(self, beside: float) -> float:
         """Its frames to a snapshot, given the total power of the bins `beside` it."""
-        covariance = self._moments.covariance
-        if not covariance.trace().real > HUMP * beside:
+        if not self._moments.power > HUMP * beside:
             return 1.0
         # Carriers are narrow too, but each has a beam of its own, and so adds no colour.
-        values, vectors = np.linalg.eigh(covariance)
+        values, vectors = np.linalg.eigh(self._moments.covariance)
         has_carrier = (values[1:] > CARRIER_GAP * values[:-1])[len(values) // 2 - 1 :].any()
-        beams = vectors.conj().T if has_carrier else np.eye(len(values))
+        beams = vectors.conj().T if has_carrier else np.eye(len(values), dtype=complex)
         return max(frames_per_snapshot(self._history.spectra(beams, self._moments.mean)), 1.0)

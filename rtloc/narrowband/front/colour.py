@@ -25,7 +25,7 @@ class Colour:
 
     def update(self, window: Moments, history: History) -> float:
         """The greater of the latest measurement and the window's mean, as one alone is noisy."""
-        power = window.covariance.trace().real
+        power = window.power
         steady = abs(power - self._power) <= 0.05 * power and self._latest < 1.5 * self._least
         self._since += 1
         due = window.frames > 1 and (self._since >= INTERVAL or not steady)

@@ -30,7 +30,8 @@ class SlidingSum:
 
     def push(self, value: Any) -> NDArray[Any]:
         if self._next == len(self._ring) - 1:
-            np.cumsum(self._ring[::-1], axis=0, out=self._ring[::-1])
+            for slot in reversed(range(self._next - 1)):  # cumsum is slow along a first axis
+                self._ring[slot] += self._ring[slot + 1]
             self._round, self._next = np.zeros_like(self._round), 0
         self._ring[self._next] = value
         self._round += value
@@ -45,14 +46,13 @@ class Moments(NamedTuple):
     mean: Complexes
     frames: int
     kurtosis: float  # it is also how many times fewer steady frames would carry the same weight
+    power: float  # the covariance's trace
 
     def restored(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes:
         """The covariance of the channels times `corrections`, with the mean if it is a carrier."""
         covariance = self.covariance
         # A mean with less power than this could be chance, and would not be noticed in any case.
-        noticeable = (
-            np.vdot(self.mean, self.mean).real ** 2 * self.frames > covariance.trace().real ** 2
-        )
+        noticeable = np.vdot(self.mean, self.mean).real ** 2 * self.frames > self.power**2
         if noticeable and is_carrier(self.mean * corrections):
             covariance = covariance + self.mean[:, None] * self.mean.conj()
         return covariance * (corrections[:, None] * corrections.conj())
@@ -69,7 +69,6 @@ class SlidingCovariance:
         self._remove_mean = remove_mean
         self._moments = SlidingSum(slots, (elements + 1, elements + 1), complex)
         self._squared_power = SlidingSum(slots, (), float)
-        self.reset()
 
     def reset(self) -> None:
         self._moments.reset()
@@ -77,17 +76,31 @@ class SlidingCovariance:
 
     def push(self, samples: Complexes) -> Moments:
         """Slide on by one update of C-contiguous complex64 samples, shape (frames, M)."""
-        latest, squared_power = moments(samples)
-        total = self._moments.push(latest)
+        return self.add(*moments(samples))
+
+    def add(self, sums: Complexes, squared_power: float) -> Moments:
+        """The same, from that update's `moments`."""
+        total = self._moments.push(sums)
         squared_power = float(self._squared_power.push(squared_power))
         frames = round(total[-1, -1].real)
-        total /= max(frames, 1)
+        total *= 1 / max(frames, 1)
         mean = total[:-1, -1] * self._remove_mean
         covariance = total[:-1, :-1] - mean[:, None] * mean.conj()
         # For steady Gaussian samples the mean of |x|⁴ is tr(R)² + tr(R²).
-        steady = np.trace(covariance) ** 2 + np.vdot(covariance, covariance)
-        kurtosis = max(squared_power / (frames * steady.real or np.inf), 1.0)
-        return Moments(covariance, mean, frames, kurtosis)
+        power = sum(covariance.diagonal().tolist()).real
+        steady = frames * (power**2 + float(np.vdot(covariance, covariance).real))
+        kurtosis = max(squared_power / (steady or np.inf), 1.0)
+        return Moments(covariance, mean, frames, kurtosis, power)
+
+
+def moments_of_few(samples: Complexes) -> tuple[Complexes, float]:
+    """`moments` in double precision, with the mean as the pivot. It needs no compiling."""
+    extended = np.ones((len(samples), samples.shape[1] + 1), complex)
+    extended[:, :-1] = samples
+    sums = extended.T @ extended.conj()
+    extended -= sums[:, -1] / max(len(samples), 1)
+    powers = np.vecdot(extended, extended).real
+    return sums, float(powers @ powers)
 
 
 @kernel

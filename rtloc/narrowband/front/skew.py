@@ -4,6 +4,7 @@ Delays come from the cross-correlation of hard-limited samples.
 """
 
 import numpy as np
+from scipy import fft
 
 from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.front.band import FEWEST_SNAPSHOTS
@@ -11,9 +12,7 @@ from rtloc.narrowband.front.band import FEWEST_SNAPSHOTS
 FRAMES = 16384  # how many to correlate; delays of up to a quarter of this are found
 PEAK_TO_MEDIAN = 6.5  # times the median magnitude: noise reaches it at one lag in 10^13
 PEAK_TO_BEATS = 2.5  # times the highest that beats could have raised a peak
-NEAR_PEAK_TO_BEATS = (
-    5.0  # the same within a peak's width of 0, where adjoining emitters mimic a delay
-)
+NEAR_PEAK_TO_BEATS = 5.0  # the same within a peak's width of 0, where emitters mimic a delay
 
 
 def measure_skew(samples: Complexes) -> Reals | None:
@@ -29,8 +28,8 @@ def measure_skew(samples: Complexes) -> Reals | None:
     centred = np.ascontiguousarray(samples[-frames:].T)
     centred = centred - centred.mean(axis=1, keepdims=True)
     centred *= 1 / np.maximum(np.abs(centred), 1e-30)  # so that clicks carry no weight
-    spectra = np.fft.fft(centred)
-    correlations = np.fft.ifft(spectra * spectra[0].conj())  # with channel 0
+    spectra = fft.fft(centred)
+    correlations = fft.ifft(spectra * spectra[0].conj())  # with channel 0
     heights = np.abs(correlations)
     lags = np.arange(-frames // 4, frames // 4)
     searched = heights[:, lags]

@@ -11,7 +11,7 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.wavefront import steering
-from rtloc.jit import Complexes, Reals
+from rtloc.jit import Complexes, Integers, Reals
 from rtloc.narrowband.locate.locator import NarrowbandLocator
 from rtloc.narrowband.locate.model import LOG_BAND
 from rtloc.narrowband.locate.region import Learnt, Region
@@ -36,7 +36,7 @@ class Survey(NamedTuple):
     errors: tuple[float, float] = (0.0, 0.0)  # deviations at places that were held out,
     untaught_errors: tuple[float, float] = (0.0, 0.0)  # and there with only the mean gains learnt
 
-    def taking(self, chosen: Reals) -> "Survey":
+    def taking(self, chosen: Integers) -> "Survey":
         theta_deg, range_m, waves = self.theta_deg[chosen], self.range_m[chosen], self.waves[chosen]
         return self._replace(theta_deg=theta_deg, range_m=range_m, waves=waves)
 
@@ -67,26 +67,25 @@ def learnt_region(array: Array, survey: Survey) -> Region:
     gram = similarities(places, places, scales) + survey.noise * np.eye(len(places))
     weights = np.ascontiguousarray(np.linalg.solve(gram, factors - gains))
     errors = by_coordinate(survey.errors, region.dims)
-    return region._replace(learnt=Learnt(places, scales, weights, gains, errors))
+    return region._replace(learnt=Learnt(places, scales, weights, gains), least_bias=errors)
 
 
 class LearntLocator(NarrowbandLocator):
     def __init__(self, array: Array, survey: Survey, method: str = "auto") -> None:
         region = learnt_region(array, survey)
-        super().__init__(array, region.wavelength_m, method, region.learnt)
+        super().__init__(array, region.wavelength_m, method, region)
         self.frequency_hz = survey.frequency_hz
         self._untaught_errors = by_coordinate(survey.untaught_errors, region.dims)
         self._untaught_errors[-1] /= region.wavelength_m
         # An echo from a mount or a roof travels some two apertures and a wavelength farther.
         self._detuning = DRIFT_RAD / (2 * np.pi * (2 * region.aperture + 1))
         # A place is among those taught if one is as near as the most lonely one's neighbour.
-        self._directions = region.learnt.centres[:, :-1]
+        places = array.geometry.place(survey.theta_deg, survey.range_m)
+        self._directions = places[:, :-1]
         apart = np.linalg.norm(self._directions[:, None] - self._directions, axis=2)
-        self._spacing = (
-            np.where(apart > apart.max() / len(apart) / 4, apart, np.inf).min(axis=1).max()
-        )
-        rho = region.learnt.centres[:, -1] / region.wavelength_m
-        self._rho_span = rho.min(), rho.max()
+        apart[apart <= apart.max() / len(apart) / 4] = np.inf  # one bearing, at several ranges
+        self._spacing = apart.min(axis=1).max()
+        self._rho_span = places[:, -1].min(), places[:, -1].max()
 
     def covers(self, frequency_hz: float) -> bool:
         """Whether the survey is likely to be nearer to the truth there than the spherical wave."""
@@ -97,7 +96,7 @@ class LearntLocator(NarrowbandLocator):
         places, doubt = located.places, 3 * np.hypot(located.std[:, -1], located.bias[:, -1])
         apart = np.linalg.norm(places[:, None, :-1] - self._directions, axis=2).min(axis=1)
         untaught = np.abs(places[:, -1] - np.clip(places[:, -1], *self._rho_span)) > doubt
-        untaught |= apart > self._spacing + self.region.learnt.errors[0]
+        untaught |= apart > self._spacing + self.region.least_bias[0]
         untaught |= abs(frequency_hz / self.frequency_hz - 1) > self._detuning
         bias = np.maximum(located.bias, np.outer(untaught, self._untaught_errors))
         return located._replace(bias=bias), bool(untaught.any())

@@ -7,17 +7,17 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.fix import Fix
-from rtloc.jit import Complexes, Reals, kernel
-from rtloc.methods.eigen import decompose
+from rtloc.jit import Complexes, Reals
+from rtloc.methods.eigen import Eigen, decompose
 from rtloc.methods.msvr import Regressor
 from rtloc.narrowband.locate.aliases import choose_among_aliases, grating_lobes, has_alias
 from rtloc.narrowband.locate.grid import Grids
 from rtloc.narrowband.locate.model import Predictor, predict_places
 from rtloc.narrowband.locate.music import music
 from rtloc.narrowband.locate.refine import energy, linearise
-from rtloc.narrowband.locate.region import Learnt, Region, outside_sector, rho_limits
+from rtloc.narrowband.locate.region import Region, outside_sector, rho_limits
 from rtloc.narrowband.locate.selection import simplest, unconstrained
-from rtloc.narrowband.locate.solver import refine_prediction, solve, warm_up
+from rtloc.narrowband.locate.solver import refine_prediction, solve
 from rtloc.narrowband.locate.spectrum import Spectrum
 from rtloc.narrowband.locate.subspace import Subspace, signal_subspace
 from rtloc.narrowband.locate.uncertainty import Located, with_errors
@@ -25,8 +25,6 @@ from rtloc.narrowband.locate.uncertainty import Located, with_errors
 MODELLED = ("auto", "msvr")  # the methods that use PCA-MSVR
 MODEL_MISFIT = 0.001  # the share of the signal that the model's answer may miss and still stand
 GRID_BAND = 0.02  # the share by which wavelengths may differ and start from the same grid
-
-Eigen = tuple[Reals, Complexes]
 
 
 class NarrowbandLocator:
@@ -37,12 +35,9 @@ class NarrowbandLocator:
     """
 
     def __init__(
-        self, array: Array, wavelength_m: float, method: str = "auto", learnt: Learnt | None = None
+        self, array: Array, wavelength_m: float, method: str = "auto", region: Region | None = None
     ) -> None:
-        self.max_count = len(array) - 1
-        self.region = Region.of(array, wavelength_m)
-        if learnt is not None:
-            self.region = self.region._replace(learnt=learnt)
+        self.max_count, self.region = len(array) - 1, region or Region.of(array, wavelength_m)
         self.predictors: dict[int, Predictor] = {}
         self._array, self._method = array, method
         self._grids: dict[int, Grids] = {}
@@ -61,21 +56,22 @@ class NarrowbandLocator:
         the array's measured errors removed.
         """
         eigen = decompose(np.ascontiguousarray(covariance))
-        if count == 0 or not eigen[0][-1] > 0:
+        if count == 0 or not eigen.values[-1] > 0:
             return []
         return fixes(self.fit(self.region, eigen, min(count, self.max_count), float(snapshots)))
 
-    def fit(self, region: Region, eigen: Eigen, count: int, snapshots: float) -> Located:
-        """From 1 to `count` sources, with ρ in 1/m. `region` is this one's, at any wavelength."""
-        predictor, located = self.predictors.get(count), None
-        if predictor and self._method == "auto":
-            located = _predict_and_refine(region, predictor, *eigen, count, snapshots)
-        if located is None:
-            located = self._in_full(region, signal_subspace(*eigen, count, snapshots), predictor)
+    def fit(
+        self, region: Region, eigen: Eigen, count: int, snapshots: float, is_trial: bool = False
+    ) -> Located:
+        """From 1 to `count` sources, with ρ in 1/m. `region` is this one's, at any wavelength.
+
+        Less effort is spent on a count that `is_trial`.
+        """
+        subspace = signal_subspace(*eigen, count, snapshots)
+        located = self._locate(region, subspace, self.predictors.get(count), is_trial)
         if len(self._lobes) and has_alias(self._lobes, region.wavelength_m, located.places):
-            subspace = signal_subspace(*eigen, count, snapshots).leading(len(located.places))
-            located = self._with_ambiguity(region, subspace, located)
-        return located
+            located = self._with_ambiguity(region, subspace.leading(len(located.places)), located)
+        return _in_metres(region, located)
 
     def grids(self, region: Region) -> Grids:
         step = round(math.log(region.wavelength_m / self.region.wavelength_m) / GRID_BAND)
@@ -93,45 +89,45 @@ class NarrowbandLocator:
     def _spectrum(self) -> Spectrum:
         return Spectrum(self._array.geometry, self.region)
 
-    def _in_full(self, region: Region, subspace: Subspace, predictor: Predictor | None) -> Located:
+    def _locate(
+        self, region: Region, subspace: Subspace, predictor: Predictor | None, is_trial: bool
+    ) -> Located:
         if self._method == "music":
             places = music(region, self.grids(region).whole, subspace.basis())
             return _unrefined(region, subspace.leading(len(places)), places)
-        start = predict_places(region, predictor, subspace.signal) if predictor else None
-        solution = solve(region, self.grids(region), subspace, start)
+        start = solution = None
+        if predictor:
+            start = predict_places(region, predictor, subspace.signal)
+            solution = refine_prediction(region, subspace, start)
+        solution = solution or solve(region, self.grids(region), subspace, start, is_trial)
         located = simplest(region, subspace, solution)
         if self._method == "msvr" and start is not None and _within_limits(region, located.places):
             allowed = solution.misfit + 4 * start.size + MODEL_MISFIT * subspace.weights.sum()
-            if energy(linearise(region, subspace.signal, start).residual) <= allowed:
+            fit = linearise(region.elements, region.learnt, subspace.signal, start)
+            if energy(fit.residual) <= allowed:
                 return _unrefined(region, subspace, start)
-        return _in_metres(region, located)
+        return located
 
     def _with_ambiguity(self, region: Region, subspace: Subspace, located: Located) -> Located:
         """Of bearings that fit alike, always the same one, with a bias that reaches the others."""
-        places = located.places * np.append(np.ones(region.dims), region.wavelength_m)
-        moved, spans = choose_among_aliases(region, self._lobes, subspace, places)
+        moved, spans = choose_among_aliases(region, self._lobes, subspace, located.places)
         if moved is not None:
-            located = _in_metres(region, simplest(region, subspace, moved))
+            located = simplest(region, subspace, moved)
         # Another lobe has another curvature, so the range is in doubt too.
         doubts = np.c_[spans / 2, np.abs(located.places[:, -1]) * spans.any(axis=1)]
-        return located._replace(bias=np.hypot(located.bias, doubts))
+        return located._replace(bias=np.hypot(located.bias, doubts), is_ambiguous=bool(spans.any()))
 
     def _warm_up(self) -> None:
         """Run every kernel on noise, so that none is compiled while samples wait."""
-        region, grids = self.region, self.grids(self.region)
         eigen = decompose(np.diag(np.arange(1, len(self._array) + 1, dtype=complex)))
         subspace = signal_subspace(*eigen, 1, 1000.0)
-        row, square = np.ones(4, np.float32), np.ones((4, 4), np.float32)
+        row = np.ones(self.region.dims + 1, np.float32)
+        square = np.outer(row, row)
         stand_in = Predictor(Regressor(row[:2], square, square, square, row), np.arange(1), 1.0)
-        self._in_full(region, subspace, stand_in if self._method in MODELLED else None)
+        places = self._locate(self.region, subspace, stand_in, is_trial=True).places
         if len(self._lobes):
-            has_alias(self._lobes, region.wavelength_m, grids.whole.places[:1])
-        if self._method != "music" or len(self._lobes):
-            warm_up(region, grids, subspace)
-        if self._method == "auto":
-            _predict_and_refine(region, stand_in, *eigen, 1, 1000.0)
-        if self._method == "msvr":
-            _within_limits(region, _unrefined(region, subspace, grids.whole.places[:1]).places)
+            has_alias(self._lobes, self.region.wavelength_m, places)
+            self._with_ambiguity(self.region, subspace, _unrefined(self.region, subspace, places))
 
 
 def fixes(located: Located) -> list[Fix]:
@@ -149,8 +145,8 @@ def fixes(located: Located) -> list[Fix]:
 
 
 def _unrefined(region: Region, subspace: Subspace, places: Reals) -> Located:
-    fit, free = linearise(region, subspace.signal, places), unconstrained(region, len(places))
-    return _in_metres(region, with_errors(region, subspace, places, fit, free))
+    fit = linearise(region.elements, region.learnt, subspace.signal, places)
+    return with_errors(region, subspace, places, fit, unconstrained(region, len(places)))
 
 
 def _within_limits(region: Region, places: Reals) -> bool:
@@ -160,25 +156,6 @@ def _within_limits(region: Region, places: Reals) -> bool:
     return bool(ranged.all() and not outside_sector(region, places).any())
 
 
-@kernel
-def _predict_and_refine(
-    region: Region,
-    predictor: Predictor,
-    values: Reals,
-    vectors: Complexes,
-    count: int,
-    snapshots: float,
-) -> Located | None:
-    """`auto` in one call, if the model's refined answer fits."""
-    subspace = signal_subspace(values, vectors, count, snapshots)
-    start = predict_places(region, predictor, subspace.signal)
-    solution, fits = refine_prediction(region, subspace, start)
-    if fits:
-        return _in_metres(region, simplest(region, subspace, solution))
-    return None
-
-
-@kernel
 def _in_metres(region: Region, located: Located) -> Located:
     """`located`, changed in place from wavelengths.
 

@@ -63,19 +63,12 @@ def features(signal: Complexes, seen: Integers, detuning: float) -> Reals:
     return values
 
 
-@kernel
 def predict_places(region: Region, predictor: Predictor, signal: Complexes) -> Reals:
     """The places (K, P) for the K rows of `signal`."""
-    detuning = np.log(region.aperture / predictor.aperture) / LOG_BAND
+    detuning = math.log(region.aperture / predictor.aperture) / LOG_BAND
     outputs = predict(predictor.regressor, features(signal, predictor.seen, detuning))
-    places = np.empty((len(signal), region.dims + 1))
-    for k in range(len(places)):
-        first, length = k * (region.dims + 1), 1.0
-        if region.dims == 3:
-            length = np.sqrt(
-                outputs[first] ** 2 + outputs[first + 1] ** 2 + outputs[first + 2] ** 2
-            )
-        for d in range(region.dims):
-            places[k, d] = outputs[first + d] / length
-        places[k, -1] = outputs[first + region.dims] / region.aperture
+    places = outputs.reshape(len(signal), -1)
+    places[:, -1] /= region.aperture
+    if region.dims == 3:
+        places[:, :-1] /= np.linalg.norm(places[:, :-1], axis=1, keepdims=True)
     return places

@@ -11,8 +11,8 @@ import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import inner, invert, orthonormalise, project_out
-from rtloc.narrowband.locate.region import Region
-from rtloc.narrowband.locate.response import response
+from rtloc.narrowband.locate.region import Learnt, Region
+from rtloc.narrowband.locate.response import apply_learnt, spherical_wave
 
 FIXED_RANGE = 1  # the flags of a source's constraints: hold ρ where it starts,
 ON_RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane
@@ -24,6 +24,7 @@ CONVERGED = 0.02  # a gain in χ² too small to go on for: a step of 0.14 standa
 class Linearisation(NamedTuple):
     """The fit at some places, to first order. P is the number of coordinates in a place."""
 
+    waves: Complexes  # (K, M): A, of unit length
     residual: Complexes  # (K, M): S − B A
     mixing: Complexes  # (K, K): Bᵀ, a row a source
     slopes: Complexes  # (K P, M): the part of each ∂a/∂coordinate that A does not span
@@ -36,9 +37,21 @@ class Solution(NamedTuple):
     constraints: Integers  # (K,)
 
 
+def refine(region: Region, signal: Complexes, start: Reals, constraints: Integers) -> Solution:
+    """The minimum nearest `start`, under `constraints`."""
+    places, misfit, *fit = _levenberg_marquardt(
+        region.elements, region.learnt, region.max_rho, signal, start, constraints
+    )
+    return Solution(places, misfit, Linearisation(*fit), constraints)
+
+
 @kernel
-def linearise(region: Region, signal: Complexes, places: Reals) -> Linearisation:
-    basis, slopes = response(region, places)
+def linearise(
+    elements: Reals, learnt: Learnt | None, signal: Complexes, places: Reals
+) -> Linearisation:
+    waves, slopes = spherical_wave(elements, places)
+    apply_learnt(learnt, places, waves, slopes)
+    basis = waves.copy()
     triangle = orthonormalise(basis)
     residual = signal.copy()
     shares = project_out(residual, basis)
@@ -50,7 +63,7 @@ def linearise(region: Region, signal: Complexes, places: Reals) -> Linearisation
             for later in range(k + 1, len(places)):
                 rest -= mixing[later, i] * triangle[later, k]
             mixing[k, i] = rest * (1 / triangle[k, k].real)
-    return Linearisation(residual, mixing, slopes)
+    return Linearisation(waves, residual, mixing, slopes)
 
 
 @kernel
@@ -121,18 +134,22 @@ def regularise(matrix: Reals, places: Reals, constraints: Integers, damping: flo
 
 
 @kernel
-def refine(region: Region, signal: Complexes, start: Reals, constraints: Integers) -> Solution:
-    """The minimum nearest `start`, by Levenberg-Marquardt steps, under `constraints`."""
-    max_rho = region.max_rho
+def _levenberg_marquardt(
+    elements: Reals,
+    learnt: Learnt | None,
+    max_rho: float,
+    signal: Complexes,
+    start: Reals,
+    constraints: Integers,
+) -> tuple[Reals, float, Complexes, Complexes, Complexes, Complexes]:
+    """The places, their misfit, and the fields of their `Linearisation`."""
     places = start.copy()
     _confine(places, start, constraints, max_rho)
-    fit = linearise(region, signal, places)
+    fit = linearise(elements, learnt, signal, places)
     misfit, damping = energy(fit.residual), 1e-4
     for _ in range(MAX_STEPS):
-        matrix, downhill = (
-            gauss_newton(fit.slopes, inner(fit.mixing, fit.mixing)),
-            negative_gradient(fit),
-        )
+        matrix = gauss_newton(fit.slopes, inner(fit.mixing, fit.mixing))
+        downhill = negative_gradient(fit)
         regularise(matrix, places, constraints, damping)
         invert(matrix)
         trial, predicted = places.copy(), 0.0
@@ -143,11 +160,11 @@ def refine(region: Region, signal: Complexes, start: Reals, constraints: Integer
         if not predicted > CONVERGED * min(misfit / signal.size, 1.0) + 1e-6 * misfit:
             break
         _confine(trial, start, constraints, max_rho)
-        trial_fit = linearise(region, signal, trial)
+        trial_fit = linearise(elements, learnt, signal, trial)
         trial_misfit = energy(trial_fit.residual)
         if trial_misfit < misfit:
             places, fit, misfit = trial, trial_fit, trial_misfit
             damping = max(damping / 10, 1e-7)
         else:
             damping = max(damping * 10, 1e-2)
-    return Solution(places, misfit, fit, constraints)
+    return places, misfit, fit.waves, fit.residual, fit.mixing, fit.slopes

@@ -1,15 +1,18 @@
 """An array at one wavelength, and where its sources can be."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
 from rtloc.errors import InputError
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Reals
 
 APERTURES = (0.001, 300.0)  # in wavelengths
+VISIBLE = 1.05  # the greatest |s|² of a real direction on a flat array, whose rim errors cross
 SECTOR_MARGIN_DEG = 2.0  # how far outside the sector a source inside it may be placed
 
 
@@ -20,12 +23,6 @@ class Learnt(NamedTuple):
     scales: Reals  # (P,)
     weights: Complexes  # (S, M)
     gains: Complexes  # (M,)
-    errors: Reals  # (P,): the least bias of a place that is found with it
-
-    @classmethod
-    def nothing(cls, elements: int, dims: int) -> "Learnt":
-        zeros, gains = np.zeros(dims + 1), np.ones(elements, complex)
-        return cls(np.zeros((0, dims + 1)), zeros, np.zeros((0, elements), complex), gains, zeros)
 
 
 class Region(NamedTuple):
@@ -42,7 +39,8 @@ class Region(NamedTuple):
     far: float
     first_deg: float  # and on bearing, clockwise and with no heading
     width_deg: float
-    learnt: Learnt
+    least_bias: Reals  # (P,), of any place that is found
+    learnt: Learnt | None = None
 
     @classmethod
     def of(cls, array: Array, wavelength_m: float) -> "Region":
@@ -68,7 +66,7 @@ class Region(NamedTuple):
             far_m / wavelength_m,
             float(first_deg - array.heading_deg),
             float((last_deg - first_deg) % 360 or 360),
-            Learnt.nothing(len(array), geometry.dims),
+            np.zeros(geometry.dims + 1),
         )
 
     def at(self, wavelength_m: float) -> "Region":
@@ -86,37 +84,31 @@ class Region(NamedTuple):
         )
 
 
-@kernel
-def outside_sector(region: Region, places: Reals) -> Integers:
-    """1 for each of `places` (K, P) that lies in no real direction, or outside the sector.
+def outside_sector(region: Region, places: Reals) -> NDArray[np.bool_]:
+    """Which of `places` (K, P) lie in no real direction, or outside the sector.
 
     Where a wide spacing makes several places fit alike, this is what chooses between them.
     """
-    flags = np.empty(len(places), np.int64)
-    most = 1.0 if region.dims == 1 else 1.05  # sources often lie on a flat array's rim
-    for k in range(len(places)):
-        square = 0.0
-        for d in range(region.dims):
-            square += places[k, d] ** 2
-        turn_deg = (
-            point(region.axes, region.centre, places[k])[0] - region.first_deg + SECTOR_MARGIN_DEG
-        )
-        flags[k] = square > most or turn_deg % 360 > region.width_deg + 2 * SECTOR_MARGIN_DEG
-    return flags
+    outside = np.vecdot(places[:, :-1], places[:, :-1]) > (1.0 if region.dims == 1 else VISIBLE)
+    if region.width_deg < 360:
+        theta_deg = np.array([point(region.axes, region.centre, place)[0] for place in places])
+        turn_deg = (theta_deg - region.first_deg + SECTOR_MARGIN_DEG) % 360
+        outside |= turn_deg > region.width_deg + 2 * SECTOR_MARGIN_DEG
+    return outside
 
 
-@kernel
 def rho_limits(region: Region, place: Reals) -> tuple[float, float]:
     """The least and greatest ρ that the limits on range allow in `place`'s direction.
 
     They are where the ray from the centre leaves two spheres about the origin, if it starts inside.
     """
-    x, y, z = direction(region.axes, place)
-    a, b, c = region.centre[0], region.centre[1], region.centre[2]
-    along, square = x * a + y * b + z * c, a * a + b * b + c * c
-    least, most = 0.0, np.inf
+    least, most = 0.0, math.inf
+    if not region.near and region.far == math.inf:
+        return least, most
+    along = float(region.centre @ direction(region.axes, place))
+    square = float(region.centre @ region.centre)
     if region.far**2 > square:
-        least = 1 / (np.sqrt(along**2 + region.far**2 - square) - along)
+        least = 1 / (math.sqrt(along**2 + region.far**2 - square) - along)
     if region.near**2 > square:
-        most = 1 / (np.sqrt(along**2 + region.near**2 - square) - along)
+        most = 1 / (math.sqrt(along**2 + region.near**2 - square) - along)
     return least, most

@@ -40,12 +40,13 @@ def spherical_wave(elements: Reals, places: Reals) -> tuple[Complexes, Complexes
 
 
 @kernel
-def response(region: Region, places: Reals) -> tuple[Complexes, Complexes]:
-    """As `spherical_wave`, with the region's learnt factors: a g, and ∂a g + a ∂g."""
-    waves, slopes = spherical_wave(region.elements, places)
-    centres, scales, weights, gains, _ = region.learnt
+def apply_learnt(learnt: Learnt | None, places: Reals, waves: Complexes, slopes: Complexes) -> None:
+    """Change `spherical_wave`'s results to a g and ∂a g + a ∂g, scaled so that |a g| = 1."""
+    if learnt is None:  # and the rest is then never compiled
+        return
+    centres, scales, weights, gains = learnt
     width, size = places.shape[1], len(gains)
-    for k in range(len(places) * (len(centres) > 0)):
+    for k in range(len(places)):
         factors, changes = gains.copy(), np.zeros((width, size), np.complex128)
         for s in range(len(centres)):
             square = 0.0
@@ -66,12 +67,20 @@ def response(region: Region, places: Reals) -> tuple[Complexes, Complexes]:
                 change = slopes[k * width + d, m] * factors[m] + waves[k, m] * changes[d, m]
                 slopes[k * width + d, m] = change * (1 / np.sqrt(energy))
             waves[k, m] *= factors[m] * (1 / np.sqrt(energy))
+
+
+def response(region: Region, places: Reals) -> tuple[Complexes, Complexes]:
+    """As `spherical_wave`, with the region's learnt factors."""
+    waves, slopes = spherical_wave(region.elements, places)
+    apply_learnt(region.learnt, places, waves, slopes)
     return waves, slopes
 
 
 def unit_waves(region: Region, places: Reals) -> Complexes:
     """`response`'s steering vectors alone, for many places."""
-    waves = steering(region.elements, places, 1.0) * learnt_factors(region.learnt, places)
+    waves = steering(region.elements, places, 1.0)
+    if region.learnt:
+        waves *= learnt_factors(region.learnt, places)
     return waves / np.linalg.norm(waves, axis=1, keepdims=True)
 
 

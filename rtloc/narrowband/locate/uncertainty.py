@@ -21,12 +21,9 @@ from rtloc.narrowband.locate.refine import (
     regularise,
 )
 from rtloc.narrowband.locate.region import Region
-from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.subspace import Subspace
 
-UNDETECTED_ERROR = (
-    0.2  # each element's error, in radians and nepers, where no residual could show it
-)
+UNDETECTED_ERROR = 0.2  # an element's, in radians and nepers, where no residual could show it
 RIDGE = 1e-9
 INFLATION = 1.2  # echoes and coupling lie along the manifold more often than chance would have it
 SCALE_ERROR = 0.01  # in ρ: a wrong size or speed fits perfectly
@@ -40,13 +37,13 @@ class Located(NamedTuple):
     bias: Reals
     powers: Reals  # (K,), summed over the elements
     waves: Complexes  # (K, M), of unit length
+    is_ambiguous: bool = False  # whether a grating lobe fits one of them as well
 
 
-@kernel
 def degrees_of_freedom(region: Region, subspace: Subspace, constraints: Integers) -> int:
     """How many more real equations the subspace gives than the places have unknowns."""
     spare = 2 * subspace.rank * (len(region.elements) - len(constraints))
-    for flags in constraints:
+    for flags in constraints.tolist():
         spare -= region.dims + 1 - (flags & FIXED_RANGE > 0) - (flags & ON_RIM > 0)
     return spare
 
@@ -119,7 +116,6 @@ def _array_variances(
     return variances
 
 
-@kernel
 def with_errors(
     region: Region, subspace: Subspace, places: Reals, fit: Linearisation, constraints: Integers
 ) -> Located:
@@ -129,6 +125,22 @@ def with_errors(
     H⁻¹ G H⁻¹. Whatever `constraints` hold is taken as known. `places` need not be the minimum: the
     way there is counted as bias.
     """
+    spare, limits = degrees_of_freedom(region, subspace, constraints), region.least_bias
+    errors = _errors(subspace, places, fit, constraints, spare, limits, region.max_rho)
+    return Located(places.copy(), *errors, fit.waves)
+
+
+@kernel
+def _errors(
+    subspace: Subspace,
+    places: Reals,
+    fit: Linearisation,
+    constraints: Integers,
+    spare: int,
+    least_bias: Reals,
+    max_rho: float,
+) -> tuple[Reals, Reals, Reals]:
+    """The `std`, `bias` and `powers` of `Located`."""
     count, width = places.shape
     coupling = inner(fit.mixing, fit.mixing)
     inverse = gauss_newton(fit.slopes, coupling)
@@ -140,7 +152,6 @@ def with_errors(
     for i in range(len(step)):
         for j in range(len(step)):
             step[i] += inverse[i, j] * downhill[j]
-    spare = degrees_of_freedom(region, subspace, constraints)
     noise = _coupling(fit.mixing, subspace.noise)
     faults = _coupling(coupling, _array_variances(fit, step, noise, subspace.rank, spare))
     random = _sandwich(inverse, gauss_newton(fit.slopes, noise))
@@ -150,14 +161,14 @@ def with_errors(
     for k in range(count):
         for d in range(width):
             i = k * width + d
-            most = 2 * region.max_rho if d == width - 1 else 1.0
+            most = 2 * max_rho if d == width - 1 else 1.0
             # What the data leave free does not move with them, so it is added apart.
             free = (RIDGE * coupling[k, k].real * inverse[i, i] * most) ** 2
             scale = SCALE_ERROR * places[k, d] * (d == width - 1)
             std[k, d] = min(np.sqrt(abs(random[i])), most)
             biased = np.sqrt(abs(steady[i]) + step[i] ** 2 + scale**2 + free)
-            bias[k, d] = min(max(biased, region.learnt.errors[d]), most)
+            bias[k, d] = min(max(biased, least_bias[d]), most)
         for row in range(count):
             share = abs(fit.mixing[k, row]) ** 2 / subspace.weights[row]
             powers[k] += share * subspace.powers[row]
-    return Located(places.copy(), std, bias, powers, response(region, places)[0])
+    return std, bias, powers
