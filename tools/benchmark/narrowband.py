@@ -1,4 +1,4 @@
-"""One narrowband update, from 1,024 snapshots on 8 elements to two sources, beside two MUSICs."""
+"""Two sources in 1,024 snapshots on 8 elements: a whole `push`, and `locate`, beside two MUSICs."""
 
 import itertools
 import statistics
@@ -8,68 +8,65 @@ import numpy as np
 from doa_py.algorithm import music as far_field_music
 from doa_py.arrays import UniformLinearArray
 
-from rtloc import Array, count_sources, locate
+from rtloc import Array, Pipeline, count_sources, locate
 from rtloc.array.wavefront import steering
-from rtloc.methods.eigen import eigenpairs
-from rtloc.narrowband.count.counter import EigenvalueCounter
-from rtloc.narrowband.front.covariance import moments
-from rtloc.narrowband.locate.locator import NarrowbandLocator
+from tests.radio import noise, rough
 
-ARRAY = Array.load(
-    "line:8x0.25"
-)  # for a wavelength of 1 m, and with no limits on where sources are
+ARRAY = Array.load("line:8x0.25")  # with no limits on where sources are
+CARRIER_HZ = 299_792_458.0  # a wavelength of 1 m
 SNAPSHOTS = 1024
 SCENES = 100
+STREAMS, UPDATES = 5, 40
 EQUAL = 1.1  # a grid is as accurate if its median errors are within this factor of rtloc's
 
 
 def rows():
     """(work, measured, target, met) for each figure."""
-    (places, takes), snapshots = _scenes(), float(SNAPSHOTS)
-    locator = NarrowbandLocator(ARRAY, 1.0)
-    counter = EigenvalueCounter("auto", ARRAY.geometry.elements_m[:, :2], SNAPSHOTS, False)
+    rng = np.random.default_rng(0)
+    places = _places(rng)
+    takes = [_heard(rng, scene, SNAPSHOTS) for scene in places]
+    streams = [0.01 * rough(rng, _heard(rng, one, UPDATES * SNAPSHOTS)) for one in places[:STREAMS]]
+    pipelines = [Pipeline(ARRAY, 20 * SNAPSHOTS, carrier_hz=CARRIER_HZ) for _ in streams]
+    pushes = [
+        (pipeline, hop)
+        for pipeline, stream in zip(pipelines, streams, strict=True)
+        for hop in np.split(stream, UPDATES)
+    ]
+    assert np.mean([_push(one)[0].count == 2 for one in pushes]) > 0.95
 
-    def update(samples):
-        """The stages that the narrowband chain runs, without its window, checks and tracker."""
-        covariance = moments(samples)[0][:-1, :-1] / SNAPSHOTS
-        eigen = eigenpairs(covariance, len(covariance))
-        count = counter.counts(covariance, eigen[0], snapshots)[0]
-        return locator.locate(covariance, count, snapshots, eigen)
-
-    def public(samples):
-        covariance = samples.T @ samples.conj() / SNAPSHOTS
-        return locate(covariance, ARRAY, 343.0, count_sources(covariance, SNAPSHOTS), SNAPSHOTS)
-
-    errors = _errors([[fix.place for fix in update(take)] for take in takes], places)
-    columns = [np.ascontiguousarray(take.T) for take in takes]
+    found = [[ARRAY.geometry.place(*_point(s)) for s in _locate(take)] for take in takes]
+    grid = _coarsest_as_good(takes, places, _errors(found, places))
     line, angles_deg = UniformLinearArray(8, 0.25), np.arange(-90, 90.1, 0.5)
-    grid = _coarsest_as_good(takes, places, errors)
-    ours_s, public_s, far_s, near_s = _costs_s(
-        (update, takes),
-        (public, takes),
-        (lambda samples: far_field_music(samples, 2, line, 3e8, angles_deg), columns),
+    push_s, locate_s, far_s, near_s = _costs_s(
+        (_push, pushes),
+        (_locate, takes),
+        (lambda rows: far_field_music(rows, 2, line, 3e8, angles_deg), [x.T.copy() for x in takes]),
         (grid.locate, takes),
     )
-    peers = (
-        ("doa_py's far-field MUSIC", far_s, 3),
-        (f"near-field MUSIC on {grid.shape[0]} × {grid.shape[1]} points", near_s, 30),
-    )
-    return [
-        (
-            f"Narrowband update ({1e6 * ours_s:.0f} µs) against {name}",
-            f"{cost_s / ours_s:.1f}× faster",
-            f"{target}×",
-            cost_s / ours_s >= target,
-        )
-        for name, cost_s, target in peers
-    ] + [
-        (
-            f"The same by NumPy, `count_sources` and `locate` ({1e6 * public_s:.0f} µs)",
-            f"{far_s / public_s:.1f}× faster than doa_py",
-            "",
-            True,
-        )
-    ]
+    far, near = "doa_py's far-field MUSIC", "near-field MUSIC on {} × {} points".format(*grid.shape)
+    for work, ours_s, peer, peer_s, target in (
+        ("A whole narrowband `push`", push_s, far, far_s, 2),
+        ("`count_sources` and `locate`", locate_s, far, far_s, 0),
+        ("`count_sources` and `locate`", locate_s, near, near_s, 0),
+    ):
+        ratio = peer_s / ours_s
+        measured = f"{ratio:.1f}× faster" if ratio >= 1 else f"{1 / ratio:.1f}× slower"
+        work = f"{work} ({1e6 * ours_s:.0f} µs) against {peer}"
+        yield work, measured, f"{target}× faster" if target else "", ratio >= target
+
+
+def _push(job):
+    pipeline, hop = job
+    return pipeline.push(hop)
+
+
+def _locate(samples):
+    covariance = samples.T @ samples.conj() / SNAPSHOTS
+    return locate(covariance, ARRAY, CARRIER_HZ, count_sources(covariance, SNAPSHOTS), SNAPSHOTS)
+
+
+def _point(source):
+    return source.theta_deg, source.range_m or np.inf
 
 
 class GridMusic:
@@ -94,17 +91,16 @@ class GridMusic:
         return self._places[tops, heights[tops].argmax(axis=1)]
 
 
-def _scenes():
-    """Two sources at 10 dB, within 60° and 2.1 to 3.1 wavelengths, and 15° or more apart."""
-    rng = np.random.default_rng(0)
+def _places(rng):
+    """Pairs within 60° and 2.1 to 3.1 wavelengths, and 15° or more apart."""
     theta_deg = np.sort(rng.uniform(-60, 45, (SCENES, 2))) + np.array([0, 15])
-    places = ARRAY.geometry.place(theta_deg, rng.uniform(2.1, 3.1, (SCENES, 2)))
-    takes = []
-    for scene in places:
-        gaussian = rng.standard_normal((SNAPSHOTS, 20)).view(complex) / np.sqrt(2)
-        heard = np.sqrt(10) * gaussian[:, :2] @ steering(ARRAY.geometry.elements_m, scene, 1.0)
-        takes.append((heard + gaussian[:, 2:]).astype(np.complex64))
-    return places, takes
+    return ARRAY.geometry.place(theta_deg, rng.uniform(2.1, 3.1, (SCENES, 2)))
+
+
+def _heard(rng, places, frames):
+    """Each source at 10 dB."""
+    waves = steering(ARRAY.geometry.elements_m, places, 1.0)
+    return (np.sqrt(10) * noise(rng, frames, 2) @ waves + noise(rng, frames, 8)).astype("c8")
 
 
 def _errors(answers, places):
