@@ -1,6 +1,7 @@
 """`rtloc calibrate --places`: learn a radio array's real response from a survey."""
 
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -58,7 +59,7 @@ def learn_from_places(table: Path, out: str, options: Options) -> None:
 def read_places(table: Path) -> list[Place]:
     """The files' names are relative to the table. Rows before the header are titles."""
     rows = read_rows(table)
-    headers = [[cell.strip().lower() for cell in row.cells] for row in rows]
+    headers = [[_column_name(cell) for cell in row.cells] for row in rows]
     first = next((n for n, cells in enumerate(headers) if {*COLUMNS[:2]} <= {*cells}), None)
     if first is None:
         raise InputError(f"{table} needs a header row: file, theta_deg and, if known, range_m")
@@ -80,11 +81,16 @@ def read_places(table: Path) -> list[Place]:
     return places
 
 
+def _column_name(cell: str) -> str:
+    """`Range (m)` is `range_m`."""
+    return "_".join(re.findall(r"\w+", cell.lower().replace("°", " deg")))
+
+
 def _place(table: Path, header: list[str], row: Row) -> Place:
     cells = dict(zip(header, (cell.strip() for cell in row.cells), strict=False))
     name, bearing, distance = (cells.get(column, "") for column in COLUMNS)
     theta_deg = number(bearing.removesuffix("°"))
-    range_m = math.inf if distance.lower() in ("", "inf") else number(distance)
+    range_m = math.inf if distance.lower() in ("", "inf") else number(distance.rstrip(" m"))
     where = f"{table}, line {row.line}"
     if any(cell.strip() for cell in row.cells[len(header) :]):
         raise InputError(f"{where} has more cells than the header; put decimal commas in quotes")
@@ -94,6 +100,9 @@ def _place(table: Path, header: list[str], row: Row) -> Place:
         raise InputError(f"{where}: theta_deg is {bearing!r}; give degrees, such as -30")
     if range_m is None or not range_m > 0:
         raise InputError(f"{where}: range_m is {distance!r}; give metres, or nothing if it is far")
+    if re.match(r"[1-9]\d{0,2},\d{3}\b", distance):
+        raise InputError(f"{where}: range_m is {distance!r}, whose comma is ambiguous; use a point")
+    name = name.replace("\\", "/")  # as typed on Windows
     return Place(str((table.parent / name).absolute()), theta_deg, range_m)
 
 

@@ -24,7 +24,7 @@ def test_every_station_reaches_the_readers_on_its_own_frequency():
     def ten_lines():
         return len(lines := fetch("/DOA_value.html").splitlines()) == 10 and lines
 
-    samples = 4 * ten_stations(np.random.default_rng(0), 1 << 19)
+    samples = ten_stations(np.random.default_rng(0), 1 << 19)
     packets = [packet(block, CARRIER_HZ) for block in np.split(samples, 32)]
     slowly = (time.sleep(0.02) or one for one in itertools.cycle(packets))
     array, http = f"kraken-circle:{KRAKEN_M[0, 1]:.6f}", free_address().removeprefix("tcp://")

@@ -117,6 +117,12 @@ def test_the_model_serves_the_elements_that_are_left(learnt):
     assert source.theta_deg == pytest.approx(40, abs=4)
 
 
+def test_a_table_as_someone_would_type_it(tmp_path):
+    rows = (f"day 1\\{n}.cf32\t−{n},5\t1,25 m" for n in range(8))
+    (tmp_path / "a.csv").write_text("\n".join(["File\tTheta (°)\tRange [m]", *rows]), "utf-8")
+    assert read_places(tmp_path / "a.csv")[2] == (str(tmp_path / "day 1/2.cf32"), -2.5, 1.25)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -124,6 +130,7 @@ def test_the_model_serves_the_elements_that_are_left(learnt):
         ("file,theta_deg\na.cf32,left\nb.cf32,2\n", "line 2: theta_deg"),
         ("file,theta_deg,range_m\na.cf32,10,-1\n", "line 2: range_m"),
         ("file,theta_deg,range_cm\na.cf32,10,100\n", "range_cm"),
+        ('file,theta_deg,range_m\na.cf32,10,"2,000"\n', "ambiguous"),
         ("file,theta_deg\na.cf32,10,5\n", "more cells"),
         ("file,theta_deg\na.cf32,10\n", "lists 1 places"),
         ("file,theta_deg\n" + "a.cf32,10\n" * 8, "twice"),

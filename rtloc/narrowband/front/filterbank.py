@@ -110,13 +110,15 @@ def _fold(buffer: Reals, taps: Reals, frames: int, kept: int) -> tuple[Reals, fl
     squared_samples = squared_runs = 0.0
     for t in range(frames):
         run = buffer[0, (t + TAPS // 2) * width :]
-        real = imag = energy = 0.0
+        real = imag = energy = np.float32(0)
         for n in range(width // 2):
-            real, imag = real + run[2 * n] * (2 / width), imag + run[2 * n + 1] * (2 / width)
+            real, imag = real + run[2 * n], imag + run[2 * n + 1]
+        real, imag = real * np.float32(2 / width), imag * np.float32(2 / width)
         for n in range(width // 2):
             power = (run[2 * n] - real) ** 2 + (run[2 * n + 1] - imag) ** 2
-            energy, squared_samples = energy + power, squared_samples + width / 2 * power**2
-        squared_runs += energy**2
+            energy += power
+            squared_samples += width / 2 * np.float64(power) ** 2
+        squared_runs += np.float64(energy) ** 2
 
     for m in range(len(buffer) * (frames > 0)):
         row, rest = buffer[m], buffer[m, frames * width : 2 * kept]
