@@ -60,13 +60,23 @@ def _walk(code: Any, seen: set[Any]) -> Iterator[Any]:
         for node in _expressions(ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]):
             if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
                 yield _plain(node.value)
-            elif isinstance(node, ast.Name) and node.id in function.__globals__:
-                value = function.__globals__[node.id]
-                if node.id.isupper() and not callable(value):
+            elif found := _global(node, function.__globals__):
+                name, value = found
+                if name.isupper() and not callable(value):
                     yield _plain(value)
                 elif _is_ours(value, code) and value not in seen:
                     seen.add(value)
                     yield from _walk(value, seen)
+
+
+def _global(node: ast.AST, names: dict[str, Any]) -> tuple[str, Any] | None:
+    """The name and value of a global, or of `module.name` for one of our modules."""
+    match node:
+        case ast.Name(name) if name in names:
+            return name, names[name]
+        case ast.Attribute(ast.Name(owner), name) if inspect.ismodule(module := names.get(owner)):
+            return (name, getattr(module, name)) if module.__name__.startswith("rtloc.") else None
+    return None
 
 
 def _expressions(node: ast.AST) -> Iterator[ast.AST]:

@@ -9,6 +9,7 @@ from rtloc.array.array import Array
 from rtloc.jit import Complexes, Reals
 
 FRAMES = 32  # so that chance coherence is 1/32
+LAG = 5  # frames, over which a tone keeps its phase and a voice does not
 IQ_FRAME = 512
 LEAST_FRAME, MOST_FRAME = 64, 4096
 LEAKAGE = 1e-5  # of the loudest bin's power: a bin below it may hold only the window's sidelobes
@@ -20,7 +21,7 @@ class Coherence(NamedTuple):
     frequencies_hz: Reals  # (F,) as they are in the samples
     coherency: Complexes  # (F, M, M) the mean of x xᴴ over its frames, with a diagonal of 1
     powers: Reals  # (F,)
-    tonal: NDArray[np.bool_]  # (F,) whether its phase advances steadily from frame to frame
+    tonal: NDArray[np.bool_]  # (F,) whether its phase advances steadily
 
 
 def snippet_frames(array: Array, sample_rate_hz: float, iq: bool) -> int:
@@ -52,7 +53,7 @@ def measure(snippet: NDArray[Any], array: Array, sample_rate_hz: float) -> Coher
     covariances = spectra @ spectra.conj().transpose(0, 2, 1)
     diagonals = np.einsum("fmm->fm", covariances).real
     powers = diagonals.mean(axis=1)
-    lagged = np.abs(np.einsum("fmt,fmt->f", spectra[..., 1:], spectra[..., :-1].conj()))
+    lagged = np.abs(np.einsum("fmt,fmt->f", spectra[..., LAG:], spectra[..., :-LAG].conj()))
     turns = array.correction(frequencies_hz)
     if array.delay_s:
         turns = turns * np.exp(-2j * np.pi * np.outer(frequencies_hz / sample_rate_hz, lags))

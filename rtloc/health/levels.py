@@ -108,7 +108,7 @@ def _grade(values: Reals, columns: int, levels: np.ndarray) -> None:
                 on_rail += abs(values[n]) >= peaks[m] * (1 - 2**-14)
         if moving == 0:
             level.grade = SILENT
-        elif 2 * far_louder > moving:
+        elif 2 * far_louder >= moving:
             level.grade = DEAD
         elif on_rail > 2:  # normalising a recording puts only one sample there
             level.grade = CLIPPED

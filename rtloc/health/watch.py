@@ -13,8 +13,8 @@ from rtloc.health.order import OrderCheck
 from rtloc.health.unplaced import unplaced_sound
 from rtloc.messages import Channel
 
-PERIOD_S = 1.5  # between snippets while all is well, which sets the cost
-CONFIRMATIONS = 2  # snippets running that must agree, before anything is changed or said
+PERIOD_S = 2.5  # between snippets once all has been well for that long, which sets the cost
+CONFIRMATIONS = 2  # verdicts running that must agree, before anything is changed or said
 
 
 class Watch:
@@ -36,6 +36,7 @@ class Watch:
         self._deaf = np.zeros(len(array), bool)
         self._signs = np.ones(len(array), np.float32)
         self._worst = 0
+        self._calm_s = 0.0  # since the start, or the latest verdict that called for a change
         self._accounted = False  # whether any source was reported during this snippet
         self._mended = False
         self.kept = list(range(len(array)))
@@ -61,6 +62,7 @@ class Watch:
     def inspect(self, hop: NDArray[Any]) -> bool:
         """Take the samples (n, M) of every element. Returns whether `mend` now does otherwise."""
         duration_s = len(hop) / self._rate_hz
+        self._calm_s += duration_s
         self._worst, changed = self._levels.inspect(hop, duration_s)
         if self._worst >= DEAD:
             self._snippets.restart()
@@ -100,7 +102,7 @@ class Watch:
             self._deaf = deaf & ~dropped
         elif self._band_hz and (~deaf).sum() > 1:
             changed = self._examine_sound(coherence, np.flatnonzero(~deaf), self._band_hz)
-        self._snippets.wait_s = 0.0 if self._pending or self.unplaced else PERIOD_S
+        self._snippets.wait_s = min(self._calm_s / 2, PERIOD_S)
         self._accounted = False
         return changed
 
@@ -114,8 +116,6 @@ class Watch:
         if flips is not None and self._confirmed("flips", flips.tolist(), [1.0] * len(alive)):
             self._signs[alive] *= flips * (1 if signs @ flips >= 0 else -1)
             return True
-        if flips is None:
-            self._pending.pop("flips", None)
 
         askew = wiring.out_of_order(
             coherence, self._array.geometry.elements_m[alive], self._speed_m_s
@@ -135,6 +135,8 @@ class Watch:
         """Whether `answer` differs from the `accepted` one, and has now been given often enough."""
         before, times = self._pending.pop(question, (None, 0))
         times = 1 + times * (answer == before)
-        if answer != accepted and times < CONFIRMATIONS:
-            self._pending[question] = answer, times
+        if answer != accepted:
+            self._calm_s = 0.0
+            if times < CONFIRMATIONS:
+                self._pending[question] = answer, times
         return answer != accepted and times >= CONFIRMATIONS

@@ -36,6 +36,10 @@ class Chain(Protocol):
         """Whether the last update plainly heard something that it could not locate."""
 
     @property
+    def masking_db(self) -> float:
+        """The level under which the last update may have missed a steady source."""
+
+    @property
     def notice(self) -> str | None:
         """What the user should know about the last update, in words."""
 

@@ -1,5 +1,6 @@
 """Building the narrowband chain: a front end for each band, and the models of its stages."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -33,6 +34,7 @@ class BandChains:
 
     hold_s = 0.5
     time_scale = 1.0
+    masking_db = -math.inf
     onsets = ()
 
     def __init__(

@@ -189,7 +189,8 @@ class Pipeline:
         fixes = chain.update(hop)
         if chain.fault:
             return None
-        sources = tracker.update(stages.array, time_s, fixes, stages.hold_s, self.settings.sources)
+        most, masking_db = self.settings.sources, chain.masking_db
+        sources = tracker.update(stages.array, time_s, fixes, stages.hold_s, most, masking_db)
         turn_deg = tracker.headings.at(time_s)
         self._labeller.name(sources, time_s, turn_deg)
         if tracker.tracks:

@@ -48,19 +48,21 @@ class Stages:
         """`sources`, each with its own sound if that was asked for. Hidden ones are kept out."""
         if not self._separator:
             return sources
+        numbers = {track.id: track.number for track in tracker.tracks}
         reported = {source.id for source in sources}
+        next_s = time_s + self._update_s
         targets = [
             Target(
-                id=track.id if track.id in reported and track.id else -track.number,
+                id=track.number,
                 place=tracker.place(track),
                 onset_s=track.onset_s,
                 wanted=track.id in reported,
-                ending=time_s + self._update_s - track.heard_s > self.hold_s,
+                ending=track.seen_s < time_s and track.silent_s(next_s) > self.hold_s,
             )
             for track in tracker.tracks
         ]
         sounds = self._separator.process(hop, time_s, targets)
-        return [AudibleSource.of(source, sounds[source.id]) for source in sources]
+        return [AudibleSource.of(source, sounds[numbers[source.id]]) for source in sources]
 
 
 def _make_chain(

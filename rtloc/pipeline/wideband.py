@@ -20,9 +20,8 @@ from rtloc.wideband.chain import Judges, WidebandChain
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.features import DETECTORS, TRANSIENT
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import Tuning
 
-JUDGES = Recipe("classifier", train_judges, {"tuning": Tuning()})
+JUDGES = Recipe("classifier", train_judges, {})
 
 
 class TrainedChain(WidebandChain):

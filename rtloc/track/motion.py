@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rtloc.jit import Reals, kernel
+from rtloc.jit import Reals, kernel, lean_kernel
 
 STILL, MOVING = 0, 1
 # Position, velocity, their covariance, and the model's probability.
@@ -25,16 +25,15 @@ WALK_M_S = 0.5  # a typical speed of approach
 SWAY = (0.006, 0.03)  # how much of that pace a still source drifts by: direction, range
 LEEWAY = 0.04  # how far a head may be from its track: in cosines (2.3°), and as a share of ρ
 
+UNSHARED = 0.5  # so much of a fix's steady error changes with the sound, and so averages away
 TAILS = 4.0  # Student's degrees of freedom for an innovation: a wild one must not steer a track
 TIMING_S = 0.016  # the time of a fix's evidence is known to a frame's hop
 MOST_LOG_ODDS = (3.0, 1.0)  # that one fix can give either model: direction, range
 LEAST_PROBABILITY = 0.03  # in matching: a source that has been still may have set off
-WIDEST_GATE = (
-    0.08  # a standard deviation in cosines, or twice it if moving: half-way to a neighbour
-)
+WIDEST_GATE = 0.08  # a deviation in cosines, or twice it if moving: half-way to a neighbour
 
 
-@kernel
+@lean_kernel
 def _pace(state: np.ndarray, d: int) -> float:
     """A typical speed along coordinate d. For ρ = 1/r that is ρ² dr/dt."""
     if d < len(state) - 1:
@@ -44,12 +43,12 @@ def _pace(state: np.ndarray, d: int) -> float:
 
 
 @kernel
-def start(place: Reals, std: Reals) -> np.ndarray:
+def start(place: Reals, std: Reals, bias: Reals) -> np.ndarray:
     state = np.zeros((len(place), 2), FILTER)
     for d in range(len(place)):
         still, moving = state[d, STILL], state[d, MOVING]
         still.x = moving.x = place[d]
-        still.xx = moving.xx = std[d] ** 2
+        still.xx = moving.xx = std[d] ** 2 + (UNSHARED * bias[d]) ** 2
         moving.vv = _pace(state, d) ** 2
         still.probability, moving.probability = 1 - SWITCHES_PER_S, SWITCHES_PER_S
     return state
@@ -100,7 +99,7 @@ def _innovation(model: Any, measured: float, after_s: float) -> tuple[float, flo
 
 @kernel
 def corrected(
-    before: np.ndarray, after_s: float, place: Reals, std: Reals, fresh: float
+    before: np.ndarray, after_s: float, place: Reals, std: Reals, bias: Reals, fresh: float
 ) -> np.ndarray:
     """The state once a fix is taken in.
 
@@ -113,7 +112,7 @@ def corrected(
             s = state[d, model]
             innovation, variance, with_x = _innovation(s, place[d], after_s)
             with_v = s.xv + min(after_s, 0.0) * s.vv
-            variance += (std[d] ** 2 + (TIMING_S * s.v) ** 2) / fresh
+            variance += (std[d] ** 2 + (UNSHARED * bias[d]) ** 2 + (TIMING_S * s.v) ** 2) / fresh
             normalised = innovation**2 / variance / TAILS
             log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + normalised))
             log_odds[d // dims] += log_likelihood if model == MOVING else -log_likelihood
@@ -130,6 +129,13 @@ def corrected(
         odds = min(max(odds * np.exp(min(max(log_odds[d // dims], -most), most)), 1e-5), 1e5)
         still.probability, moving.probability = 1 / (1 + odds), odds / (1 + odds)
     return state
+
+
+@lean_kernel
+def pool(bias: Reals, new: Reals, share: float) -> None:
+    """Move `bias` towards a `new` one. The place leans to precise fixes, so precisions average."""
+    for d in range(len(bias)):
+        bias[d] *= new[d] / np.sqrt((1 - share) * new[d] ** 2 + share * bias[d] ** 2 + 1e-300)
 
 
 @kernel
@@ -151,11 +157,13 @@ def blend(before: np.ndarray, after_s: float, bias: Reals) -> tuple[Reals, Reals
 
 
 @kernel
-def mismatch(before: np.ndarray, after_s: float, place: Reals, std: Reals, scale: float) -> float:
+def mismatch(
+    before: np.ndarray, after_s: float, place: Reals, std: Reals, bias: Reals, scale: float
+) -> float:
     """−2 log of how likely a fix is to be this source's, under the model that suits it better.
 
-    `std` is the fix's whole error, and `scale` that of its cosines' common scale. The result is 0
-    for a perfect fix of a source that is surely still and exactly known.
+    `scale` is the error of its cosines' common scale. The result is 0 for a perfect fix of a source
+    that is surely still and exactly known.
     """
     state, dims, least = _predicted(before, after_s), len(place) - 1, np.inf
     for model in range(2):
@@ -163,14 +171,15 @@ def mismatch(before: np.ndarray, after_s: float, place: Reals, std: Reals, scale
         pull = precision = 0.0
         for d in range(dims):
             innovation, variance, _ = _innovation(state[d, model], place[d], after_s)
-            variance = min(variance + std[d] ** 2, ((1 + model) * WIDEST_GATE) ** 2) + LEEWAY**2
+            variance += std[d] ** 2 + bias[d] ** 2
+            variance = min(variance, ((1 + model) * WIDEST_GATE) ** 2) + LEEWAY**2
             total += innovation**2 / variance + np.log(variance / LEEWAY**2) / dims
             pull += innovation * place[d] / variance
             precision += place[d] ** 2 / variance
         # What a change of scale explains, by the Sherman-Morrison formula.
         least = min(least, total - (pull * scale) ** 2 / (1 + precision * scale**2))
-    expected, spread = blend(before, after_s, std)
-    variance = spread[dims] ** 2 + (LEEWAY * expected[dims]) ** 2
+    expected, spread = blend(before, after_s, bias)
+    variance = spread[dims] ** 2 + std[dims] ** 2 + (LEEWAY * expected[dims]) ** 2
     return least + (place[dims] - expected[dims]) ** 2 / variance
 
 

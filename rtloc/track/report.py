@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
-from rtloc.jit import Reals, kernel
+from rtloc.jit import Reals, kernel, lean_kernel
 from rtloc.messages import Onset, Source
 
 Z_90 = 1.645  # a 90% interval, in standard deviations
@@ -34,13 +33,11 @@ def describe(
     geometry = array.geometry
     near_m, far_m = array.range_m or (0.0, math.inf)
     axes = geometry.axes if axes is None else axes
-    inside, range_m, low_m, high_m = _range_interval_m(
-        axes, geometry.centre_m, place, std[-1], float(near_m), float(far_m)
+    (inside, range_m, low_m, high_m), angles_deg = _measures(
+        axes, geometry.centre_m, place, std, scale_std, float(near_m), float(far_m)
     )
+    theta_deg, theta_std_deg, elevation_deg, elevation_std_deg = angles_deg
     ranged, raised = math.isfinite(high_m), geometry.dims > 1
-    theta_deg, theta_std_deg, elevation_deg, elevation_std_deg = _angles_deg(
-        axes, geometry.centre_m, place, std, scale_std, ranged
-    )
     if not inside or array.beyond_deg(theta_deg) > Z_OUTSIDE * theta_std_deg:
         return None
     return Source(
@@ -61,20 +58,35 @@ def is_ignored(
     array: Array, theta_deg: float, range_m: float | None, elevation_deg: float | None
 ) -> bool:
     """`theta_deg` has the array file's heading but no pose's, since zones turn with the array."""
-    zone = array.zone_at(wrap_deg(theta_deg), range_m, elevation_deg)
+    zone = array.zones and array.zone_at(wrap_deg(theta_deg), range_m, elevation_deg)
     return bool(zone and zone.ignore)
 
 
 def reportable_onsets(array: Array, onsets: Sequence[Onset], heading_deg: float) -> list[Onset]:
     """A chain's onsets with both headings added, less those in ignored zones."""
+    turn_deg = array.heading_deg + heading_deg
     return [
-        replace(onset, theta_deg=wrap_deg(onset.theta_deg + array.heading_deg + heading_deg))
+        Onset(wrap_deg(onset.theta_deg + turn_deg), onset.elevation_deg, onset.weight)
         for onset in onsets
         if not is_ignored(array, onset.theta_deg + array.heading_deg, None, onset.elevation_deg)
     ]
 
 
 @kernel
+def _measures(
+    axes: Reals,
+    centre_m: Reals,
+    place: Reals,
+    std: Reals,
+    scale_std: float,
+    near_m: float,
+    far_m: float,
+) -> tuple[tuple[bool, float, float, float], tuple[float, float, float, float]]:
+    interval = _range_interval_m(axes, centre_m, place, std[-1], near_m, far_m)
+    return interval, _angles_deg(axes, centre_m, place, std, scale_std, interval[3] < np.inf)
+
+
+@lean_kernel
 def _ranges_m(
     axes: Reals, centre_m: Reals, place: Reals, spread: float
 ) -> tuple[float, float, float]:
@@ -95,7 +107,7 @@ def _ranges_m(
     )
 
 
-@kernel
+@lean_kernel
 def _range_interval_m(
     axes: Reals, centre_m: Reals, place: Reals, rho_std: float, near_m: float, far_m: float
 ) -> tuple[bool, float, float, float]:
@@ -124,7 +136,9 @@ def _angles_deg(
     best[dims] *= ranged
     theta_deg, _, elevation_deg = point(axes, centre_m, best)
     theta_variance = elevation_variance = 0.0
-    length = np.sqrt(np.sum(best[:dims] ** 2))
+    length = 0.0
+    for d in range(dims):
+        length = math.hypot(length, best[d])
     for d in range(dims):  # noise puts a source on the rim a little beyond it
         best[d] /= max(length, 1.0)
     for error in range(dims + 2):

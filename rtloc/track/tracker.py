@@ -11,13 +11,13 @@ from rtloc.array.array import Array
 from rtloc.fix import Fix
 from rtloc.jit import Reals
 from rtloc.messages import Kind, Source
-from rtloc.track.motion import blend, coincide, corrected, mismatch, start
+from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import describe, is_ignored
 from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
-SHARED = 0.5
-COAST_S = 0.8
+COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
+MASKED_HOLDS = 5  # a talker pauses within this many holds, and shows whether a fan is still there
 ACTIVE_S = 0.3  # a source with a fix this lately is not in a pause
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 MEMORY_S = 0.4  # evidence that is further apart than this has no error in common
@@ -36,6 +36,7 @@ class Track:
     heard_s: float  # when its latest evidence arrived, which is the time of its state
     seen_s: float  # when it last had a fix
     heading_deg: float
+    masked_s: float = 0.0  # how much of the time since then it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
     id: int | None = None  # given when it is first reported
@@ -43,6 +44,9 @@ class Track:
     @property
     def kind(self) -> Kind | None:
         return max(self.kinds, key=self.kinds.__getitem__, default=None)
+
+    def silent_s(self, now_s: float) -> float:
+        return now_s - self.heard_s - self.masked_s
 
 
 class Tracker:
@@ -64,13 +68,25 @@ class Tracker:
         self.tracks = []
 
     def update(
-        self, array: Array, time_s: float, fixes: list[Fix], hold_s: float, most: int | None
+        self,
+        array: Array,
+        time_s: float,
+        fixes: list[Fix],
+        hold_s: float,
+        most: int | None,
+        masking_db: float = -math.inf,
     ) -> list[Source]:
-        """The sources at `time_s`, by id: no more than `most`, if that is given."""
+        """The sources at `time_s`, by id: no more than `most`, if that is given.
+
+        A steady source below `masking_db` may well go unheard, so its hold waits.
+        """
         before_s, self._now_s, self._array = self._now_s, time_s, array
         self.tracks = [
-            t for t in self.tracks if t.seen_s == before_s or before_s <= t.heard_s + hold_s
+            t for t in self.tracks if t.seen_s == before_s or t.silent_s(before_s) <= hold_s
         ]
+        for track in self.tracks:
+            if track.last.level_db < masking_db and track.kind == "steady":
+                track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
         for _, together in groupby(fixes, lambda fix: fix.detector):
             self._take(list(together))
         self._merge_twins()
@@ -118,9 +134,9 @@ class Tracker:
         onset_s = max(heard_s if fix.onset_age_s is None else self._now_s - fix.onset_age_s, 0.0)
         track = Track(
             number=next(self._numbers),
-            state=start(fix.place, np.hypot(fix.std, SHARED * fix.bias)),
+            state=start(fix.place, fix.std, fix.bias),
             last=fix,
-            bias=fix.bias,
+            bias=fix.bias.copy(),
             scale_bias=fix.scale_bias,
             onset_s=onset_s,
             heard_s=heard_s,
@@ -144,8 +160,9 @@ class Tracker:
             return math.inf
         heard_s = self._now_s - fix.age_s
         state, _ = self._facing(track, self.headings.at(heard_s))
-        after_s, std = (heard_s - track.heard_s) / self.time_scale, np.hypot(fix.std, fix.bias)
-        return mismatch(state, after_s, fix.place, std, 2 * max(fix.scale_bias, track.scale_bias))
+        after_s = (heard_s - track.heard_s) / self.time_scale
+        scale = 2 * max(fix.scale_bias, track.scale_bias)
+        return mismatch(state, after_s, fix.place, fix.std, fix.bias, scale)
 
     def _other_band(self, first: Fix, second: Fix) -> bool:
         if not (self._by_frequency and first.centre_hz and second.centre_hz):
@@ -159,25 +176,24 @@ class Tracker:
         if fresh := min(max(fix.fresh, after_s / MEMORY_S), 1.0):
             heading_deg = self.headings.at(heard_s)
             state, track.behind = self._facing(track, heading_deg)
-            track.state = corrected(
-                state,
-                after_s,
-                fix.place,
-                np.hypot(fix.std, SHARED * fix.bias),
-                fresh * fix.probability,
-            )
+            weight = fresh * fix.probability
+            track.state = corrected(state, after_s, fix.place, fix.std, fix.bias, weight)
             track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
-            # The place leans to the fixes with small errors, so their precisions are averaged.
-            old, new = (1 - fresh / 2) * fix.bias**2, fresh / 2 * track.bias**2
-            track.bias = track.bias * fix.bias / np.sqrt(old + new + 1e-300)
+            pool(track.bias, fix.bias, fresh / 2)
             track.scale_bias += fresh / 2 * (fix.scale_bias - track.scale_bias)
         if fix.kind:
             for kind in track.kinds:
                 track.kinds[kind] *= 0.9
             track.kinds[fix.kind] += 1.0
+            if (
+                fix.kind == "impulse"
+                and self._now_s - track.onset_s > 0.7
+                and track.kinds.get("varying", 0) > 1
+            ):
+                track.kinds["impulse"] = 0.0
         if math.isfinite(fix.level_db):
             track.last = fix
-        track.seen_s = self._now_s
+        track.seen_s, track.masked_s = self._now_s, 0.0
 
     def _merge_twins(self) -> None:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""
@@ -195,7 +211,7 @@ class Tracker:
 
     def _report(self, hold_s: float, most: int | None) -> list[Source]:
         now_s, sources = self._now_s, list[Source]()
-        held = [t for t in self.tracks if t.seen_s == now_s or now_s - t.heard_s <= hold_s]
+        held = [t for t in self.tracks if t.seen_s == now_s or t.silent_s(now_s) <= hold_s]
         for track in held if most is None else sorted(held, key=lambda track: -track.seen_s):
             place, std = self._coasted(track, track.state)
             axes, last = facing_axes(self._array.geometry, track.behind), track.last
@@ -217,8 +233,8 @@ class Tracker:
 def warm_up(array: Array) -> None:
     """Compile every kernel of tracking, so that the first source does not stall the stream."""
     ones = np.ones(array.geometry.dims + 1)
-    coincide(start(ones, ones), start(ones, ones), 1.0, ones)
-    turned(array.geometry, start(ones, ones), False, 1.0)
+    coincide(start(ones, ones, ones), start(ones, ones, ones), 1.0, ones)
+    turned(array.geometry, start(ones, ones, ones), False, 1.0)
     tracker = Tracker()
     for time_s in (1.0, 2.0):
         tracker.update(array, time_s, [Fix(0.1 * ones, ones, ones, 0.0)], 2.0, None)

@@ -32,6 +32,8 @@ class Headings:
 
     def at(self, time_s: float) -> float:
         """The heading then: interpolated, or else the nearest that is known."""
+        if not self._times_s:
+            return 0.0
         later: tuple[float, float] | None = None
         for known_s, known_deg in zip(
             reversed(self._times_s), reversed(self._headings_deg), strict=True
@@ -44,6 +46,8 @@ class Headings:
 
     def still_for_s(self, now_s: float, time_scale: float) -> float | None:
         """How long the heading has been within SMEAR_DEG of the present, if it lately turned."""
+        if not self._times_s:
+            return None
         now_deg = self.at(now_s)
         for known_s, known_deg in zip(
             reversed(self._times_s), reversed(self._headings_deg), strict=True

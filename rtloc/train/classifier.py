@@ -1,6 +1,5 @@
 """Training the wideband classifiers on simulated soundscapes. One set serves every array."""
 
-import warnings
 from itertools import groupby
 from typing import Any
 
@@ -15,11 +14,12 @@ from rtloc.train.tgane import fit_threshold, gap_sets
 from rtloc.wideband.classifier import CLASSES, ERRORS, Classifier, Perceptron
 from rtloc.wideband.count import rising
 from rtloc.wideband.features import DETECTORS, ONSET, STEADY
-from rtloc.wideband.tuning import Tuning
 
-ROOMS = 700
+ROOMS = 1400
 HELD_OUT = 6  # one room in this many is kept back, to set the threshold
 HIDDEN = (64, 24)
+EXAMPLES_SEEN = 7e6  # over all epochs
+PENALTY, JITTER = 0.12, 0.15  # on the weights, and added to the inputs: the best on held-out rooms
 MEAN_LOG_NORMAL = -0.635  # the mean of log |z| for a standard normal z
 SHRINKAGE_UNIT = 0.05  # makes that target as large as the logarithms beside it
 PROMPT_S = {"impulse": 0.4, "varying": 0.4, "steady": 1.5}  # how soon a source should be reported
@@ -30,7 +30,7 @@ def train_judges() -> Model:
     """Everything in `wideband.chain.Judges`. Seeded; it takes some ten minutes."""
     found = np.concatenate(
         [
-            examples(scape, TAKES * room + take, Tuning())
+            examples(scape, TAKES * room + take)
             for room in steps(range(ROOMS))
             for take, scape in enumerate(soundscapes(room))
         ]
@@ -52,8 +52,9 @@ def fit_classifier(found: np.ndarray) -> Classifier:
     is_steady = found["detector"][0] == STEADY
     real = found["label"] == CLASSES.index("steady") if is_steady else found["label"] > 0
     held, placed = found["scene"] // TAKES % HELD_OUT == 0, real & np.isfinite(found["rho"])
-    classes = _fit(MLPClassifier(alpha=0.03), _inputs(found[~held]), found["label"][~held])
-    errors = _fit(MLPRegressor(alpha=0.2), _inputs(found[placed]), _error_targets(found[placed]))
+    taught, labels = found[~held], list(range(len(CLASSES)))
+    classes = _fit(MLPClassifier(alpha=PENALTY), _inputs(taught), taught["label"], classes=labels)
+    errors = _fit(MLPRegressor(alpha=PENALTY), _inputs(found[placed]), _error_targets(found[placed]))
     errors.third[:, 0] *= SHRINKAGE_UNIT
     classifier = Classifier(classes, errors, 0.5)
     chances = classifier.judge(np.ascontiguousarray(found["features"][held]))[0]
@@ -65,16 +66,18 @@ def _inputs(found: np.ndarray) -> Reals:
     return np.ascontiguousarray(found["features"]).view(np.float32).reshape(len(found), -1)
 
 
-def _fit(network: Any, inputs: Reals, targets: np.ndarray) -> Perceptron:
+def _fit(network: Any, inputs: Reals, targets: np.ndarray, **options: Any) -> Perceptron:
     """Adam with a falling step. The inputs' standardisation is then folded into the first layer."""
     mean, std = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-3)
-    epochs = np.clip(3e6 / len(inputs), 10, 80)
-    network.set_params(hidden_layer_sizes=HIDDEN, batch_size=256, random_state=0, warm_start=True)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that it stopped before it converged
-        for rate, share in ((3e-3, 0.7), (3e-4, 0.3)):
-            network.set_params(learning_rate_init=rate, max_iter=round(share * epochs))
-            network.fit((inputs - mean) / std, targets)
+    inputs, rng = (inputs - mean) / std, np.random.default_rng(0)
+    epochs = int(np.clip(EXAMPLES_SEEN / len(inputs), 8, 60))
+    network.set_params(hidden_layer_sizes=HIDDEN, batch_size=256, random_state=0)
+    for epoch in range(epochs):
+        # A step that is changed between calls takes effect only with a new optimiser.
+        vars(network).pop("_optimizer", None)
+        network.set_params(learning_rate_init=3e-3 * (1 - epoch / epochs) ** 1.5)
+        jitter = np.float32(JITTER) * rng.standard_normal(inputs.shape, np.float32)
+        network.partial_fit(inputs + jitter, targets, **options)
     weights, biases = list(network.coefs_), list(network.intercepts_)
     weights[0], biases[0] = weights[0] / std[:, None], biases[0] - mean / std @ weights[0]
     layers = (np.vstack([w, b]).astype(np.float32) for w, b in zip(weights, biases, strict=True))

@@ -7,15 +7,16 @@ from rtloc.errors import InputError
 from rtloc.jit import Reals
 from rtloc.train.sounds import RATE_HZ
 from rtloc.train.soundscapes import Sound, Soundscape
-from rtloc.wideband.candidates import CANDIDATE
+from rtloc.wideband.candidates import CANDIDATE, is_tone
 from rtloc.wideband.classifier import CLASSES
 from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import FEATURES, STEADY
 from rtloc.wideband.refine import method_for
-from rtloc.wideband.tuning import Tuning
 
 UPDATES_S = (0.05, 0.1)  # windows overlap, so frequent updates cost time and teach little more
-FOUND_RAD = np.radians(8)  # a candidate this near in bearing is that source
+FOUND_RAD = np.radians(8)  # a candidate this near in bearing is that source,
+ASTRAY = 2  # and so is one within this many times that, if the source has no other
+FOUND_STEEPNESS = 0.25  # likewise in a flat array's length of cosines, or a solid's third
 LINGER_S = 0.15  # evidence this long after a sound has ended is no longer direct
 
 EXAMPLE = np.dtype(
@@ -36,7 +37,7 @@ EXAMPLE = np.dtype(
 )
 
 
-def examples(scape: Soundscape, scene: int, tuning: Tuning) -> np.ndarray:
+def examples(scape: Soundscape, scene: int) -> np.ndarray:
     """Every candidate in `scape`. Users choose bands and windows, so some scenes do too."""
     rng, geometry = np.random.default_rng(scene), scape.array.geometry
     band_hz = (rng.uniform(100, 900), rng.uniform(3000, 7500)) if rng.random() < 0.12 else None
@@ -45,7 +46,7 @@ def examples(scape: Soundscape, scene: int, tuning: Tuning) -> np.ndarray:
     window_s = 0.2 * 10 ** rng.random() if rng.random() < 0.08 else None
     update_s = UPDATES_S[rng.random() < 0.6]
     try:
-        detectors = Detectors(scape.array, RATE_HZ, band_hz, window_s, update_s, tuning)
+        detectors = Detectors(scape.array, RATE_HZ, band_hz, window_s, update_s)
     except InputError:  # the array is too wide for that band
         return np.zeros(0, EXAMPLE)
     method, rows = method_for("search", None), [np.zeros(0, EXAMPLE)]
@@ -66,23 +67,30 @@ def examples(scape: Soundscape, scene: int, tuning: Tuning) -> np.ndarray:
 def _label(
     made: np.ndarray, detection: Detection, now_s: float, sounds: list[Sound], geometry: Geometry
 ) -> None:
-    """Give each source to the strongest candidate that is near it. Any other is a ghost."""
+    """Give each source to the strongest candidate that is near it. Any other is a ghost.
+
+    A source that is badly placed is still a source, and teaches how large errors can be. A steady
+    tone is not, since its echoes can put it anywhere.
+    """
     candidates, axes = made["candidate"], geometry.axes[: geometry.dims]
-    heard_s = now_s - detection.age_s + candidates["frame"] * detection.frame_s
+    heard_s = now_s - candidates["age_s"]
     places = candidates["place"][:, : geometry.dims + 1]
     rivals = candidates["rival"] * (detection.detector == STEADY)
+    tones = is_tone(candidates["centre_hz"], candidates["bandwidth_hz"])
+    farthest = np.where(tones & (detection.detector == STEADY), 1, ASTRAY)
     matches = []
     for spell, sound in enumerate(sounds):
         audible = heard_s <= sound.end_s + LINGER_S
         if sound.start_s <= now_s and audible.any():
             rho = (sound.point_m @ sound.point_m) ** -0.5
-            across, along, near, on_rival = _errors(
+            across, along, off, on_rival = _errors(
                 places[:, :-1], sound.point_at_m(heard_s) @ axes.T * rho, rivals
             )
-            misses = np.where(near, places[:, -1] - rho, np.inf)
-            for k in np.flatnonzero(audible & (near | on_rival)):
-                matches.append((k, abs(misses[k]), -spell, (across[k], along[k], misses[k])))
-    for k, _, latest, errors in sorted(matches):
+            misses = np.where(off < farthest, places[:, -1] - rho, np.inf)
+            for k in np.flatnonzero(audible & ((off < farthest) | on_rival)):
+                errors = across[k], along[k], misses[k]
+                matches.append((off[k] > 1, k, abs(misses[k]), -spell, errors))
+    for _, k, _, latest, errors in sorted(matches):
         sound, row = sounds[-latest], made[k]
         source = [other.point_m[0] for other in sounds].index(sound.point_m[0])
         if row["source"] < 0 and source not in made["source"]:
@@ -92,18 +100,18 @@ def _label(
 
 
 def _errors(cosines: Reals, truth: Reals, rivals: Reals) -> tuple[np.ndarray, ...]:
-    """For cosines (N, D): errors across and along; which are near; which are on a rival lobe."""
+    """For cosines (N, D): errors across and along; how far off each is, in FOUND_RAD; and which
+    are on a rival lobe."""
     errors, lengths = cosines - truth, np.linalg.norm(truth, axis=1)
     on_rival = (rivals > 0) & (np.abs(np.linalg.norm(errors, axis=1) - rivals) < FOUND_RAD / 2)
     if truth.shape[1] == 1:
-        near = np.abs(errors[:, 0]) < FOUND_RAD * np.sqrt(1.02 - lengths**2)
-        return errors[:, 0], 0 * lengths, near, on_rival
+        off = np.abs(errors[:, 0]) / (FOUND_RAD * np.sqrt(1.02 - lengths**2))
+        return errors[:, 0], 0 * lengths, off, on_rival
     # A solid's errors are taken about its shortest axis, which is upright.
     lengths = np.hypot(truth[:, 0], truth[:, 1])
     along = np.sum(errors[:, :2] * truth[:, :2], axis=1) / lengths
     across = (errors[:, 0] * truth[:, 1] - errors[:, 1] * truth[:, 0]) / lengths
-    near = (np.abs(across) < FOUND_RAD * np.maximum(lengths + along, 0.5)) & (np.abs(along) < 0.35)
+    off = np.abs(across) / (FOUND_RAD * np.maximum(lengths + along, 0.5))
     if truth.shape[1] == 3:
         along = cosines[:, 2] / np.linalg.norm(cosines, axis=1) - truth[:, 2]
-        near &= np.abs(along) < 0.35
-    return across, along, near, on_rival
+    return across, along, np.maximum(off, np.abs(along) / FOUND_STEEPNESS), on_rival

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, kernel
+from rtloc.jit import Complexes, Reals, lean_kernel
+from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid
-from rtloc.wideband.tuning import Tuning
 
 TINY = 1e-30  # a power that stands for digital silence
 LAG = 2  # frames this far apart share no samples, so only a tone keeps its phase between them
@@ -32,6 +32,7 @@ class Background(NamedTuple):
     sums: Sums
     recent: Reals  # (LAG + 1, 2, V, K) a ring of the voters' latest frames, over √`smoothed`
     smoothed: Reals  # (K,) power
+    work: Reals  # (2, K)
     # What `estimate` makes of the sums:
     covariance: Reals  # (2, V, V, K) with a mean diagonal of 1, once `gains` are applied
     power: Reals  # (K,)
@@ -40,8 +41,8 @@ class Background(NamedTuple):
     variability: Reals  # (K,) the mean power over the background's
 
     @classmethod
-    def empty(cls, grid: Grid, tuning: Tuning) -> "Background":
-        blocks, size, bins = tuning.background_blocks, len(grid.voters), len(grid.resolution)
+    def empty(cls, grid: Grid) -> "Background":
+        blocks, size, bins = tuning.BACKGROUND_BLOCKS, len(grid.voters), len(grid.resolution)
 
         def zeros(*shape: int) -> Reals:
             return np.zeros((*shape, bins), np.float32)
@@ -50,10 +51,16 @@ class Background(NamedTuple):
         sums = Sums(zeros(blocks, 2, size, size), zeros(blocks, 2), weight, power, frames)
         recent, covariance = zeros(LAG + 1, 2, size), zeros(2, size, size)
         gains = np.ones(size, np.float32)
-        return cls(sums, recent, zeros(), covariance, zeros(), gains, zeros(), zeros())
+        return cls(sums, recent, zeros(), zeros(2), covariance, zeros(), gains, zeros(), zeros())
 
 
-@kernel
+@lean_kernel
+def is_due(frames: int) -> bool:
+    """Whether so many frames end the first block, or the third, and so on. `estimate` is costly."""
+    return frames % (2 * tuning.BLOCK_FRAMES) == tuning.BLOCK_FRAMES
+
+
+@lean_kernel
 def forget(sums: Sums, block: int, first: int, last: int) -> None:
     """Empty the bins from `first` up to `last` of one block."""
     for part in range(2):
@@ -67,22 +74,21 @@ def forget(sums: Sums, block: int, first: int, last: int) -> None:
         sums.weight[block, k] = sums.power[block, k] = sums.frames[block, k] = 0
 
 
-@kernel
+@lean_kernel
 def accumulate(
     background: Background,
     grid: Grid,
-    tuning: Tuning,
     spectrum: Complexes,
     powers: Reals,
     frame: int,
 ) -> None:
-    """Add one frame's `spectrum` (M, bins), whose band has the `powers` (K,)."""
-    sums, smoothed, bins = background.sums, background.smoothed, len(powers)
-    block = frame // tuning.block_frames % len(sums.weight)
-    if frame % tuning.block_frames == 0:
+    """Add one frame's `spectrum` (M, bins), with the `powers` from the band's first bin on."""
+    sums, smoothed, bins = background.sums, background.smoothed, len(background.power)
+    block = frame // tuning.BLOCK_FRAMES % len(sums.weight)
+    if frame % tuning.BLOCK_FRAMES == 0:
         forget(sums, block, 0, bins)
-    gain = np.float32(max(tuning.smoothing, 1 / (frame + 1)))
-    scales, weights = np.empty(bins, np.float32), np.empty(bins, np.float32)
+    gain = np.float32(max(tuning.SMOOTHING, 1 / (frame + 1)))
+    scales, weights = background.work[0], background.work[1]
     for k in range(bins):
         # However loud a burst was, it must not outlast itself.
         smoothed[k] = min(smoothed[k], np.float32(1000) * powers[k])
@@ -104,25 +110,27 @@ def accumulate(
             real, imag = sums.outer[block, 0, i, j], sums.outer[block, 1, i, j]
             _add_product(real, imag, weights, a, b, now[0, j], now[1, j])
         _add_product(lagged_real, lagged_imag, weights, a, b, then[0, i], then[1, i])
+    if (frame + 1) % tuning.BLOCK_FRAMES == 0:
+        _follow_rises(sums, block)
 
 
-@kernel
+@lean_kernel
 def _add_product(
     real: Reals, imag: Reals, weights: Reals, a: Reals, b: Reals, c: Reals, d: Reals
 ) -> None:
     """real + j imag += weights (a + jb) (c − jd)."""
     for k in range(len(weights)):
-        real[k] += weights[k] * (a[k] * c[k] + b[k] * d[k])
-    for k in range(len(weights)):
-        imag[k] += weights[k] * (b[k] * c[k] - a[k] * d[k])
+        first, second = weights[k] * a[k], weights[k] * b[k]
+        product = first * c[k] + second * d[k], second * c[k] - first * d[k]
+        real[k] += product[0]
+        imag[k] += product[1]
 
 
-@kernel
-def estimate(background: Background, newest: int) -> None:
-    """Bring the covariance and the powers up to date, once block `newest` is full."""
+@lean_kernel
+def estimate(background: Background) -> None:
+    """Bring the covariance and the powers up to date."""
     sums, covariance, gains = background.sums, background.covariance, background.gains
     blocks, _, size, _, bins = sums.outer.shape
-    _follow_rises(sums, newest)
     for part in range(2):
         for i in range(size):
             for j in range(i + 1):
@@ -132,7 +140,7 @@ def estimate(background: Background, newest: int) -> None:
                 for block in range(blocks):
                     for k in range(bins):
                         total[k] += sums.outer[block, part, i, j, k]
-    scales, levels = np.empty(bins, np.float32), np.zeros(size)
+    scales = background.work[0]
     for k in range(bins):
         trace, weight, power, frames, lagged = TINY, TINY, 0.0, 0.0, 0j
         for i in range(size):
@@ -145,19 +153,22 @@ def estimate(background: Background, newest: int) -> None:
         background.tonality[k] = abs(lagged) / trace
         background.variability[k] = min(power / frames / background.power[k], 1e6)
         scales[k] = size / trace
-        for i in range(size):
-            levels[i] += covariance[0, i, i, k] * scales[k] / bins
     for i in range(size):
-        gains[i] = 1 / np.sqrt(max(levels[i], 1e-3))
+        level = np.float32(0)
+        for k in range(bins):
+            level += covariance[0, i, i, k] * scales[k]
+        gains[i] = 1 / np.sqrt(max(level / bins, 1e-3))
         for j in range(i + 1):
-            for k in range(bins):
-                scale = gains[i] * gains[j] * scales[k]
-                real, imag = scale * covariance[0, i, j, k], scale * covariance[1, i, j, k]
-                covariance[0, i, j, k], covariance[1, i, j, k] = real, imag
-                covariance[0, j, i, k], covariance[1, j, i, k] = real, -imag
+            for part in range(2):
+                lower, upper = covariance[part, i, j], covariance[part, j, i]
+                gain, sign = gains[i] * gains[j], np.float32(1 - 2 * part)
+                for k in range(bins):
+                    lower[k] *= gain * scales[k]
+                for k in range(bins if j < i else 0):
+                    upper[k] = sign * lower[k]
 
 
-@kernel
+@lean_kernel
 def _follow_rises(sums: Sums, newest: int) -> None:
     """Where three blocks running have one power, a steady sound has begun: drop quieter ones."""
     blocks, bins = sums.power.shape

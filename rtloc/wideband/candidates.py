@@ -4,14 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Integers, Reals, kernel
+from rtloc.array.wavefront import paths_m
+from rtloc.jit import Integers, Reals, kernel, lean_kernel
+from rtloc.wideband import tuning
+from rtloc.wideband.echoes import delayed_coherence
 from rtloc.wideband.focus import Group, gather
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.refine import Method, refine
-from rtloc.wideband.tuning import Tuning
 from rtloc.wideband.votes import Cells
 
 SLIGHT = 0.15  # of the mean cell's emphasis: such cells cost time, and move nothing
+RIVALS = 2  # an echo that is worth a peak is nearly always of one of the two strongest sources
 NARROW = 0.2  # a band under this share of its centre is as one frequency
 CANDIDATE = np.dtype(
     [
@@ -22,9 +25,12 @@ CANDIDATE = np.dtype(
         ("wavenumber", np.float64),  # the mean, as the cells count towards the place
         ("strength", np.float64),
         ("rival", np.float64),  # in cosines, how far off a lobe is that fits about as well; or 0
-        ("power", np.float64),  # of its own cells
-        ("frame", np.float64),  # when its evidence arrived on average,
-        ("first_frame", np.float64),  # when it began,
+        ("follows", np.float64),  # these three are from `delayed_coherence`, with its rivals
+        ("leads", np.float64),
+        ("echo_cells", np.float64),
+        ("power", np.float64),  # its mean square
+        ("age_s", np.float64),  # how long ago its evidence arrived on average,
+        ("onset_age_s", np.float64),  # how long ago it began,
         ("fresh", np.float64),  # and the share that is new
         ("centre_hz", np.float64),
         ("bandwidth_hz", np.float64),
@@ -32,26 +38,42 @@ CANDIDATE = np.dtype(
 )
 
 
+class Timing(NamedTuple):
+    """Frame f lies `age_s` − f × `frame_s` in the past."""
+
+    age_s: float
+    frame_s: float
+    frames: float  # over which the cells' power is averaged
+    fresh_frame: int  # cells from this frame on are new
+
+
 class Evidence(NamedTuple):
-    """One detector's peaks, and the N cells that they came from."""
+    """One detector's peaks, and the N cells that they came from, in order of time."""
 
     detector: int
     cells: Cells
     slots: Integers  # (N,)
     owners: Integers  # (N,) the peak that explains each
     peaks: np.ndarray
-    fresh_frame: int  # cells from this frame on are new
+    timing: Timing
+    excess: float  # power that is to be shared out among the cells, if it is more than their own
 
 
 @kernel
-def locate_peaks(grid: Grid, tuning: Tuning, method: Method, evidence: Evidence) -> np.ndarray:
+def is_tone(centre_hz: Any, bandwidth_hz: Any) -> Any:
+    return bandwidth_hz < NARROW * centre_hz
+
+
+@kernel
+def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
     """A CANDIDATE for each peak."""
-    peaks, floor = evidence.peaks, tuning.refit_floor * grid.floor
-    candidates = np.zeros(len(peaks), CANDIDATE)
+    peaks, floor = evidence.peaks, tuning.REFIT_FLOOR * grid.floor
+    candidates, groups = np.zeros(len(peaks), CANDIDATE), []
     for k in range(len(peaks)):
         candidate, peak = candidates[k], peaks[k]
         slots, weights = _own_cells(evidence, k)
         group = gather(evidence.cells, slots, weights)
+        groups.append(group)
         fit = refine(method, grid, group, grid.places[peak.place], floor)
         for d in range(len(fit.place)):
             candidate.place[d], candidate.scatter[d] = fit.place[d], fit.scatter[d]
@@ -60,11 +82,27 @@ def locate_peaks(grid: Grid, tuning: Tuning, method: Method, evidence: Evidence)
         _time(candidate, evidence, slots, group)
         _spectrum(candidate, grid, evidence, k)
         # Only one frequency fits several lobes alike. A band agrees on one of them.
-        narrow = candidate.bandwidth_hz < NARROW * candidate.centre_hz
+        narrow = is_tone(candidate.centre_hz, candidate.bandwidth_hz)
         for d in range(3 if narrow and peak.ambiguity > 0.5 else 0):
             step = grid.cosines[d, peak.rival] - grid.cosines[d, peak.place]
             candidate.rival = np.hypot(candidate.rival, step)
+    for k in range(len(peaks)):
+        _compare(candidates, k, groups[k], grid)
     return candidates
+
+
+@kernel
+def _compare(candidates: np.ndarray, k: int, group: Group, grid: Grid) -> None:
+    """Test candidate `k`, whose cells are `group`, for an echo of the strongest others."""
+    own, size = candidates[k], grid.places.shape[1]
+    elements_m = grid.voters_m if group.phasors.shape[1] == len(grid.voters) else grid.elements_m
+    own_m = paths_m(elements_m, own.place[:size])
+    for j in range(min(RIVALS, len(candidates))):
+        if j != k:
+            other_m = paths_m(elements_m, candidates[j].place[:size])
+            follows, leads, cells = delayed_coherence(group, own_m, other_m)
+            if not own.echo_cells or (follows - leads) > own.follows - own.leads:
+                own.follows, own.leads, own.echo_cells = follows, leads, cells
 
 
 @kernel
@@ -94,34 +132,37 @@ def _own_cells(evidence: Evidence, k: int) -> tuple[Integers, Reals]:
     return slots[:kept], weights[:kept]
 
 
-@kernel
+@lean_kernel
 def _time(candidate: Any, evidence: Evidence, slots: Integers, group: Group) -> None:
-    """When the cells that placed a candidate arrived. They are in order of time."""
+    """When the cells that placed a candidate arrived."""
     total = 0.0
     for n in range(len(slots)):
         group.emphasis[n] += np.float32(1e-6) * group.weights[n] * group.wavenumbers[n] ** 2
         total += group.emphasis[n]
-    so_far = 0.0
+    so_far, timing = 0.0, evidence.timing
     for n, slot in enumerate(slots):
         frame, share = evidence.cells.about[slot].frame, group.emphasis[n] / total
-        candidate.frame += share * frame
-        candidate.fresh += share * (frame >= evidence.fresh_frame)
+        age_s = timing.age_s - frame * timing.frame_s
+        candidate.age_s += share * age_s
+        candidate.fresh += share * (frame >= timing.fresh_frame)
         candidate.wavenumber += share * group.wavenumbers[n]
         if so_far < 0.1:  # a tenth may be chance
-            candidate.first_frame = frame
+            candidate.onset_age_s = age_s
         so_far += share
 
 
-@kernel
+@lean_kernel
 def _spectrum(candidate: Any, grid: Grid, evidence: Evidence, k: int) -> None:
     """Its cells' power, and the flat band with the same mean and variance of frequency."""
-    power = moment = square = 0.0
+    power = moment = square = everything = 0.0
     for n, slot in enumerate(evidence.slots):
+        about = evidence.cells.about[slot]
+        everything += about.power
         if evidence.owners[n] == k:
-            about = evidence.cells.about[slot]
             hz = about.wavenumber * grid.bin_hz / grid.rad_m_per_bin
             power, moment = power + about.power, moment + about.power * hz
             square += about.power * hz * hz
-    candidate.power, candidate.centre_hz = power, moment / power
+    candidate.power = power * max(evidence.excess / everything, 1.0) / evidence.timing.frames
+    candidate.centre_hz = moment / power
     variance = max(square / power - candidate.centre_hz**2, 0.0)
     candidate.bandwidth_hz = np.sqrt(12 * variance + grid.bin_hz**2)

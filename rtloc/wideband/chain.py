@@ -18,10 +18,11 @@ from rtloc.wideband.fixes import make_fixes
 from rtloc.wideband.latest import latest_onset
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import Tuning
+from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S
 
 HOLD_S = 1.1  # a talker's pauses within a turn are shorter
 PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
+MASKING = 2.0  # the onsets' power over a steady source's, at which they may hide it
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
 
 
@@ -46,13 +47,13 @@ class WidebandChain:
         self, array: Array, sample_rate_hz: float, settings: Settings, judges: Judges
     ) -> None:
         self._geometry, self._settings, self._judges = array.geometry, settings, judges
-        self._speed_m_s, tuning = array.wave_speed_m_s(iq=False), Tuning()
+        self._speed_m_s = array.wave_speed_m_s(iq=False)
         update_s = 1 / settings.updates_per_s
         self.detectors = Detectors(
-            array, sample_rate_hz, settings.band_hz, settings.window_s, update_s, tuning
+            array, sample_rate_hz, settings.band_hz, settings.window_s, update_s
         )
         # Frames of up to twice the usual length are still for speech.
-        self.time_scale = max(self.detectors.hop_s / tuning.frame_s, 1.0)
+        self.time_scale = max(self.detectors.hop_s / FRAME_S, 1.0)
         self.hold_s = HOLD_S * self.time_scale
         self.counter = settings.counter
         self.use(None)
@@ -61,7 +62,7 @@ class WidebandChain:
             from rtloc.wideband.coherent_tones import ToneWatch
 
             self._tone = ToneWatch(array, sample_rate_hz, self.detectors.band_hz, settings)
-        self._rehearse(len(array), tuning)
+        self._rehearse(len(array))
 
     def use(self, model: PhaseModel | None) -> None:
         wanted = self._settings.locator
@@ -92,6 +93,10 @@ class WidebandChain:
     def unplaced(self) -> bool:
         """Whether the window has been loud, with no source proven, for half its length."""
         return 2 * self._loud_frames > len(self.detectors.window.excess)
+
+    @property
+    def masking_db(self) -> float:
+        return 10 * math.log10(max(self.detectors.excess_power, 1e-300) / MASKING)
 
     @property
     def onsets(self) -> list[Onset]:
@@ -136,13 +141,14 @@ class WidebandChain:
                     self._strengths, self._count = detection.candidates["strength"], count
         if not detections:
             self._count = 0
-        loud = not any(fix.proven for fix in fixes) and self.detectors.prominence > PLAINLY
+        loud = 0 < PLAINLY * self.detectors.background_power < self.detectors.excess_power
+        loud = loud and not any(fix.proven for fix in fixes)
         self._loud_frames = self._loud_frames + frames if loud else 0
 
-    def _rehearse(self, elements: int, tuning: Tuning) -> None:
+    def _rehearse(self, elements: int) -> None:
         """Run every kernel once, on a hiss and then a bang, so that none compiles mid-stream."""
         self.reset()
-        frames = (tuning.block_frames + 6) * self.detectors.stft.size // 2
+        frames = (BLOCK_FRAMES + 6) * self.detectors.stft.size // 2
         wave = np.random.default_rng(0).standard_normal(frames, np.float32)
         wave[math.floor(0.8 * frames) :] *= 100
         for detection in self.detectors.push(np.repeat(wave[:, None], elements, 1), self._method):

@@ -21,10 +21,7 @@ ERRORS = np.dtype(
         ("scatter", np.float32),  # the next three are radians of phase at each element: at random,
         ("bearing", np.float32),  # steadily in direction,
         ("range", np.float32),  # and steadily in range
-        (
-            "elevation",
-            np.float32,
-        ),  # the steady error of a flat array's length, or a solid's third cosine
+        ("elevation", np.float32),  # steadily, in a flat array's length or a solid's third cosine
     ]
 )
 
@@ -58,12 +55,13 @@ class Classifier(NamedTuple):
     def judge(self, features: np.ndarray) -> tuple[Reals, np.ndarray]:
         """For N candidates: the probabilities of CLASSES, shape (N, 4), and their ERRORS (N,)."""
         inputs = features.view(np.float32).reshape(len(features), -1)
-        probabilities = softmax(forward(*self.classes, inputs))
-        return probabilities, forward(*self.errors, inputs).view(ERRORS)[:, 0]
+        probabilities = softmax(forward(self.classes, inputs))
+        return probabilities, forward(self.errors, inputs).view(ERRORS)[:, 0]
 
 
 @kernel
-def forward(first: Reals, second: Reals, third: Reals, inputs: Reals) -> Reals:
+def forward(perceptron: Perceptron, inputs: Reals) -> Reals:
+    first, second, third = perceptron
     return _layer(third, _layer(second, _layer(first, inputs, 0.0), 0.0), -np.inf)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rtloc.array.geometry import direction
 from rtloc.array.wavefront import paths_m
-from rtloc.jit import Integers, Reals, kernel
+from rtloc.jit import Integers, Reals, kernel, lean_kernel
 from rtloc.methods.counters import areg
 from rtloc.wideband.background import Background
 from rtloc.wideband.candidates import Evidence
@@ -51,7 +51,11 @@ _NAMES = (
     "beside",
     "after",
     "correlation",  # of its timeline with a stronger peak's
+    "follows",  # its coherence with a delayed copy of a strong peak's wave,
+    "leads",  # and with an advanced one,
+    "log_echo_cells",  # over so many cells
     # The fit.
+    "log_bandwidth",  # over its centre frequency
     "log_resolution",  # the array's radius in radians of phase
     "log_misfit",
     "log_scatter",
@@ -70,6 +74,7 @@ _NAMES = (
     "log_onsets",
     "log_onset_share",  # of the greatest at any place
     "onsets_beside",
+    "onsets_follow",
     "onsets_led",  # the share of them that came while it was the strongest, as an echo's seldom do
     "log_transients",
     "log_persistence",  # its own detector's history there, over its strength
@@ -87,14 +92,16 @@ class History(NamedTuple):
 
     strengths: Reals  # (3, P) for each detector
     beside: Reals  # (P,) the onsets' strength × their feature `beside`
+    follow: Reals  # (P,) likewise × `follows` less `leads`
     led: Reals  # (P,) their strength while they were the strongest
 
 
+@kernel
 def describe(
     grid: Grid, background: Background, history: History, evidence: Evidence, candidates: np.ndarray
 ) -> np.ndarray:
     """The FEATURES of each candidate. This also adds them to the `history`."""
-    detector, cells, slots, owners, peaks, _ = evidence
+    detector, cells, slots, owners, peaks, timing, _ = evidence
     features = np.zeros(len(peaks), FEATURES)
     of_peaks(features, grid, peaks)
     of_fits(features, grid, candidates)
@@ -102,6 +109,9 @@ def describe(
     of_neighbours(features, cells, slots, owners, detector)
     of_company(features, grid.axes, candidates, grid.places.shape[1])
     of_history(features, grid, history, detector, peaks, candidates)
+    for k in range(len(peaks) if detector == ONSET else 0):
+        features[k].age = candidates[k].age_s / (timing.frames * timing.frame_s)
+        features[k].fresh = candidates[k].fresh
     return features
 
 
@@ -134,10 +144,12 @@ def of_fits(features: np.ndarray, grid: Grid, candidates: np.ndarray) -> None:
         for path in paths:
             mean, mean_square = mean + path / len(paths), mean_square + path * path / len(paths)
         f.log_resolution = np.log(wavenumber * grid.radius_m)
+        f.log_bandwidth = np.log(fit.bandwidth_hz / fit.centre_hz)
         f.log_misfit = np.log(wavenumber * fit.misfit_m + 0.01)
         f.log_scatter = np.log(wavenumber * fit.scatter[0] / fit.dilution[0] + 0.01)
         f.log_delay = np.log(wavenumber * np.sqrt(max(mean_square - mean**2, 0.0)) + 0.003)
         f.length, f.steepness = np.sqrt(square), abs(direction(grid.axes, place)[2])
+        f.follows, f.leads, f.log_echo_cells = fit.follows, fit.leads, np.log(1 + fit.echo_cells)
         f.nearness = np.arcsinh(4 * place[-1] * grid.radius_m)
 
 
@@ -249,7 +261,7 @@ def of_company(features: np.ndarray, axes: Reals, candidates: np.ndarray, size: 
                 f.log_weaker = np.log(other.strength / own.strength)
 
 
-@kernel
+@lean_kernel
 def of_history(
     features: np.ndarray,
     grid: Grid,
@@ -265,6 +277,7 @@ def of_history(
         x, y, z = xs[peaks[k].place], ys[peaks[k].place], zs[peaks[k].place]
         new = np.float32(peaks[k].strength * candidates[k].fresh)
         beside = np.float32(features[k].beside * (detector == ONSET))
+        follow = np.float32((candidates[k].follows - candidates[k].leads) * (detector == ONSET))
         led = np.float32((k == 0) & (detector == ONSET))
         for p in range(len(strengths)):
             square = (
@@ -273,6 +286,7 @@ def of_history(
             added = new * max(np.float32(1) - square / (reach * reach), np.float32(0))
             strengths[p] += added
             history.beside[p] += added * beside
+            history.follow[p] += added * follow
             history.led[p] += added * led
     top = 0
     for p in range(len(strengths)):
@@ -283,6 +297,7 @@ def of_history(
         onsets = history.strengths[ONSET, p] + 0.3
         f.log_onsets, f.log_onset_share = np.log(onsets), np.log(onsets / (greatest + 0.3))
         f.onsets_beside, f.onsets_led = history.beside[p] / onsets, history.led[p] / onsets
+        f.onsets_follow = history.follow[p] / onsets
         f.log_transients = np.log(history.strengths[TRANSIENT, p] + 0.3)
         f.log_persistence = np.log((strengths[p] + 0.3) / peaks[k].strength)
         square = (xs[p] - xs[top]) ** 2 + (ys[p] - ys[top]) ** 2 + (zs[p] - zs[top]) ** 2
@@ -290,7 +305,7 @@ def of_history(
         f.log_steady = np.log(history.strengths[STEADY, p] + 0.3)
 
 
-@kernel
+@lean_kernel
 def _participation(weights: Reals) -> float:
     """The number of equal weights that would be as evenly spread:  (Σ w)² / Σ w²."""
     total = square = 0.0
@@ -299,7 +314,7 @@ def _participation(weights: Reals) -> float:
     return total * total / square
 
 
-@kernel
+@lean_kernel
 def _correlation(first: Reals, second: Reals) -> float:
     """Pearson's coefficient. An echo comes and goes with its source; two talkers take turns."""
     a = b = aa = ab = bb = 0.0

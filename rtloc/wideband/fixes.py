@@ -1,13 +1,14 @@
 """From a detector's candidates, as the classifier judges them, to fixes with honest errors."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from rtloc.fix import Fix
-from rtloc.jit import Reals
-from rtloc.wideband.candidates import NARROW
-from rtloc.wideband.classifier import CLASSES, Classifier
+from rtloc.jit import Reals, kernel, lean_kernel
+from rtloc.wideband.candidates import is_tone
+from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 
@@ -25,60 +26,96 @@ def make_fixes(
     detection: Detection, classifier: Classifier, dims: int, speed_m_s: float
 ) -> list[Fix]:
     """The candidates that may well be sources, strongest first."""
-    probabilities, errors = classifier.judge(detection.features)
-    steady, fixes = detection.detector == STEADY, []
-    for k, chances in enumerate(probabilities.tolist()):
+    detector, candidates, features = detection
+    steady, fixes = detector == STEADY, []
+    inputs = np.frombuffer(features, np.float32).reshape(len(features), -1)
+    chances, vectors, facts = _judge(classifier, inputs, candidates, steady, dims, speed_m_s)
+    for k, (nothing, *kinds) in enumerate(chances.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.
-        probability = chances[-1] if steady else 1 - chances[0]
+        probability = kinds[-1] if steady else 1 - nothing
         if probability < PLAUSIBLE["steady" if steady else "other"]:
             continue
-        candidate, likeliest = detection.candidates[k], max(chances[1:])
-        kind = (
-            CLASSES[chances.index(likeliest, 1)] if likeliest > SURE_OF_KIND * probability else None
-        )
-        doubt = 1 - probability if steady else 0.0
-        place, std, bias, scale_bias = _with_errors(candidate, errors[k], dims, speed_m_s, doubt)
+        sure = max(kinds) > SURE_OF_KIND * probability
+        kind = CLASSES[1 + kinds.index(max(kinds))] if sure else None
+        scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
         fixes.append(
             Fix(
-                place=place,
-                std=std,
-                bias=bias,
-                level_db=10 * math.log10(candidate["power"] * detection.power + 1e-300),
-                age_s=detection.age_s - candidate["frame"] * detection.frame_s,
-                fresh=candidate["fresh"],
+                place=vectors[k, 0],
+                std=vectors[k, 1],
+                bias=vectors[k, 2],
+                level_db=level_db,
+                age_s=age_s,
+                fresh=fresh,
                 probability=probability,
                 # Only new evidence proves a source. Echoes look new once their sound has left.
-                proven=probability >= classifier.threshold and candidate["fresh"] > 0,
+                proven=probability >= classifier.threshold and fresh > 0,
                 scale_bias=scale_bias,
-                detector=detection.detector,
+                detector=detector,
                 kind="steady" if steady else kind,
-                onset_age_s=detection.age_s - candidate["first_frame"] * detection.frame_s,
-                centre_hz=candidate["centre_hz"].item(),
-                bandwidth_hz=candidate["bandwidth_hz"].item(),
+                onset_age_s=onset_age_s,
+                centre_hz=centre_hz,
+                bandwidth_hz=bandwidth_hz,
             )
         )
     return fixes
 
 
-def _with_errors(
-    candidate: np.void, errors: np.void, dims: int, speed_m_s: float, doubt: float
-) -> tuple[Reals, Reals, Reals, float]:
-    """A fix's place, std, bias and scale_bias. `doubt` is the chance that it is wrongly placed."""
-    shrinkage, scatter, bearing, in_range, upwards = errors.item()
-    place, dilution = candidate["place"][: dims + 1].copy(), candidate["dilution"][: dims + 1]
-    if dims == 2:
-        place[:-1] *= max(1 + shrinkage / (math.hypot(*place[:-1]) + 1e-9), 0.5)
+@kernel
+def _judge(
+    classifier: Classifier,
+    inputs: Reals,
+    candidates: np.ndarray,
+    steady: bool,
+    dims: int,
+    speed_m_s: float,
+) -> tuple[Reals, Reals, Reals]:
+    """Each candidate's chances of CLASSES; its place, std and bias; and its other numbers."""
+    chances, errors = (
+        softmax(forward(classifier.classes, inputs)),
+        forward(classifier.errors, inputs),
+    )
+    vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 7))
+    for k in range(len(inputs)):
+        c, doubt = candidates[k], steady * (1 - chances[k, -1])
+        scale_bias = _add_errors(vectors[k], c, errors[k], speed_m_s, doubt)
+        level_db = 10 * math.log10(c.power + 1e-300)
+        row = scale_bias, level_db, c.age_s, c.onset_age_s, c.fresh, c.centre_hz, c.bandwidth_hz
+        for n, value in enumerate(row):
+            facts[k, n] = value
+    return chances, vectors, facts
+
+
+@lean_kernel
+def _add_errors(
+    vectors: Reals, candidate: Any, errors: Reals, speed_m_s: float, doubt: float
+) -> float:
+    """Fill in a fix's place, std and bias, and return its scale_bias.
+
+    `errors` are as in ERRORS, and `doubt` is the chance that the candidate is wrongly placed.
+    """
+    shrinkage, scatter, bearing, in_range, upwards = (
+        errors[0],
+        errors[1],
+        errors[2],
+        errors[3],
+        errors[4],
+    )
+    place, std, bias, dims = vectors[0], vectors[1], vectors[2], vectors.shape[1] - 1
+    length = math.hypot(candidate.place[0], candidate.place[1]) + 1e-9
+    stretch = max(1 + shrinkage / length, 0.5) if dims == 2 else 1.0
     # A tone is surely there. If it is not here, then its echoes have put it anywhere.
-    is_tone = candidate["bandwidth_hz"] < NARROW * candidate["centre_hz"]
-    astray = math.sqrt(candidate["rival"] ** 2 / 4 + is_tone * doubt * ANYWHERE)
-    per_rad = dilution / candidate["wavenumber"]
-    bias = np.hypot(math.exp(bearing) * per_rad, astray)
+    doubt *= is_tone(candidate.centre_hz, candidate.bandwidth_hz)
+    astray = math.sqrt(candidate.rival**2 / 4 + doubt * ANYWHERE)
+    for d in range(dims + 1):
+        per_rad = candidate.dilution[d] / candidate.wavenumber
+        place[d] = candidate.place[d] * (stretch if d < dims else 1.0)
+        std[d], bias[d] = (
+            math.exp(scatter) * per_rad,
+            math.hypot(math.exp(bearing) * per_rad, astray),
+        )
     if dims == 3:
         bias[2] = max(bias[2], math.exp(upwards))
-    bias[-1] = math.hypot(
-        math.exp(in_range) * per_rad[-1],
-        RANGE_ERROR_S * speed_m_s * dilution[-1],
-        place[-1] * (1.0 if candidate["rival"] else RANGE_SCALE_ERROR),  # lobes differ in range too
-    )
-    scale_bias = math.hypot(SPEED_ERROR, math.exp(upwards) * (dims == 2))
-    return place, math.exp(scatter) * per_rad, bias, scale_bias
+    bent = math.hypot(math.exp(in_range) / candidate.wavenumber, RANGE_ERROR_S * speed_m_s)
+    scale = 1.0 if candidate.rival else RANGE_SCALE_ERROR  # lobes differ in range too
+    bias[dims] = math.hypot(bent * candidate.dilution[dims], scale * place[dims])
+    return math.hypot(SPEED_ERROR, math.exp(upwards) * (dims == 2))

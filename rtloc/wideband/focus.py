@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel, lean_kernel
 from rtloc.wideband.votes import Cells
 
 _TURN, _PER_TURN = np.float32(2 * np.pi), np.float32(0.5 / np.pi)
@@ -40,8 +40,8 @@ def gather(cells: Cells, slots: Integers, weights: Reals) -> Group:
     return Group(phasors, wavenumbers, weights, np.empty_like(phasors), np.empty_like(weights))
 
 
-@kernel
-def _cis(phase: np.float32) -> tuple[np.float32, np.float32]:
+@lean_kernel
+def cis(phase: np.float32) -> tuple[np.float32, np.float32]:
     """The cosine and sine, to 1e-4. Unlike the library's, a loop over this one vectorises."""
     x = _HALF * (phase - _TURN * np.floor(phase * _PER_TURN + _HALF))
     y = x * x
@@ -63,7 +63,7 @@ def focus(group: Group, paths_m: Reals, floor: float) -> None:
         path_m, x, y = np.float32(paths_m[m]), phasors[0, m], phasors[1, m]
         real, imag = turned[0, m], turned[1, m]
         for n in range(size):
-            cosine, sine = _cis(wavenumbers[n] * path_m)
+            cosine, sine = cis(wavenumbers[n] * path_m)
             real[n], imag[n] = x[n] * cosine - y[n] * sine, x[n] * sine + y[n] * cosine
         for n in range(size):
             real_sum[n] += real[n]

@@ -11,8 +11,8 @@ from rtloc.array.directions import cover
 from rtloc.array.wavefront import all_paths_m
 from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, kernel
+from rtloc.wideband import tuning
 from rtloc.wideband.stft import fast_size
-from rtloc.wideband.tuning import Tuning
 
 BAND_HZ = (300.0, 7000.0)
 NEAREST_APERTURES = 0.2
@@ -36,7 +36,8 @@ class Grid(NamedTuple):
     voters_m: Reals  # (V, 3)
     elements_m: Reals  # (M, 3)
     paths_m: Reals  # (V, P) less each place's mean
-    steering: Reals  # (K, V, 2, P) the real and imaginary parts of the conjugate wave
+    steering: Integers  # (K, V, 2, P) the conjugate wave's two parts, in bytes to stay in cache
+    diffuse: Reals  # (K, V, V) the coherence of sound from all round: sinc(k d)
     resolution: Reals  # (K,) a weight, which grows with the aperture in wavelengths
     first_bin: int
     bin_hz: float
@@ -47,13 +48,11 @@ class Grid(NamedTuple):
     floor: float  # the match from which a vote rises, to 1 for a perfect match
 
 
-def frame_size(
-    array: Array, sample_rate_hz: float, band_hz: tuple[float, float], tuning: Tuning
-) -> int:
+def frame_size(array: Array, sample_rate_hz: float, band_hz: tuple[float, float]) -> int:
     """Samples in a frame, which must resolve the band and outlast the way across the array."""
     low_hz, high_hz = band_hz
     crossing_s = array.geometry.aperture_m / array.wave_speed_m_s(iq=False)
-    frame_s = np.clip(tuning.frame_s, *np.divide(BINS, high_hz - low_hz))
+    frame_s = np.clip(tuning.FRAME_S, *np.divide(BINS, high_hz - low_hz))
     return fast_size(max(frame_s, 5 * crossing_s) * sample_rate_hz)
 
 
@@ -72,9 +71,7 @@ def usable_band_hz(
 
 
 @lru_cache(maxsize=1)
-def make_grid(
-    array: Array, band_hz: tuple[float, float], sample_rate_hz: float, size: int, tuning: Tuning
-) -> Grid:
+def make_grid(array: Array, band_hz: tuple[float, float], sample_rate_hz: float, size: int) -> Grid:
     """The grid for frames of `size` samples."""
     geometry, speed_m_s = array.geometry, array.wave_speed_m_s(iq=False)
     voters = choose_voters(geometry.elements_m)
@@ -84,11 +81,11 @@ def make_grid(
     nearest_m = array.nearest_m(
         max(NEAREST_APERTURES * geometry.aperture_m, NEAREST_WAVELENGTHS * speed_m_s / band_hz[1])
     )
-    coarsest_m = tuning.coarsest * radius_m / math.sqrt(geometry.dims)
-    wanted_m = min(tuning.miss_rad / (rad_m_per_hz * band_hz[1]), coarsest_m)
+    coarsest_m = tuning.COARSEST * radius_m / math.sqrt(geometry.dims)
+    wanted_m = min(tuning.MISS_RAD / (rad_m_per_hz * band_hz[1]), coarsest_m)
     places, paths_m, step_m = _spread_places(voters_m, geometry.dims, nearest_m, wanted_m)
 
-    top_hz = min(band_hz[1], tuning.miss_rad / (rad_m_per_hz * step_m))
+    top_hz = min(band_hz[1], tuning.MISS_RAD / (rad_m_per_hz * step_m))
     if top_hz < min(2 * band_hz[0], band_hz[1]):
         top_hz = float(f"{0.95 * top_hz:.2g}")
         raise InputError(
@@ -99,9 +96,13 @@ def make_grid(
     bins = np.arange(first_bin, min(int(top_hz / bin_hz), size // 2 - 2) + 1)[: 2 * BINS[1]]
     phases = np.multiply.outer(rad_m_per_hz * bin_hz * bins, paths_m, dtype=np.float32)
     wavelengths = geometry.aperture_m * bin_hz * bins / speed_m_s
-    resolution = np.minimum(wavelengths, tuning.finest_wavelengths) ** tuning.resolution_power
-    spreading = (1 + places[:, -1] * all_paths_m(voters_m, places).T).clip(0.2) ** -tuning.spreading
-    waves = np.stack([np.cos(phases), np.sin(phases)], axis=2) * spreading[:, None].astype("f4")
+    resolution = np.minimum(wavelengths, tuning.FINEST_WAVELENGTHS) ** tuning.RESOLUTION_POWER
+    spreading = (1 + places[:, -1] * all_paths_m(voters_m, places).T).clip(0.2) ** -tuning.SPREADING
+    amplitudes = (np.iinfo(np.int8).max * spreading / spreading.max(axis=0)).astype(np.float32)
+    waves = np.empty((len(bins), len(voters), 2, len(places)), np.int8)
+    for part, wave in enumerate((np.cos, np.sin)):
+        waves[:, :, part] = np.rint(amplitudes * wave(phases))
+    gaps_m = np.linalg.norm(voters_m[:, None] - voters_m, axis=2)
     cosines = np.zeros((3, len(places)), np.float32)
     cosines[: geometry.dims] = places[:, :-1].T
     return Grid(
@@ -113,7 +114,10 @@ def make_grid(
         voters_m=voters_m,
         elements_m=geometry.elements_m,
         paths_m=paths_m,
-        steering=np.ascontiguousarray(waves),
+        steering=waves,
+        diffuse=np.sinc(np.multiply.outer(2 * bin_hz * bins / speed_m_s, gaps_m)).astype(
+            np.float32
+        ),
         resolution=(resolution / resolution[-1]).astype(np.float32),
         first_bin=first_bin,
         bin_hz=bin_hz,
@@ -121,7 +125,7 @@ def make_grid(
         radius_m=radius_m,
         step_m=step_m,
         most_rho=1.5 / nearest_m,
-        floor=min(tuning.floor / math.sqrt(len(voters)), 0.8),
+        floor=min(tuning.FLOOR / math.sqrt(len(voters)), 0.8),
     )
 
 
@@ -174,7 +178,8 @@ def _farthest_points(
                 square[n] += (paths_m[v, n] - own) * (paths_m[v, n] - own)
         for n in range(size):
             least[n] = min(least[n], square[n] / (leniency[n] * leniency[n]))
-        latest = int(np.argmax(least))
+        for n in range(size):
+            latest = n if least[n] > least[latest] else latest
         step_m = np.sqrt(least[latest] / voters)
         if count % LANES == 0 and (step_m <= wanted_m or count >= most):
             return chosen[:count], step_m

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel
-from rtloc.wideband.background import Background, accumulate, estimate
+from rtloc.jit import Complexes, Integers, Reals, lean_kernel
+from rtloc.wideband import tuning
+from rtloc.wideband.background import Background, accumulate, estimate, is_due
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.stft import SHORT, leakage, mean_powers, reassigned
-from rtloc.wideband.tuning import Tuning
 from rtloc.wideband.votes import (
     Cells,
     Whitener,
@@ -24,18 +24,26 @@ from rtloc.wideband.votes import (
     whitened_power,
 )
 
-STALE_BLOCKS = 4  # a bin's whitener costs as much as several cells, so it serves for this long
+STALE_FRAMES = 64  # a bin's whitener costs as much as several cells, so it serves for this long
 
 
 class Front(NamedTuple):
     """The state that every frame passes through."""
 
     grid: Grid
-    tuning: Tuning
     background: Background
     whitener: Whitener
     recent_peak: Reals  # (K,) each bin's power, held and decaying
     before_jump: Reals  # (K,) that peak, or the background, ahead of the latest transient
+    work: Reals  # (3, first bin + 2 K or fewer)
+    voters: Complexes  # (V,) room for one cell's values
+
+    @classmethod
+    def empty(cls, grid: Grid, frame_size: int) -> "Front":
+        bins = len(grid.resolution)
+        work = np.zeros((3, min(grid.first_bin + 2 * bins, frame_size // 2 + 1)), np.float32)
+        peaks, voters = np.zeros((2, bins), np.float32), np.zeros(len(grid.voters), np.complex64)
+        return cls(grid, Background.empty(grid), Whitener.empty(grid), *peaks, work, voters)
 
 
 class Window(NamedTuple):
@@ -46,58 +54,73 @@ class Window(NamedTuple):
     excess: Reals  # (W,) a ring: each frame's power in the band, less the background's
 
 
-@kernel
-def take_frame(front: Front, window: Window, spectrum: Complexes, frame: int) -> int:
-    """Slide the window on by one `spectrum` (M, bins). Returns how many bins jumped."""
-    grid, tuning, background, _, recent_peak, before_jump = front
-    cells, heads, bins = window.cells, window.heads, len(recent_peak)
-    mask, head = len(cells.about) - 1, heads[frame % len(heads)]
-    expire(window, frame, len(heads) - 2)
+@lean_kernel
+def take_frames(
+    front: Front, window: Window, spectra: Complexes, frame: int, jumped: int
+) -> tuple[int, int]:
+    """Slide the window on by `spectra` (n, M, bins), the first of which is number `frame`.
 
-    spanned = np.empty(min(grid.first_bin + 2 * bins, spectrum.shape[1]), np.float32)
-    mean_powers(spectrum, spanned)
-    powers, leaked = spanned[grid.first_bin :][:bins], leakage(spanned)[grid.first_bin :]
-    rises, jumps, excess = np.empty(bins, np.float32), 0, np.float32(0)
-    rise, gate, jump = (
-        np.float32(tuning.rise),
-        np.float32(tuning.plain_gate),
-        np.float32(tuning.jump),
-    )
-    for k in range(bins):
+    `jumped` is the frame of the latest transient. This stops before the frame that follows one,
+    unless that is the first. Returns the number of the next frame, and `jumped`.
+    """
+    for t in range(len(spectra)):
+        if t and frame == jumped + 1:
+            break
+        expire(window, frame, len(window.heads) - 2)
+        powers = front.work[0]
+        mean_powers(spectra[t], powers)
+        if _rises(front, window, frame, frame > jumped + 2):
+            jumped = frame
+        _enter_rising(front, window, spectra[t], frame)
+        accumulate(front.background, front.grid, spectra[t], powers[front.grid.first_bin :], frame)
+        frame += 1
+        if is_due(frame):
+            estimate(front.background)
+    return frame, jumped
+
+
+@lean_kernel
+def _rises(front: Front, window: Window, frame: int, may_jump: bool) -> bool:
+    """From the powers in `work[0]`, each bin's rise in `work[2]`. Returns whether they jumped."""
+    first, peaks, background = front.grid.first_bin, front.recent_peak, front.background.power
+    leakage(front.work[0], front.work[1])
+    powers, leaked, rises = front.work[0, first:], front.work[1, first:], front.work[2]
+    jumps, excess = 0, np.float32(0)
+    for k in range(len(peaks)):
         # However loud a burst was, it must not outlast itself.
-        peak = min(recent_peak[k], np.float32(1000) * powers[k]) if frame else powers[k]
-        rises[k] = powers[k] / max(rise * peak, gate * background.power[k], leaked[k])
-        recent_peak[k] = peak
-        jumps += powers[k] > max(jump * peak, jump * background.power[k], leaked[k])
-        excess += powers[k] - background.power[k]
-    for k in range(bins if jumps >= tuning.jumping_bins else 0):
-        before_jump[k] = max(recent_peak[k], background.power[k])
-    for k in range(bins):
-        recent_peak[k] = max(np.float32(tuning.decay) * recent_peak[k], powers[k])
-
-    work, x = np.empty((2, len(grid.places)), np.float32), np.empty(len(grid.voters), np.complex64)
-    values = np.empty(len(spectrum), np.complex64)
-    for k in range(bins):
-        if grid.resolution[k] * (1 - 1 / rises[k]) > tuning.least_weight:
-            for m in range(len(values)):
-                values[m] = spectrum[m, grid.first_bin + k]
-            above = _whiten(front, values, powers[k], k, frame, x) / tuning.gate
-            weight = grid.resolution[k] * (1 - 1 / min(rises[k], above))
-            if weight > tuning.least_weight:
-                about = cells.about[head & mask]
-                about.frame, about.bin, about.weight, about.power = frame, k, weight, powers[k]
-                about.wavenumber = grid.rad_m_per_bin * reassigned(spanned, grid.first_bin + k)
-                _enter(front, cells, head & mask, values, x, work)
-                head += 1
-    heads[(frame + 1) % len(heads)], window.excess[frame % len(window.excess)] = head, excess
-
-    accumulate(background, grid, tuning, spectrum, powers, frame)
-    if (frame + 1) % tuning.block_frames == 0:
-        estimate(background, frame // tuning.block_frames % tuning.background_blocks)
-    return jumps
+        peaks[k] = peak = min(peaks[k], np.float32(1000) * powers[k]) if frame else powers[k]
+        rises[k] = powers[k] / max(tuning.RISE * peak, tuning.PLAIN_GATE * background[k], leaked[k])
+        jumps += powers[k] > max(tuning.JUMP * max(peak, background[k]), leaked[k])
+        excess += powers[k] - background[k]
+    window.excess[frame % len(window.excess)] = excess
+    jumped = may_jump and jumps >= tuning.JUMPING_BINS
+    for k in range(len(peaks) if jumped else 0):
+        front.before_jump[k] = max(peaks[k], background[k])
+    for k in range(len(peaks)):
+        peaks[k] = max(tuning.DECAY * peaks[k], powers[k])
+    return jumped
 
 
-@kernel
+@lean_kernel
+def _enter_rising(front: Front, window: Window, spectrum: Complexes, frame: int) -> None:
+    """Make a cell of each bin that has risen, and that still stands out when it is whitened."""
+    grid, cells, heads = front.grid, window.cells, window.heads
+    powers, rises, head = front.work[0], front.work[2], heads[frame % len(heads)]
+    for k, resolution in enumerate(grid.resolution):
+        if resolution * (1 - 1 / rises[k]) > tuning.LEAST_WEIGHT:
+            column = grid.first_bin + k
+            above = _whiten(front, spectrum, column, powers[column], k, frame) / tuning.GATE
+            weight = resolution * (1 - 1 / min(rises[k], above))
+            if weight > tuning.LEAST_WEIGHT:
+                slot, head = head & (len(cells.about) - 1), head + 1
+                about = cells.about[slot]
+                about.frame, about.bin, about.weight, about.power = frame, k, weight, powers[column]
+                about.wavenumber = grid.rad_m_per_bin * reassigned(powers, column)
+                _enter(front, cells, slot, spectrum, column)
+    heads[(frame + 1) % len(heads)] = head
+
+
+@lean_kernel
 def expire(window: Window, frames: int, kept: int) -> None:
     """Withdraw the votes of all but the last `kept` of so many `frames`."""
     cells, heads = window.cells, window.heads
@@ -108,84 +131,73 @@ def expire(window: Window, frames: int, kept: int) -> None:
         heads[(frames - older) % len(heads)] = cut
 
 
-@kernel
-def window_slots(window: Window, frames: int) -> tuple[Integers, float]:
-    """The window's slots after so many `frames`, and the mean square that a unit of their power
-    stands for: all the power above the background is shared out among them."""
-    about, heads = window.cells.about, window.heads
-    first = heads[(frames + 1) % len(heads)]
-    slots, chosen, excess = np.empty(heads[frames % len(heads)] - first, np.int64), 1e-300, 0.0
-    for n in range(len(slots)):
-        slots[n] = (first + n) & (len(about) - 1)
-        chosen += about[slots[n]].power
-    for power in window.excess:
-        excess += power
-    return slots, max(excess / chosen, 1.0) / min(frames, len(window.excess))
+def window_slots(window: Window, frames: int) -> Integers:
+    """The slots of the window's cells after so many `frames`, oldest first."""
+    heads = window.heads
+    cells = np.arange(heads[(frames + 1) % len(heads)], heads[frames % len(heads)])
+    return cells & (len(window.cells.about) - 1)
 
 
-@kernel
+@lean_kernel
 def take_transient(front: Front, cells: Cells, spectra: Complexes, frame: int) -> int:
     """Fill `cells` with the onsets of short `spectra` (frames, M, bins); return their number.
 
     These frames are over before the first echoes are in. A cell's weight is the squared logarithm
     of its excess over twice its bin's peak so far, which favours the very first sound.
     """
-    grid, tuning = front.grid, front.tuning
+    grid, count = front.grid, 0
     first = -(-grid.first_bin // SHORT)
     bins = (grid.first_bin + len(grid.resolution) - 1) // SHORT + 1 - first
-    peaks, powers = np.zeros(bins, np.float32), np.empty(spectra.shape[2], np.float32)
+    size = min(front.work.shape[1], spectra.shape[2])
+    powers, leaked, peaks = front.work[0, :size], front.work[1, :size], front.work[2]
+    for b in range(bins):
+        peaks[b] = 0
     for k, before in enumerate(front.before_jump):
         peaks[min(max((grid.first_bin + k + SHORT // 2) // SHORT - first, 0), bins - 1)] += before
     for p in range(len(cells.histogram)):
         cells.histogram[p] = 0
-    work, count = np.empty((2, len(grid.places)), np.float32), 0
-    x, values = np.empty(len(grid.voters), np.complex64), np.empty(spectra.shape[1], np.complex64)
     for t in range(len(spectra)):
         mean_powers(spectra[t], powers)
-        leaked = leakage(powers)
+        leakage(powers, leaked)
         for b in range(bins):
             power, k = powers[first + b], SHORT * (first + b) - grid.first_bin
             hurdle = max(2 * peaks[b], leaked[first + b])
             peaks[b] = max(peaks[b], power)
             weight = grid.resolution[k] * np.log(power / hurdle) ** 2 / 4 if power > hurdle else 0.0
-            if weight > tuning.least_weight and count < len(cells.about):
+            if weight > tuning.LEAST_WEIGHT and count < len(cells.about):
                 about = cells.about[count]
                 about.frame, about.bin, about.weight = t, k, min(weight, 8.0)
                 about.power = power / SHORT
                 about.wavenumber = grid.rad_m_per_bin * SHORT * reassigned(powers, first + b)
-                for m in range(len(values)):
-                    values[m] = spectra[t, m, first + b]
-                _whiten(front, values, power, k, frame, x)
-                _enter(front, cells, count, values, x, work)
+                _whiten(front, spectra[t], first + b, power, k, frame)
+                _enter(front, cells, count, spectra[t], first + b)
                 count += 1
     return count
 
 
-@kernel
+@lean_kernel
 def _whiten(
-    front: Front, values: Complexes, power: float, k: int, frame: int, x: Complexes
+    front: Front, spectrum: Complexes, column: int, power: float, k: int, frame: int
 ) -> float:
-    """Fill `x` with the voters' `values`, levelled. Returns its whitened power over the usual."""
-    grid, tuning, background, whitener, _, _ = front
-    if frame >= whitener.made[0, k] + STALE_BLOCKS * tuning.block_frames:
-        prepare(whitener, grid, tuning, background.covariance, k)
+    """Level one `column` of `spectrum` into `voters`. Returns its whitened power over the usual."""
+    grid, background, whitener, x = front.grid, front.background, front.whitener, front.voters
+    if frame >= whitener.made[0, k] + STALE_FRAMES:
+        prepare(whitener, grid, background.covariance, k)
         whitener.made[0, k] = frame
     scale = np.float32(1 / np.sqrt(power))
     for v, voter in enumerate(grid.voters):
-        x[v] = values[voter] * (scale * background.gains[v])
+        x[v] = spectrum[voter, column] * (scale * background.gains[v])
     usual = np.float64(whitener.expected[k]) * background.power[k] + 1e-300
     return power * whitened_power(whitener.inverse[k], x) / usual
 
 
-@kernel
-def _enter(
-    front: Front, cells: Cells, slot: int, values: Complexes, x: Complexes, work: Reals
-) -> None:
-    """Complete the cell in `slot` from its `values` (M,), and cast its votes."""
+@lean_kernel
+def _enter(front: Front, cells: Cells, slot: int, spectrum: Complexes, column: int) -> None:
+    """Complete the cell in `slot`, which has just been whitened, and cast its votes."""
     about, whitener = cells.about[slot], front.whitener
     about.snr = np.log(min(about.power / front.background.power[about.bin], 1e6))
     if whitener.made[1, about.bin] != whitener.made[0, about.bin]:
         normalise(whitener, front.grid, about.bin)
         whitener.made[1, about.bin] = whitener.made[0, about.bin]
-    phase_transform(values, cells.phasors[slot])
-    cast(cells, slot, x, front.grid, whitener, work)
+    phase_transform(spectrum[:, column], cells.phasors[slot])
+    cast(cells, slot, front.voters, front.grid, whitener)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rtloc.jit import Integers, kernel
+from rtloc.jit import Integers, kernel, lean_kernel
+from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid, apart_m
-from rtloc.wideband.tuning import Tuning
 from rtloc.wideband.votes import UNIT, Cells, tally
 
 MOST_PEAKS = 8
@@ -25,7 +25,6 @@ LOBE_RAD = np.pi / 2  # the RMS phase at which a main lobe has ended
 @kernel
 def explain_away(
     grid: Grid,
-    tuning: Tuning,
     cells: Cells,
     slots: Integers,
     owners: Integers,
@@ -56,7 +55,7 @@ def explain_away(
             peak.place, peak.strength = best, left[best] / UNIT - chance
             # A few chance votes have a longer tail than many, so half a cell is added.
             peak.z = peak.strength / (np.sqrt(variance) + 0.5)
-            if peak.z < tuning.least_z or peak.strength < tuning.least_share * peaks[0].strength:
+            if peak.z < tuning.LEAST_Z or peak.strength < tuning.LEAST_SHARE * peaks[0].strength:
                 return k
             peak.unshared = left[best] / cells.histogram[best]
         distances_m = apart_m(grid, peak.place)
@@ -80,7 +79,7 @@ def explain_away(
     return most
 
 
-@kernel
+@lean_kernel
 def _highest(grid: Grid, histogram: Integers, barred: np.ndarray) -> int:
     """The place with most votes. One outside the array file's sector needs twice as many."""
     best, most = 0, -1

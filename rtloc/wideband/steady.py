@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Integers, Reals, kernel
+from rtloc.jit import Integers, Reals, kernel, lean_kernel
+from rtloc.wideband import tuning
 from rtloc.wideband.background import Background
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.peaks import UNEXPLAINED, explain_away
 from rtloc.wideband.stft import leakage, reassigned
-from rtloc.wideband.tuning import Tuning
-from rtloc.wideband.votes import Cells, Whitener, cast, phase_transform, tally
+from rtloc.wideband.votes import Cells, Whitener, cast, normalise, phase_transform, prepare, tally
 
-POWER_ITERATIONS = 4
+POWER_ITERATIONS = 3
 FULL_BIN = 4.0  # the weight of a bin that holds one wave and nothing else
 
 
@@ -29,17 +29,29 @@ class Steady(NamedTuple):
     voting: Cells  # slot k holds bin k's eigenvector
     waves: Cells  # slot K × peak + k holds what that peak's beam hears in bin k
 
+    @classmethod
+    def empty(cls, grid: Grid, peaks: int) -> "Steady":
+        whitener, nothing = Whitener.empty(grid), Background.empty(grid).covariance
+        bins = len(grid.resolution)
+        for k in range(bins):
+            prepare(whitener, grid, nothing, k)
+            normalise(whitener, grid, k)
+        inverse = np.array([whitener.inverse.real, whitener.inverse.imag]).transpose(0, 2, 3, 1)
+        voting, waves = (Cells.empty(n * bins, len(grid.voters), grid) for n in (1, peaks))
+        return cls(whitener, np.ascontiguousarray(inverse), voting, waves)
+
 
 @kernel
 def find_waves(
-    steady: Steady, grid: Grid, tuning: Tuning, background: Background, peaks: np.ndarray
+    steady: Steady, grid: Grid, background: Background, peaks: np.ndarray
 ) -> tuple[int, Integers]:
     """Fill `peaks` and `steady.waves`. Returns their number, and the owner of each slot."""
     residual, bins, voting = background.covariance.copy(), len(background.power), steady.voting
     powers = np.empty(bins + 2, np.float32)
     for k in range(bins + 2):
         powers[k] = background.power[min(max(k - 1, 0), bins - 1)]
-    leaked = leakage(powers)
+    leaked = np.empty_like(powers)
+    leakage(powers, leaked)
     for k in range(bins):
         about = voting.about[k]
         about.bin, about.weight = k, 0.0
@@ -50,8 +62,8 @@ def find_waves(
     slots, changed = np.arange(bins), np.zeros(bins, np.int64)
     owners = np.full(bins * len(peaks), UNEXPLAINED)
     for found in range(len(peaks)):
-        noise = _vote(steady, grid, tuning, background, residual, leaked[1:], changed)
-        if explain_away(grid, tuning, voting, slots, changed, peaks, found, found + 1) == found:
+        noise = _vote(steady, grid, background, residual, leaked[1:], changed)
+        if explain_away(grid, voting, slots, changed, peaks, found, found + 1) == found:
             return found, owners
         _clean(steady, grid, residual, noise, peaks[found].place, changed, bins * found)
         for k in range(bins):
@@ -63,7 +75,6 @@ def find_waves(
 def _vote(
     steady: Steady,
     grid: Grid,
-    tuning: Tuning,
     background: Background,
     residual: Reals,
     leaked: Reals,
@@ -86,7 +97,7 @@ def _vote(
             for part in range(2):
                 for k in range(bins):
                     noise[k] += steady.inverse[part, i, j, k] * residual[part, i, j, k]
-    x, work = np.empty(size, np.complex64), np.empty((2, len(grid.places)), np.float32)
+    x = np.empty(size, np.complex64)
     for k in range(bins):
         trace, noise[k] = noise[k], max(noise[k] - largest[k], 0) / (size - 1)
         if changed[k] == UNEXPLAINED:
@@ -100,8 +111,8 @@ def _vote(
         about.snr = np.log(1 + largest[k] / (noise[k] + 1e-4 * largest[k] + 1e-20))
         share = (largest[k] - noise[k]) / trace if about.power > leaked[k] / 4 else 0.0
         about.weight = FULL_BIN * share * grid.resolution[k]
-        if about.weight > tuning.least_weight:
-            cast(cells, k, x, grid, steady.whitener, work)
+        if about.weight > tuning.LEAST_WEIGHT:
+            cast(cells, k, x, grid, steady.whitener)
         else:
             about.weight = 0.0
             for p in range(len(grid.places)):
@@ -156,7 +167,7 @@ def _clean(
                 residual[1, i, j, k] -= b[k] * c[k] - a[k] * d[k]
 
 
-@kernel
+@lean_kernel
 def _multiply(matrices: Reals, vectors: Reals, products: Reals) -> None:
     size, bins = vectors.shape[1], vectors.shape[2]
     for i in range(size):
@@ -166,9 +177,9 @@ def _multiply(matrices: Reals, vectors: Reals, products: Reals) -> None:
         for j in range(size):
             a, b, c, d = matrices[0, i, j], matrices[1, i, j], vectors[0, j], vectors[1, j]
             for k in range(bins):
-                real[k] += a[k] * c[k] - b[k] * d[k]
-            for k in range(bins):
-                imag[k] += a[k] * d[k] + b[k] * c[k]
+                product = a[k] * c[k] - b[k] * d[k], a[k] * d[k] + b[k] * c[k]
+                real[k] += product[0]
+                imag[k] += product[1]
 
 
 @kernel
@@ -182,7 +193,7 @@ def _inner(first: Reals, second: Reals) -> Reals:
     return products
 
 
-@kernel
+@lean_kernel
 def _scale(vectors: Reals, squares: Reals) -> None:
     """Divide each bin's vector by the root of its square."""
     for k in range(len(squares)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, lean_kernel
 
 SHORT = 4  # a transient's frames are this many times shorter
 
@@ -67,7 +67,8 @@ class Stft:
         )
 
     def _transform(self, start: int, step: int, count: int, window: Reals) -> Complexes:
-        frames = _cut(self._held, start + self._lags, step, count, window)
+        frames = np.empty((count, len(self._held), len(window)), np.float32)
+        _cut(self._held, self._lags, start, step, window, frames)
         spectra = np.fft.rfft(frames, norm="forward")
         if self._correction is not None:
             spectra *= self._correction[:, :: self.size // len(window)]
@@ -85,7 +86,7 @@ def _hann(size: int) -> Reals:
     return (window * np.sqrt(2 / np.mean(window**2))).astype(np.float32)
 
 
-@kernel
+@lean_kernel
 def _append(samples: Reals, held: Reals, end: int) -> None:
     for m in range(len(held)):
         channel = held[m, end:]
@@ -93,18 +94,16 @@ def _append(samples: Reals, held: Reals, end: int) -> None:
             channel[n] = samples[n, m]
 
 
-@kernel
-def _cut(held: Reals, starts: Integers, step: int, count: int, window: Reals) -> Reals:
-    frames = np.empty((count, len(held), len(window)), np.float32)
-    for t in range(count):
+@lean_kernel
+def _cut(held: Reals, lags: Integers, start: int, step: int, window: Reals, frames: Reals) -> None:
+    for t in range(len(frames)):
         for m in range(len(held)):
-            piece = held[m, starts[m] + t * step :]
+            piece = held[m, start + lags[m] + t * step :]
             for n in range(len(window)):
                 frames[t, m, n] = piece[n] * window[n]
-    return frames
 
 
-@kernel
+@lean_kernel
 def mean_powers(spectrum: Complexes, powers: Reals) -> None:
     """Fill `powers` with the mean over elements of |spectrum|², from bin 0 up."""
     share = np.float32(1 / len(spectrum))
@@ -116,13 +115,12 @@ def mean_powers(spectrum: Complexes, powers: Reals) -> None:
             powers[k] += share * (value.real * value.real + value.imag * value.imag)
 
 
-@kernel
-def leakage(powers: Reals) -> Reals:
-    """The most that louder bins may have spilt into each. Such power has their phase, not its.
+@lean_kernel
+def leakage(powers: Reals, skirts: Reals) -> None:
+    """Fill `skirts` with the most that louder bins may have spilt into each, in their own phase.
 
     It bounds the Hann window's sidelobes: −22 dB two bins off, 4 dB less each bin, and −75 dB.
     """
-    skirts = np.empty(len(powers), np.float32)
     step = np.float32(0.4)
     skirt = loudest = np.float32(0)
     for k in range(len(powers)):
@@ -132,10 +130,9 @@ def leakage(powers: Reals) -> Reals:
     for k in range(len(powers) - 1, -1, -1):
         skirt = max(step * skirt, skirts[k])
         skirts[k] = max(np.float32(0.04) * skirt, np.float32(3e-8) * loudest)
-    return skirts
 
 
-@kernel
+@lean_kernel
 def reassigned(powers: Reals, k: int) -> float:
     """The frequency, in bins, of the power in bin `k`. It is exact for a tone within one bin.
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, lean_kernel
 from rtloc.methods.algebra import invert
+from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid
-from rtloc.wideband.tuning import Tuning
 
 # Votes and weights are tallied as integers, so that a sliding histogram is exact and cannot drift.
 FULL_VOTE, FULL_WEIGHT = 127, 64
@@ -60,43 +60,37 @@ class Whitener(NamedTuple):
     norms: Reals  # (K, P) 1 / aᴴ Q⁻¹ a
     expected: Reals  # (K,) the mean of xᴴ Q⁻¹ x in the background
     made: Integers  # (2, K) the frames at which `inverse` and `norms` were worked out
+    beams: Reals  # (2, P) room for one cell's aᴴ Q⁻¹ x
 
     @classmethod
     def empty(cls, grid: Grid) -> "Whitener":
         bins, voters, _, places = grid.steering.shape
         inverse = np.zeros((bins, voters, voters), np.complex64)
-        norms, made = np.zeros((bins, places), np.float32), np.zeros((2, bins), np.int64)
-        return cls(inverse, norms, np.zeros(bins, np.float32), made)
+        norms, made = np.zeros((bins, places), np.float32), np.full((2, bins), -(2**31))
+        return cls(inverse, norms, np.zeros(bins, np.float32), made, np.zeros((2, places), "f4"))
 
 
-@kernel
-def prepare(whitener: Whitener, grid: Grid, tuning: Tuning, background: Reals, k: int) -> None:
-    """Work out bin `k` for Q = background + diffuse × Γ + loading × I, with Γ = sinc(k d).
+@lean_kernel
+def prepare(whitener: Whitener, grid: Grid, background: Reals, k: int) -> None:
+    """Work out bin `k` for Q = background + DIFFUSE × sinc(k d) + LOADING × I.
 
     `background` is a covariance, shape (2, V, V, K).
     """
-    size = len(grid.voters)
-    wavenumber, positions_m = grid.rad_m_per_bin * (grid.first_bin + k), grid.voters_m
-    inverse = np.empty((size, size), np.complex128)
+    size, inverse = len(grid.voters), whitener.inverse[k]
     for i in range(size):
         for j in range(size):
-            square_m2 = 0.0
-            for d in range(3):
-                square_m2 += (positions_m[i, d] - positions_m[j, d]) ** 2
-            phase = wavenumber * np.sqrt(square_m2) + 1e-9
-            assumed = tuning.diffuse * np.sin(phase) / phase + tuning.loading * (i == j)
+            assumed = tuning.DIFFUSE * grid.diffuse[k, i, j] + tuning.LOADING * (i == j)
             inverse[i, j] = complex(background[0, i, j, k] + assumed, background[1, i, j, k])
     invert(inverse)
     expected = 0.0
     for i in range(size):
         for j in range(size):
-            whitener.inverse[k, i, j] = inverse[i, j]
             expected += inverse[i, j].real * background[0, i, j, k]
             expected += inverse[i, j].imag * background[1, i, j, k]
     whitener.expected[k] = expected
 
 
-@kernel
+@lean_kernel
 def whitened_power(inverse: Complexes, x: Complexes) -> np.float32:
     """xᴴ Q⁻¹ x."""
     power = np.float32(0)
@@ -108,7 +102,7 @@ def whitened_power(inverse: Complexes, x: Complexes) -> np.float32:
     return 2 * power
 
 
-@kernel
+@lean_kernel
 def normalise(whitener: Whitener, grid: Grid, k: int) -> None:
     """Work out bin `k`'s norms from its inverse."""
     inverse, norms, table = whitener.inverse[k], whitener.norms[k], grid.steering[k]
@@ -120,24 +114,18 @@ def normalise(whitener: Whitener, grid: Grid, k: int) -> None:
             twice = np.float32(1 + (i != j))
             real, imag = twice * inverse[i, j].real, twice * inverse[i, j].imag
             for p in range(places):
-                a, b, c, d = table[i, 0, p], table[i, 1, p], table[j, 0, p], table[j, 1, p]
+                a, b, c, d = _parts(table, i, j, p)
                 norms[p] += real * (a * c + b * d) - imag * (b * c - a * d)
     for p in range(places):
         norms[p] = np.float32(1) / norms[p]
 
 
-@kernel
-def cast(
-    cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener, work: Reals
-) -> None:
-    """Cast the votes of the cell in `slot`, whose voters hold `x` (V,). `work` is (2, P)."""
+@lean_kernel
+def cast(cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener) -> None:
+    """Cast the votes of the cell in `slot`, whose voters hold `x` (V,)."""
     about, votes, size = cells.about[slot], cells.votes[slot], len(x)
-    table, inverse, real, imag = (
-        grid.steering[about.bin],
-        whitener.inverse[about.bin],
-        work[0],
-        work[1],
-    )
+    table, inverse = grid.steering[about.bin], whitener.inverse[about.bin]
+    real, imag = whitener.beams[0], whitener.beams[1]
     for p in range(len(real)):
         real[p] = imag[p] = 0
     energy = np.float32(1e-20)
@@ -149,7 +137,7 @@ def cast(
         z = z if w > v else np.complex64(0)
         energy += (y * x[v].conjugate() + z * x[w].conjugate()).real
         for p in range(len(real)):
-            a, b, c, d = table[v, 0, p], table[v, 1, p], table[w, 0, p], table[w, 1, p]
+            a, b, c, d = _parts(table, v, w, p)
             real[p] += y.real * a - y.imag * b + z.real * c - z.imag * d
             imag[p] += y.real * b + y.imag * a + z.real * d + z.imag * c
     norms, gain = whitener.norms[about.bin], FULL_VOTE / (1 - grid.floor)
@@ -166,7 +154,14 @@ def cast(
     tally(cells.histogram, votes, about.weight)
 
 
-@kernel
+@lean_kernel
+def _parts(table: Integers, i: int, j: int, p: int) -> tuple[np.float32, ...]:
+    """The real and imaginary parts of place p's wave at voter i, and then at voter j."""
+    first = np.float32(table[i, 0, p]), np.float32(table[i, 1, p])
+    return *first, np.float32(table[j, 0, p]), np.float32(table[j, 1, p])
+
+
+@lean_kernel
 def tally(histogram: Integers, votes: Integers, weight: float) -> None:
     """Add one cell's votes, or with a negative weight take them out again."""
     whole = np.int32(weight * FULL_WEIGHT)
@@ -174,7 +169,7 @@ def tally(histogram: Integers, votes: Integers, weight: float) -> None:
         histogram[p] += whole * np.int32(votes[p])
 
 
-@kernel
+@lean_kernel
 def phase_transform(values: Complexes, phasors: Complexes) -> None:
     for m in range(len(values)):
         square = values[m].real * values[m].real + values[m].imag * values[m].imag
