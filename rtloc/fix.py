@@ -23,6 +23,7 @@ class Fix(NamedTuple):
     fresh: float = 1.0
     probability: float = 1.0  # that there is a source at this place
     proven: bool = True  # whether that is enough for a new source, and not only for a known one
+    shortfall: float = 0.0
     scale_bias: float = 0.0  # of the cosines' common scale, which on a flat array is elevation
     detector: int = 0  # fixes from different detectors may be of the same source
     kind: Literal["impulse", "varying", "steady"] | None = None

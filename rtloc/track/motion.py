@@ -180,7 +180,7 @@ def mismatch(
         least = min(least, total - (pull * scale) ** 2 / (1 + precision * scale**2))
     expected, spread = blend(before, after_s, bias)
     variance = spread[dims] ** 2 + std[dims] ** 2 + (LEEWAY * expected[dims]) ** 2
-    return least + (place[dims] - expected[dims]) ** 2 / variance
+    return least + (TAILS + 1) * np.log1p((place[dims] - expected[dims]) ** 2 / variance / TAILS)
 
 
 @kernel

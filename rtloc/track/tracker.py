@@ -8,6 +8,7 @@ from itertools import combinations, count, groupby
 import numpy as np
 
 from rtloc.array.array import Array
+from rtloc.array.geometry import direction
 from rtloc.fix import Fix
 from rtloc.jit import Reals
 from rtloc.messages import Kind, Source
@@ -18,6 +19,12 @@ from rtloc.track.turning import Headings, facing_axes, turned
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
 MASKED_HOLDS = 5  # a talker pauses within this many holds, and shows whether a fan is still there
+BASE = 1.0
+SLACK = 2.0
+GAIN = 1.0
+BRIEF = 0.55
+FULL = 2.0
+APART = 0.1
 ACTIVE_S = 0.3  # a source with a fix this lately is not in a pause
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 MEMORY_S = 0.4  # evidence that is further apart than this has no error in common
@@ -37,6 +44,8 @@ class Track:
     seen_s: float  # when it last had a fix
     heading_deg: float
     masked_s: float = 0.0  # how much of the time since then it could not have been heard
+    credit: float = 0.0
+    confirmed: bool = False
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
     id: int | None = None  # given when it is first reported
@@ -46,7 +55,7 @@ class Track:
         return max(self.kinds, key=self.kinds.__getitem__, default=None)
 
     def silent_s(self, now_s: float) -> float:
-        return now_s - self.heard_s - self.masked_s
+        return (now_s - self.heard_s - self.masked_s) / min(BRIEF + (1 - BRIEF) * self.credit / FULL, 1.0)
 
 
 class Tracker:
@@ -100,12 +109,13 @@ class Tracker:
     def _coasted(self, track: Track, state: np.ndarray) -> tuple[Reals, Reals]:
         """Its place now, and the error. A silent source is not taken to walk on for long."""
         silent_s = (self._now_s - track.heard_s) / self.time_scale
-        return blend(state, min(silent_s, COAST_S), track.bias)
+        heard_for_s = max(track.heard_s - track.onset_s, 0.0) / self.time_scale
+        return blend(state, min(silent_s, COAST_S, BASE * heard_for_s), track.bias)
 
     def _take(self, fixes: list[Fix]) -> None:
         """Give one detector's fixes to tracks, closest pairs first. The others may start tracks."""
         pairs = sorted(
-            (cost, f, t)
+            (cost + GATE * (not track.confirmed), f, t)
             for t, track in enumerate(self.tracks)
             for f, fix in enumerate(fixes)
             if (cost := self._mismatch(track, fix)) < GATE
@@ -123,11 +133,23 @@ class Tracker:
                 if g == f and t in fix_of
             )
             if (
-                fix.proven
+                (fix.proven or (0 < fix.shortfall < SLACK and fix.fresh > 0))
+                and not any(
+                    t not in fix_of and track.confirmed and self._aside(track, fix) < APART
+                    for t, track in enumerate(self.tracks)
+                )
                 and f not in fix_of.values()
                 and max(trails, default=0) <= TOGETHER_S * self.time_scale
             ):
                 self._start(fix)
+
+    def _aside(self, track: Track, fix: Fix) -> float:
+        if self._by_frequency:
+            return math.inf
+        axes = self._array.geometry.axes
+        x, y, _ = direction(axes, self.place(track))
+        a, b, _ = direction(axes, fix.place)
+        return abs(math.atan2(x * b - y * a, x * a + y * b))
 
     def _start(self, fix: Fix) -> None:
         heard_s = self._now_s - fix.age_s
@@ -136,6 +158,8 @@ class Tracker:
             number=next(self._numbers),
             state=start(fix.place, fix.std, fix.bias),
             last=fix,
+            confirmed=fix.proven,
+            credit=GAIN * min(fix.fresh, 0.5) * (SLACK - fix.shortfall),
             bias=fix.bias.copy(),
             scale_bias=fix.scale_bias,
             onset_s=onset_s,
@@ -181,6 +205,8 @@ class Tracker:
             track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
             pool(track.bias, fix.bias, fresh / 2)
             track.scale_bias += fresh / 2 * (fix.scale_bias - track.scale_bias)
+        track.confirmed |= fix.fresh > 0 and (fix.proven or 0 < fix.shortfall <= track.credit)
+        track.credit = min(max(track.credit + GAIN * min(fix.fresh, 0.5) * (SLACK - fix.shortfall), 0), 6.0)
         if fix.kind:
             for kind in track.kinds:
                 track.kinds[kind] *= 0.9
@@ -206,6 +232,7 @@ class Tracker:
                 if after_s > 0:
                     elder.state, elder.heard_s, elder.last = state, younger.heard_s, younger.last
                 elder.seen_s, elder.id = max(elder.seen_s, younger.seen_s), elder.id or younger.id
+                elder.confirmed |= younger.confirmed
                 self.tracks.remove(younger)
                 return
 
@@ -213,6 +240,8 @@ class Tracker:
         now_s, sources = self._now_s, list[Source]()
         held = [t for t in self.tracks if t.seen_s == now_s or t.silent_s(now_s) <= hold_s]
         for track in held if most is None else sorted(held, key=lambda track: -track.seen_s):
+            if not track.confirmed:
+                continue
             place, std = self._coasted(track, track.state)
             axes, last = facing_axes(self._array.geometry, track.behind), track.last
             source = describe(

@@ -17,7 +17,7 @@ from rtloc.wideband.features import DETECTORS, ONSET, STEADY
 
 ROOMS = 1400
 HELD_OUT = 6  # one room in this many is kept back, to set the threshold
-HIDDEN = (64, 24)
+HIDDEN = (96, 32)
 EXAMPLES_SEEN = 7e6  # over all epochs
 PENALTY, JITTER = 0.12, 0.15  # on the weights, and added to the inputs: the best on held-out rooms
 MEAN_LOG_NORMAL = -0.635  # the mean of log |z| for a standard normal z

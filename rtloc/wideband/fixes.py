@@ -13,7 +13,8 @@ from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 
 # A known source is likely to be heard again, so it takes this little to keep one alive.
-PLAUSIBLE = {"steady": 0.1, "other": 0.35}
+PLAUSIBLE = {"steady": 0.3, "other": 0.5}
+TONE = 0.35
 SURE_OF_KIND = 0.8
 # What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and the speed of sound changes with the weather.
@@ -38,6 +39,7 @@ def make_fixes(
         sure = max(kinds) > SURE_OF_KIND * probability
         kind = CLASSES[1 + kinds.index(max(kinds))] if sure else None
         scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
+        threshold = TONE if steady and bandwidth_hz < 0.2 * centre_hz else classifier.threshold
         fixes.append(
             Fix(
                 place=vectors[k, 0],
@@ -48,7 +50,8 @@ def make_fixes(
                 fresh=fresh,
                 probability=probability,
                 # Only new evidence proves a source. Echoes look new once their sound has left.
-                proven=probability >= classifier.threshold and fresh > 0,
+                proven=probability >= threshold and fresh > 0,
+                shortfall=_logit(threshold) - _logit(probability),
                 scale_bias=scale_bias,
                 detector=detector,
                 kind="steady" if steady else kind,
@@ -58,6 +61,10 @@ def make_fixes(
             )
         )
     return fixes
+
+
+def _logit(p: float) -> float:
+    return math.log((p + 1e-6) / (1 - p + 1e-6))
 
 
 @kernel

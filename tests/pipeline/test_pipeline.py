@@ -1,6 +1,6 @@
 """What a pipeline promises whatever it hears: seeded properties, and input that breaks."""
 
-from dataclasses import asdict
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -52,9 +52,8 @@ def test_the_overall_level_changes_only_level_db(stream, doublings):
     for before, after in zip(make().push(samples), scaled, strict=True):
         for source in after.sources:
             source.level_db -= 20 * np.log10(2) * doublings
-        assert [asdict(s) for s in after.sources] == [
-            pytest.approx(asdict(s), rel=1e-4, abs=1e-4) for s in before.sources
-        ]
+        for ours, theirs in zip(after.sources, before.sources, strict=True):
+            assert astuple(ours) == pytest.approx(astuple(theirs), rel=1e-4, abs=1e-4)
 
 
 def test_rounding_moves_a_bearing_by_a_small_part_of_its_error(stream):
