@@ -7,7 +7,7 @@ wave. One that reaches every element in phase, as from a line's broadside, canno
 import numpy as np
 
 from rtloc.jit import Complexes
-from rtloc.narrowband.count.echoes import FALSE_WAVE, MODEL_ERROR
+from rtloc.narrowband.count.echoes import FALSE_WAVE, MANIFOLD_ERROR
 from rtloc.narrowband.locate.grid import Grid, Grids
 
 UNCHANGED = 0.999  # the overlap with the last mean, above which that one's answer stands
@@ -32,7 +32,7 @@ class CentreCarrier:
     def __call__(self, mean: Complexes) -> bool:
         length = float(np.linalg.norm(mean))
         unit = mean / length
-        if abs(np.vdot(unit, self._common)) ** 2 > 1 - MODEL_ERROR:
+        if abs(np.vdot(unit, self._common)) ** 2 > 1 - MANIFOLD_ERROR:
             self.is_in_doubt = self._has_broadside and length > MOST_ROUNDING * len(mean) ** 0.5
             return False
         if abs(np.vdot(unit, self._tested)) ** 2 < UNCHANGED:
@@ -42,5 +42,5 @@ class CentreCarrier:
 
 def _is_wave(grid: Grid, unit: Complexes) -> bool:
     """A random vector comes within ε of one of G waves with a probability below G ε^(M − 1)."""
-    allowed = min((FALSE_WAVE / len(grid.waves)) ** (1 / (len(unit) - 1)), MODEL_ERROR)
+    allowed = min((FALSE_WAVE / len(grid.waves)) ** (1 / (len(unit) - 1)), MANIFOLD_ERROR)
     return bool(1 - np.abs(grid.waves @ unit.conj().astype(np.complex64)).max() ** 2 < allowed)

@@ -11,7 +11,7 @@ from rtloc.fix import Fix
 from rtloc.jit import Complexes
 from rtloc.narrowband.carrier import CentreCarrier
 from rtloc.narrowband.count.counter import EigenvalueCounter
-from rtloc.narrowband.estimator import BandEstimator, Finding
+from rtloc.narrowband.estimator import BandEstimator, BandResult
 from rtloc.narrowband.front.band import Band, FrontEnd
 from rtloc.narrowband.locate.learnt import LearntLocator
 from rtloc.narrowband.locate.locator import NarrowbandLocator
@@ -26,7 +26,7 @@ class BandChain:
     """For IQ, and for real samples in a band so narrow that a source has one steering vector.
 
     The `counter` and the `locator` work without their models until they are given them.
-    `findings` is what the last update found in each band.
+    `results` is what the last update found in each band.
     """
 
     def __init__(
@@ -71,13 +71,13 @@ class BandChain:
 
     @property
     def unplaced(self) -> bool:
-        is_crowded = any(finding.crowding for finding in self.findings)
+        is_crowded = any(result.crowding for result in self.results)
         return is_crowded or self.is_saturated or self.hides_carrier
 
     def reset(self) -> None:
         self._time_s = self._began_s = 0.0
         self._bands: list[Band] = []
-        self.findings: list[Finding] = []
+        self.results: list[BandResult] = []
         for stage in (self.front, self._estimator, self._skew, self._carrier):
             if stage is not None:
                 stage.reset()
@@ -95,21 +95,21 @@ class BandChain:
         least = -1.0
         if len(bands) > MAX_STATIONS:
             least = sorted(band.covariance.trace().real for band in bands)[-MAX_STATIONS - 1]
-        findings = [
+        results = [
             self._estimator.estimate(band, self._time_s)
             if least < 0 or band.covariance.trace().real > least
             else None
             for band in bands
         ]
-        self.findings = [finding for finding in findings if finding]
-        fixes = merged_fixes(bands, findings)
+        self.results = [result for result in results if result]
+        fixes = merged_fixes(bands, results)
         if self._skew:
-            counts = (finding.counts[-1] for finding in self.findings)
+            counts = (result.counts[-1] for result in self.results)
             self._skew.update(len(samples), max(counts, default=0))
         return [] if self.fault else fixes
 
     def covariances(self) -> list[tuple[NarrowbandLocator, Complexes, int]]:
         """Of each band that had sources at the last update, with its count; or else of all."""
-        found = [(f.locator, f.band.covariance, len(f.located.places)) for f in self.findings]
+        found = [(f.locator, f.band.covariance, len(f.located.places)) for f in self.results]
         nothing = np.zeros((self.locator.max_count + 1,) * 2, complex)
         return found or [(self.locator, sum((band.covariance for band in self._bands), nothing), 0)]

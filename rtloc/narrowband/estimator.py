@@ -1,6 +1,8 @@
 """The papers' chain on one band: count by eigenvalue gaps, locate by PCA-MSVR, refine, verify."""
 
 import math
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +28,10 @@ from rtloc.narrowband.locate.uncertainty import Located
 from rtloc.settings import Settings
 
 ONE_FREQUENCY = 0.01  # in a band narrower than this share of its centre, sources count as central
-MOST_TRIALS = 3  # of counts beyond AREG's first gap
-RETRY_S = 0.19  # fitting sources to echoes is slow, so counts that failed wait this long
+RETRY_S = 0.19  # fitting sources to echoes is slow, so failed counts wait for a new window
 
 
-class Finding(NamedTuple):
+class BandResult(NamedTuple):
     """What one band holds."""
 
     band: Band
@@ -78,46 +79,46 @@ class BandEstimator:
     def locator_at(self, frequency_hz: float) -> NarrowbandLocator:
         return self._learnt if self._learnt and self._learnt.covers(frequency_hz) else self._locator
 
-    def estimate(self, band: Band, time_s: float) -> Finding | None:
+    def estimate(self, band: Band, time_s: float) -> BandResult | None:
         """None if the band holds only noise."""
         eigen = decompose(band.covariance)
         counts = self._counter.counts(band.covariance, eigen.values, band.snapshots)
         if not counts:
             return None
-        evened = {counts[-1]: _evened(band, eigen, counts[-1])}
-        if self._counter.is_open and _has_one_more(band, eigen, evened[counts[-1]], counts[-1]):
+        evened = cache(partial(_evened, band, eigen))
+        if self._counter.is_open and _has_one_more(band, eigen, evened(counts[-1]), counts[-1]):
             counts.append(counts[-1] + 1)
         locator = self.locator_at(band.centre_hz)
         region = locator.region.at(self._speed_m_s / band.centre_hz)
-        fit = self._greatest_confirmed(band, region, eigen, evened, counts, time_s)
-        crowded = (
-            None if self._settings.sources else crowding(band, eigen, counts, fit.located.waves)
-        )
+        fit = self._greatest_confirmed(band, region, evened, counts, time_s)
+        crowded = None
+        if not self._settings.sources:
+            crowded = crowding(band, eigen, counts, fit.located.waves)
         located, emitted = self._at_own_frequencies(band, region, eigen, fit)
         is_untaught = self._learnt is not None
         if isinstance(locator, LearntLocator):
             located, is_untaught = locator.with_doubts(located, band.centre_hz)
-        return Finding(band, eigen.values, counts, located, emitted, locator, crowded, is_untaught)
+        return BandResult(
+            band, eigen.values, counts, located, emitted, locator, crowded, is_untaught
+        )
 
     def _greatest_confirmed(
         self,
         band: Band,
         region: Region,
-        eigen: Eigen,
-        evened: dict[int, Eigen],
+        evened: Callable[[int], Eigen],
         counts: list[int],
         time_s: float,
     ) -> Fit:
-        """`evened` holds the decompositions with even noise that are known, by count."""
-        sure, *possible = counts[: 1 + MOST_TRIALS]
+        """`evened` gives the decomposition with even noise, for a count."""
+        sure, *possible = counts
         if possible and not self._was_rejected(band, possible, time_s):
             for count in reversed(possible):
-                own = evened.get(count) or _evened(band, eigen, count)
-                fit = self._fit(band, region, own, count, is_trial=True)
+                fit = self._fit(band, region, evened(count), count, is_trial=True)
                 if len(fit.located.places) == count and self._is_confirmed(band, region, fit):
                     return fit
             self._rejections.append(Rejection(band.centre_hz, possible, time_s))
-        return self._fit(band, region, evened.get(sure) or _evened(band, eigen, sure), sure)
+        return self._fit(band, region, evened(sure), sure)
 
     def _was_rejected(self, band: Band, counts: list[int], time_s: float) -> bool:
         self._rejections = [one for one in self._rejections if time_s - one.time_s < RETRY_S]

@@ -11,8 +11,8 @@ import numpy as np
 
 from rtloc.fix import Fix
 from rtloc.jit import Complexes, Reals
-from rtloc.narrowband.count.echoes import MODEL_ERROR
-from rtloc.narrowband.estimator import Finding
+from rtloc.narrowband.count.echoes import MANIFOLD_ERROR
+from rtloc.narrowband.estimator import BandResult
 from rtloc.narrowband.front.band import Band
 from rtloc.narrowband.front.segments import PROMINENCE
 
@@ -34,14 +34,14 @@ class Part(NamedTuple):
     bandwidth_hz: float
 
 
-def merged_fixes(bands: list[Band], findings: list[Finding | None]) -> list[Fix]:
+def merged_fixes(bands: list[Band], results: list[BandResult | None]) -> list[Fix]:
     """A fix for each source, from what was found in each of these rising bands."""
-    parts = [_parts(finding) if finding else [] for finding in findings]
+    parts = [_parts(result) if result else [] for result in results]
     groups: list[list[Part]] = []
     group_of: dict[int, list[Part]] = {}  # by the identity of a member
     numbered = [(part, n) for n, some in enumerate(parts) for part in some]
     for part, n in sorted(numbered, key=lambda pair: -pair[0].peak):
-        walks = (_stronger_self(part, n, step, bands, findings, parts) for step in (-1, 1))
+        walks = (_stronger_self(part, n, step, bands, results, parts) for step in (-1, 1))
         if stronger := next(filter(None, walks), None):
             group_of[id(part)] = group_of[id(stronger)]
         else:
@@ -56,24 +56,16 @@ def merged_fixes(bands: list[Band], findings: list[Finding | None]) -> list[Fix]
     return [_fix(source) for source in sources]
 
 
-def _parts(finding: Finding) -> list[Part]:
-    if finding.crowding == "overfull":
+def _parts(result: BandResult) -> list[Part]:
+    if result.crowding == "overfull":
         return []
-    band, (places, std, bias, powers, waves, _) = finding.band, finding.located
-    columns = (field.tolist() for field in (powers / waves.shape[1], *finding.emissions))
+    band, (places, std, bias, powers, waves, _) = result.band, result.located
+    offsets_hz, *shapes = result.emissions
+    fields = powers / waves.shape[1], band.centre_hz + offsets_hz, *shapes
+    columns = (field.tolist() for field in fields)
     return [
-        Part(
-            band,
-            places[k],
-            std[k],
-            bias[k],
-            waves[k],
-            power,
-            power * peak,
-            band.centre_hz + hz,
-            width,
-        )
-        for k, (power, hz, width, peak) in enumerate(zip(*columns, strict=True))
+        Part(band, places[k], std[k], bias[k], waves[k], power, power * peak, centre_hz, width_hz)
+        for k, (power, centre_hz, width_hz, peak) in enumerate(zip(*columns, strict=True))
     ]
 
 
@@ -82,7 +74,7 @@ def _stronger_self(
     n: int,
     step: int,
     bands: list[Band],
-    findings: list[Finding | None],
+    results: list[BandResult | None],
     parts: list[list[Part]],
 ) -> Part | None:
     """Walk from band `n` until a valley, looking for the same wave with a higher peak."""
@@ -93,21 +85,21 @@ def _stronger_self(
         best = max(alike, key=lambda other: other.peak, default=None)
         if best and best.peak > part.peak:
             return best
-        if (best.peak if best else _unexplained(bands[n], findings[n])) < least:
+        if (best.peak if best else _unexplained(bands[n], results[n])) < least:
             break
     return None
 
 
-def _unexplained(band: Band, finding: Finding | None) -> float:
+def _unexplained(band: Band, result: BandResult | None) -> float:
     """The most power, at an element and in each hertz, that another source here could have."""
-    if finding is None:
+    if result is None:
         return math.inf
-    values = finding.eigenvalues
-    return values[-1 - len(finding.located.places)] / len(values) / band.width_hz
+    values = result.eigenvalues
+    return values[-1 - len(result.located.places)] / len(values) / band.width_hz
 
 
 def _is_alike(first: Part, second: Part) -> bool:
-    return bool(abs(np.vdot(first.wave, second.wave)) ** 2 > 1 - MODEL_ERROR)
+    return bool(abs(np.vdot(first.wave, second.wave)) ** 2 > 1 - MANIFOLD_ERROR)
 
 
 def _is_notch(lower: Part, upper: Part) -> bool:

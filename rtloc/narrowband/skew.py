@@ -8,7 +8,7 @@ from rtloc.array.array import Array
 from rtloc.jit import Reals
 from rtloc.narrowband.front.band import FrontEnd
 
-PERIOD_S = 2.0
+PERIOD_S = 2.0  # between looks while nothing changes, which sets the cost
 ALERT_S = 0.2  # of looking at every update: an emitter may have only just begun
 LINGER_S = 2.5  # a fault outlasts its evidence by this much, beyond the window
 

@@ -16,7 +16,7 @@ from rtloc.narrowband.locate.response import similarities
 from rtloc.train import narrowband
 
 ROUNDS = 6  # of correcting labels, each of which goes half way, since neighbours move too
-LEAST_NOISE = 1e-6  # keeps the kernel matrix well conditioned
+NUGGET = 1e-6  # keeps the kernel matrix well conditioned
 
 
 def fit_kernel(array: Array, survey: Survey) -> Survey:
@@ -84,7 +84,7 @@ def _likeliest_kernel(array: Array, survey: Survey) -> Survey:
 
     def kernel(logs: Reals) -> tuple[tuple[float, float], float]:
         direction, rho, noise = np.exp(logs).tolist()
-        return (direction, float(rho * rho_unit)), noise + LEAST_NOISE
+        return (direction, float(rho * rho_unit)), noise + NUGGET
 
     def cost(logs: Reals) -> float:
         root = cho_factor(_gram(places, *kernel(logs)))
@@ -92,7 +92,7 @@ def _likeliest_kernel(array: Array, survey: Survey) -> Survey:
         return len(targets) * np.log(square) + 2 * np.log(root[0].diagonal()).sum()
 
     starts = np.log(list(itertools.product((1, 3, 10, 30), (0.3, 2), (1e-4, 1e-2, 1))))
-    bounds = np.log([(0.1, 300), (0.01, 30), (LEAST_NOISE, 100)])
+    bounds = np.log([(0.1, 300), (0.01, 30), (NUGGET, 100)])
     scales, noise = kernel(minimize(cost, min(starts, key=cost), bounds=bounds, tol=1e-4).x)
     return survey._replace(scales=scales, noise=noise)
 

@@ -11,7 +11,7 @@ from rtloc.narrowband.count.auto import ECHO_RATIO
 
 ECHO_CORRELATION = 0.5  # the correlation above which one signal is an echo of the other
 COMPARABLE = 0.1  # sources within this ratio of power are more than an echo could be
-MODEL_ERROR = 0.1  # the share of an eigenvector that a roughly calibrated array leaves unexplained
+MANIFOLD_ERROR = 0.1  # the share of an eigenvector that a rough array leaves unexplained
 FALSE_WAVE = 1e-3  # how often a random vector may pass for a wave
 
 
@@ -46,11 +46,13 @@ def are_sources(
         return False
     unexplained = 1 - np.sum(projections.conj() * amplitudes, axis=0).real.min()
     if powers.min() > COMPARABLE * powers.max() and closest < 1 - 2 * ECHO_RATIO:
-        return bool(unexplained < 2 * MODEL_ERROR)
+        return bool(unexplained < 2 * MANIFOLD_ERROR)
     spare = size - count - coordinates / 2  # complex dimensions that no choice of place can fit
     if spare <= 0:
         return False
     # A random vector comes within ε of some place's wave with a probability of about ε^spare.
     sampling = (size - count) * values[-count] * noise / (values[-count] - noise) ** 2 / snapshots
-    allowed = max(min(FALSE_WAVE ** (1 / spare), MODEL_ERROR), min(5 * sampling, MODEL_ERROR / 10))
+    allowed = max(
+        min(FALSE_WAVE ** (1 / spare), MANIFOLD_ERROR), min(5 * sampling, MANIFOLD_ERROR / 10)
+    )
     return bool(unexplained < allowed)

@@ -10,7 +10,7 @@ from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals
 
 WINDOW_S = 0.2  # by default, unless the band is so narrow that this holds too few snapshots
-FEWEST_SNAPSHOTS = 64
+FEWEST_SNAPSHOTS = 64  # below this, the laws behind the tests of presence do not hold well
 MAX_STORED = 1 << 24  # numbers that one stage may keep
 
 

@@ -18,7 +18,7 @@ TAPS = 6  # of each branch: the fewest whose transition, at this rejection, ends
 REJECTION_DB = 80.0  # of the design; 75 is reached
 CUTOFF_BINS = 0.581  # puts the half-power point between two bins, so that their powers add up
 CHUNK = 16384  # frames that are filtered at a time, within the processor's cache
-TILE = 256  # bins whose products are summed at a time, likewise
+TILE = 256  # frames that are transposed at a time, or bins whose products are summed, likewise
 
 
 class Frames(NamedTuple):
@@ -82,12 +82,12 @@ def _colour(taps: Reals) -> float:
 
 @lean_kernel
 def _append(chunk: Complexes, waits: Integers, filled: int, buffer: Complexes) -> None:
-    for m in range(len(waits)):
-        skipped = min(max(-filled - waits[m], 0), len(chunk))  # before the latest channel began
-        row = buffer[m, max(filled + waits[m], 0) :]
-        column = chunk[skipped:, m]
-        for n in range(len(column)):
-            row[n] = column[n]
+    for first in range(0, len(chunk), TILE):
+        for m in range(len(waits)):
+            start = max(first, -filled - waits[m])  # none from before the latest channel began
+            row, column = buffer[m, filled + waits[m] + start :], chunk[start : first + TILE, m]
+            for n in range(len(column)):
+                row[n] = column[n]
 
 
 @kernel

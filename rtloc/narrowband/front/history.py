@@ -6,7 +6,7 @@ import numpy as np
 
 from rtloc.jit import Complexes, Reals
 
-SPECTRUM_FRAMES = 2048
+SPECTRUM_FRAMES = 2048  # resolves a thousandth of the band, in one small FFT
 
 
 class History:

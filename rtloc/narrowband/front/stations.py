@@ -35,7 +35,7 @@ from rtloc.settings import Settings
 
 BIN_HZ = 1500.0  # at most: a quarter of the closest spacing of channels, which is 6.25 kHz
 GAP_HZ = 4000.0  # a narrower gap may lie between the spectral lines of one voice transmitter
-FEWEST_BINS = 16
+FEWEST_BINS = 16  # fewer would leave no vacant bins beside a station
 SINGLE_PRECISION = 1e-12  # the most that rounding leaves in other bins, of a DC offset's power
 
 
@@ -72,9 +72,7 @@ class Stations:
         self._corrections *= np.exp(
             -2j * np.pi * np.outer(self._offsets_hz, whole) / sample_rate_hz
         )
-        if (
-            np.ptp(delays - whole) > 0.01
-        ):  # the first bin holds both edges, whose phases then differ
+        if np.ptp(delays - whole) > 0.01:  # the first bin holds both edges, whose phases differ
             self._corrections[0] = 0
 
         slots = max(round(self.window_s * updates_per_s), 1)

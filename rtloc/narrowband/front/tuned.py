@@ -97,9 +97,8 @@ class TunedBand:
         powers = self._latest.covariance.diagonal().real * np.abs(self._correction) ** 2
         order = np.argsort(spectra.offsets_hz)
         order = order[np.abs(spectra.offsets_hz[order]) <= self._width_hz / 2]
-        return self.centre_hz + spectra.offsets_hz[order], powers @ spectra.shares[:, order] / len(
-            powers
-        )
+        mean_powers = powers @ spectra.shares[:, order] / len(powers)
+        return self.centre_hz + spectra.offsets_hz[order], mean_powers
 
     def _spectra(self, mean: Complexes, weights: Complexes) -> Spectra:
         shares = self._history.spectra(weights * self._correction, mean)

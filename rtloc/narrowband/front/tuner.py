@@ -10,7 +10,7 @@ from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals, lean_kernel
 from rtloc.narrowband.front.band import MAX_STORED
 
-REJECTION_DB = 100.0
+REJECTION_DB = 100.0  # beyond the range of 16-bit samples
 TRANSITION = 0.25  # of the band's width, centred on each of its edges
 LEAST_TRANSITION_HZ = 25.0  # so that no filter remembers more than a quarter of a second
 WIDEST = 0.9  # of the sample rate: a filter needs room for its edges

@@ -8,13 +8,12 @@ import numpy as np
 
 from rtloc.jit import Reals, lean_kernel
 from rtloc.narrowband.locate.refine import Solution, refine
-from rtloc.narrowband.locate.region import Region, outside_sector
+from rtloc.narrowband.locate.region import VISIBLE, Region, outside_sector
 from rtloc.narrowband.locate.selection import MAX_MISFIT, misfit_limit, unconstrained
 from rtloc.narrowband.locate.subspace import Subspace
 
 REACH = 3.0  # of the lobes kept: 2 spans every direction, and a capture has shorter waves too
-MAX_CANDIDATES = 2000
-VISIBLE = 1.05  # the greatest |s| that may be a real direction, once it is refined
+MAX_CANDIDATES = 2000  # bounds the time that a very sparse array takes
 
 
 def grating_lobes(region: Region) -> Reals:

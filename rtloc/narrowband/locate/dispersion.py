@@ -7,7 +7,7 @@ from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.locate.region import Region
 from rtloc.narrowband.locate.response import response
 
-MAX_STEPS = 4
+MAX_STEPS = 4  # the start is already near
 SAME_WAVE = 0.95  # the overlap of two waves that are taken for one source at two frequencies
 
 

@@ -52,10 +52,8 @@ def _whole_grid(region: Region) -> Grid:
         size *= len(region.elements)
         if size * rings <= (FINE_ENTRIES if change_rad < COARSE_RAD else MAX_ENTRIES):
             break
-        if (
-            change_rad >= COARSE_RAD and size <= MAX_ENTRIES
-        ):  # give up the nearest rings, not bearings
-            rings = int(MAX_ENTRIES / size)
+        if change_rad >= COARSE_RAD and size <= MAX_ENTRIES:
+            rings = int(MAX_ENTRIES / size)  # give up the nearest rings, not bearings
             break
         change_rad *= 1.1
     cosines = cover(region.dims, steps)

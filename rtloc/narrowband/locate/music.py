@@ -9,8 +9,8 @@ from rtloc.narrowband.locate.region import Region, outside_sector
 from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.search import peaks
 
-STEPS = 12
-SHOULDERS = 12
+STEPS = 12  # of at most a grid step each, which crosses a main lobe
+SHOULDERS = 12  # further starts for each source; without them 5% of pairs have one peak
 
 
 def signal_share(waves: Complexes, basis: Complexes) -> Reals:

@@ -7,7 +7,6 @@ from rtloc.methods.algebra import invert
 from rtloc.methods.eigen import decompose
 from rtloc.narrowband.count.auto import LEAST_NOISE
 
-ROUNDS = 2  # of Newton's method: a third changes no count
 DAMPING = 0.05  # holds a channel's noise at the mean where the sources leave it undetermined
 
 
@@ -15,12 +14,11 @@ def with_even_noise(covariance: Complexes, count: int) -> Complexes:
     """R − Ψ + mean(Ψ) I, where the diagonal Ψ is each channel's noise beside `count` sources.
 
     Scaling the channels would even the noise too, but would bend the waves. Ψ comes from factor
-    analysis (Lawley and Maxwell, 1971), starting from what the other channels cannot predict.
+    analysis (Lawley and Maxwell, 1971): one Newton step from what the others cannot predict.
     """
     noise = _unpredictable(covariance)
-    for _ in range(ROUNDS):
-        scale = noise**-0.5
-        noise *= noise_factors(*decompose(covariance * (scale[:, None] * scale)), count)
+    scale = noise**-0.5
+    noise *= noise_factors(*decompose(covariance * (scale[:, None] * scale)), count)
     evened = covariance.copy()
     evened.flat[:: len(noise) + 1] += sum(noise.tolist()) / len(noise) - noise
     return evened

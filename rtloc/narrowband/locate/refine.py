@@ -17,7 +17,7 @@ from rtloc.narrowband.locate.response import apply_learnt, spherical_wave
 FIXED_RANGE = 1  # the flags of a source's constraints: hold ρ where it starts,
 ON_RIM = 2  # and hold |s| at 1, which for a flat array means in its own plane
 MAX_COSINE = 1.2  # |s| passes 1 when the wavelength is shorter than assumed
-MAX_STEPS = 40
+MAX_STEPS = 40  # bounds the time of a fit that does not converge; a good one takes a few
 CONVERGED = 0.02  # a gain in χ² too small to go on for: a step of 0.14 standard deviations
 
 

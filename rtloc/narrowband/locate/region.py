@@ -12,7 +12,7 @@ from rtloc.errors import InputError
 from rtloc.jit import Complexes, Reals
 
 APERTURES = (0.001, 300.0)  # in wavelengths
-VISIBLE = 1.05  # the greatest |s|² of a real direction on a flat array, whose rim errors cross
+VISIBLE = 1.05  # the greatest |s| that errors may give a real direction, such as a flat array's rim
 SECTOR_MARGIN_DEG = 2.0  # how far outside the sector a source inside it may be placed
 
 
@@ -89,7 +89,7 @@ def outside_sector(region: Region, places: Reals) -> NDArray[np.bool_]:
 
     Where a wide spacing makes several places fit alike, this is what chooses between them.
     """
-    outside = np.vecdot(places[:, :-1], places[:, :-1]) > (1.0 if region.dims == 1 else VISIBLE)
+    outside = np.vecdot(places[:, :-1], places[:, :-1]) > (1.0 if region.dims == 1 else VISIBLE**2)
     if region.width_deg < 360:
         theta_deg = np.array([point(region.axes, region.centre, place)[0] for place in places])
         turn_deg = (theta_deg - region.first_deg + SECTOR_MARGIN_DEG) % 360

@@ -16,10 +16,9 @@ from rtloc.narrowband.locate.region import Region
 from rtloc.narrowband.locate.response import response
 from rtloc.narrowband.locate.subspace import Subspace
 
-MAX_SWEEPS = 3
-RESTARTS = 4
+RESTARTS = 4  # from the highest peaks; with fewer, coherent pairs are lost
 SAME_MINIMUM = 0.01  # misfits within this share are taken for one minimum
-SPLITS = (2, 4, 7)  # in grid steps
+SPLITS = (2, 4, 7)  # in grid steps; without them 3% of close coherent pairs stay merged
 
 
 class Search:
@@ -40,7 +39,7 @@ class Search:
         for first in peaks(self._grid, heights, RESTARTS):
             best = self._completed(first[None])
             yield best
-            for _ in range(MAX_SWEEPS * (self._count > 1)):
+            while self._count > 1:
                 if abs(best.misfit - least) < SAME_MINIMUM * best.misfit:
                     break
                 moved = min(self._moves(best.places), key=lambda solution: solution.misfit)

@@ -22,10 +22,10 @@ from rtloc.narrowband.locate.uncertainty import (
     with_errors,
 )
 
-SIGNIFICANT_STD = 3.5  # standard deviations
+SIGNIFICANT_STD = 3.5  # standard deviations: a far source gets a range in 1 of 4,000 windows
 ARRAY_MISFIT = 0.02  # the most of a wave's energy that a real array is expected to leave unfitted
 MAX_MISFIT = 0.15  # of an eigenvector's energy, however noisy it is
-MERGED = 30.0  # waves this much stronger than their sum are one place and its derivative
+FALSE_FIT = 1e-4  # how often a wrong place may pass for the right one
 
 
 def unconstrained(region: Region, count: int) -> Integers:
@@ -33,15 +33,15 @@ def unconstrained(region: Region, count: int) -> Integers:
     return np.array([ON_RIM if region.dims == 3 else 0] * count)
 
 
-def passes_fit_test(region: Region, subspace: Subspace, solution: Solution, chance: float) -> bool:
-    """Whether it fits each eigenvector to within noise, or as closely as only `chance` would.
+def passes_fit_test(region: Region, subspace: Subspace, solution: Solution) -> bool:
+    """Whether it fits each eigenvector to within noise, or as closely as chance seldom would.
 
     With n spare equations a source, a wrong place leaves a share ε with a probability of ε^(n/2).
     """
-    (count, size), (_, residual, mixing, _) = subspace.signal.shape, solution.fit
+    (count, size), residual = subspace.signal.shape, solution.fit.residual
     spare, share = degrees_of_freedom(region, subspace, solution.constraints), 0.0
     if subspace.rank == count and spare > 0:
-        share = min(chance ** (2 * count / spare), ARRAY_MISFIT)
+        share = min(FALSE_FIT ** (2 * count / spare), ARRAY_MISFIT)
     limit = (math.sqrt(2 * (size - count)) + 2) ** 2  # χ² passes this about once in 1,000
     weights = subspace.weights.tolist()
     for k, noise in enumerate(subspace.noise.tolist()):
@@ -50,8 +50,7 @@ def passes_fit_test(region: Region, subspace: Subspace, solution: Solution, chan
             allowed = min(allowed, MAX_MISFIT * weights[k])
         if energy(residual[k : k + 1]) > allowed:
             return False
-    is_merged = energy(mixing) > MERGED * sum(weights)
-    return not (is_merged or True in outside_sector(region, solution.places).tolist())
+    return not any(outside_sector(region, solution.places).tolist())
 
 
 def misfit_limit(region: Region, subspace: Subspace, misfit: float) -> float:

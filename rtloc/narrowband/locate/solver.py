@@ -15,19 +15,17 @@ from rtloc.narrowband.locate.subspace import Subspace
 from rtloc.narrowband.locate.uncertainty import degrees_of_freedom
 
 FEW_EQUATIONS = 3  # with this few spare equations a source, wrong places fit too easily
-# How often a wrong place may pass. A search tries a hundred places where a model tries one.
-MODEL_CHANCE, SEARCH_CHANCE = 1e-4, 1e-6
 
 
 def refine_prediction(region: Region, subspace: Subspace, start: Reals) -> Solution | None:
     """The minimum near a model's answer, if it fits so well that no search is needed."""
     solution = refine(region, subspace.signal, start, unconstrained(region, len(start)))
-    if not _has_few_equations(region, subspace) and _fits(region, subspace, solution):
+    if not _has_few_equations(region, subspace) and passes_fit_test(region, subspace, solution):
         return solution
     far = refine(region, subspace.signal, _at_infinity(start), _far(region, len(start)))
     if far.misfit <= misfit_limit(region, subspace, min(far.misfit, solution.misfit)):
         solution = far
-    return solution if _fits(region, subspace, solution) else None
+    return solution if passes_fit_test(region, subspace, solution) else None
 
 
 def solve(
@@ -41,7 +39,7 @@ def solve(
     tried, effort = [], 1 if is_trial and not grids.whole.coarse else None
     for solution in _attempts(region, grids, subspace, start, effort):
         tried.append(solution)
-        if passes_fit_test(region, subspace, solution, SEARCH_CHANCE):
+        if passes_fit_test(region, subspace, solution):
             break
     if len(tried) == 1:
         return tried[0]
@@ -64,10 +62,6 @@ def _attempts(
     if start is not None:
         yield refine(region, subspace.signal, start, free)
     yield from islice(Search(region, grids.whole, subspace, free), effort)
-
-
-def _fits(region: Region, subspace: Subspace, solution: Solution) -> bool:
-    return passes_fit_test(region, subspace, solution, MODEL_CHANCE)
 
 
 def _has_few_equations(region: Region, subspace: Subspace) -> bool:

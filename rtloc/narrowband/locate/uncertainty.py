@@ -24,7 +24,7 @@ from rtloc.narrowband.locate.region import Region
 from rtloc.narrowband.locate.subspace import Subspace
 
 UNDETECTED_ERROR = 0.2  # an element's, in radians and nepers, where no residual could show it
-RIDGE = 1e-9
+RIDGE = 1e-9  # keeps the inverse finite where the data leave a coordinate free
 INFLATION = 1.2  # echoes and coupling lie along the manifold more often than chance would have it
 SCALE_ERROR = 0.01  # in ρ: a wrong size or speed fits perfectly
 
