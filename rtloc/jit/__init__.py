@@ -1,13 +1,21 @@
-"""How every hot loop is compiled, and the array types that they exchange."""
+"""How every hot loop is compiled, and the array types that they exchange.
+
+numba does the compiling. The files here have it do less, since a first start waits for it:
+
+dispatch    a kernel is translated once, and gets machine code only if Python calls it
+lowering    what belongs to the caller is not reference-counted, and indexing is brief
+linking     a kernel and all that it calls are optimised together, once
+cache       the machine code is kept on disk
+"""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from rtloc.jitcache import keep_on_disk
+from rtloc.jit.dispatch import Kernel
 
 Reals = NDArray[np.floating[Any]]
 Complexes = NDArray[np.complexfloating[Any, Any]]
@@ -15,12 +23,7 @@ Integers = NDArray[np.integer[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that loops vectorise, but NaN and infinity keep their meaning.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "no_cfunc_wrapper": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"},
-}
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
 
 
 def kernel(function: Function) -> Function:
@@ -34,6 +37,6 @@ def lean_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, allocates: bool) -> Function:
-    compiled: Any = numba.njit(**_OPTIONS, _nrt=allocates)(function)
-    keep_on_disk(compiled)
-    return compiled
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return function
+    return cast(Function, Kernel(function, {**_OPTIONS, "_nrt": allocates}))

@@ -34,9 +34,8 @@ _log = logging.getLogger(__name__)
 
 def keep_on_disk(kernel: Any) -> None:
     """Cache a compiled function, unless neither the install nor the home folder is writable."""
-    if isinstance(kernel, Dispatcher):  # it is plain Python under NUMBA_DISABLE_JIT
-        with contextlib.suppress(RuntimeError):
-            kernel._cache = _KernelCache(kernel)  # type: ignore[attr-defined]
+    with contextlib.suppress(RuntimeError):
+        kernel._cache = _KernelCache(kernel)
 
 
 class _KernelCache(FunctionCache):
@@ -50,7 +49,7 @@ class _KernelCache(FunctionCache):
         self._cache_file = _Folder(Path(_config.CACHE_DIR if shared else self.cache_path))
 
     def _index_key(self, signature: Any, codegen: Any) -> str:
-        tools = sys.version, numba.__version__, np.__version__, _config.BOUNDSCHECK
+        tools = sys.version, numba.__version__, np.__version__, _config.BOUNDSCHECK, _method()
         parts = _describe((self._kernel, signature, codegen.magic_tuple(), tools), set())
         digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()
         return f"{self._kernel.py_func.__name__}-{digest[:24]}.nbc"
@@ -86,6 +85,13 @@ class _Folder:
 
     def flush(self) -> None:
         """There is no index to empty."""
+
+
+@cache
+def _method() -> str:
+    """A digest of our own part in compiling."""
+    files = (Path(__file__).with_name(name) for name in ("lowering.py", "linking.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 @cache

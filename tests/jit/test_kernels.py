@@ -1,0 +1,104 @@
+"""Kernels give what Python gives, and neither free nor keep an array that they should not."""
+
+import gc
+import weakref
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+
+from rtloc.jit import kernel, lean_kernel
+
+
+class Pair(NamedTuple):
+    table: np.ndarray
+    row: np.ndarray
+
+
+@lean_kernel
+def _nudge(table, i):
+    table[i, -1] += table[-2, i] / 2
+    return table[i, -1]
+
+
+@kernel
+def _row(pair, i):
+    table, _ = pair
+    return table[i][1:]
+
+
+@kernel
+def _juggle(pair, turns):
+    """Views of the arguments and fresh arrays pass through the same names."""
+    table, held = pair
+    total, count = 0.0, 0
+    for turn in range(turns):
+        total += _nudge(table, count) + held[0]
+        count += 1
+        held = _row(pair, turn) if turn % 2 else np.full(3, total)[1:]
+    return held, pair.row[::-1], table[np.arange(2)], total
+
+
+@pytest.mark.parametrize("turns", [0, 2, 3])
+@pytest.mark.parametrize("order", ["C", "strided"])
+def test_a_kernel_agrees_with_python_and_leaves_no_array_behind(turns, order):
+    def make():
+        table = np.arange(32.0).reshape(4, 8)
+        return Pair(table[:, ::2] if order == "strided" else table, np.arange(3.0))
+
+    pair, plain = make(), make()
+    results, expected = _juggle(pair, turns), _juggle.py_func(plain, turns)
+    np.testing.assert_array_equal(pair.table, plain.table)
+    table, row = weakref.ref(pair.table), weakref.ref(pair.row)
+    del pair
+    gc.collect()
+    assert row() is not None  # a result is a view of it
+    np.testing.assert_equal(results, expected)
+    del results
+    gc.collect()
+    assert table() is None and row() is None
+
+
+def test_a_callee_is_translated_once_and_gets_no_machine_code():
+    def inner(n):
+        return n + 1
+
+    inner = kernel(inner)
+
+    def outer(turns):
+        count = 0
+        for _ in range(turns):
+            count = inner(count)
+        return count
+
+    outer = kernel(outer)
+    outer._cache = numba.core.caching.NullCache()
+    assert outer(3) == 3
+    assert inner.body.signatures == [(numba.int64,)]
+    assert inner.signatures == []
+
+
+def test_a_callee_can_print_and_raise(capsys):
+    @kernel
+    def inner(n):
+        print(n)
+        if n < 0:
+            raise ValueError("below zero")
+
+    @kernel
+    def outer(n):
+        inner(n + 1)
+
+    outer(4)
+    assert capsys.readouterr().out == "5\n"
+    with pytest.raises(ValueError, match="below zero"):
+        outer(-4)
+
+
+def test_a_users_own_numba_code_can_call_a_kernel():
+    @numba.njit
+    def theirs(table):
+        return _nudge(table, 0) + np.zeros(2).sum()
+
+    assert theirs(np.ones((2, 2))) == 1.5
