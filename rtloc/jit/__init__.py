@@ -37,6 +37,6 @@ def lean_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, allocates: bool) -> Function:
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    if numba.config.DISABLE_JIT:
         return function
     return cast(Function, Kernel(function, {**_OPTIONS, "_nrt": allocates}))

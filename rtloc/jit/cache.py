@@ -22,11 +22,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import serialize, types
+from numba.core import config, serialize, types
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 
-_config: Any = numba.config  # its names are made as it loads
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _log = logging.getLogger(__name__)
@@ -45,11 +44,11 @@ class _KernelCache(FunctionCache):
         super().__init__(kernel.py_func)
         self._kernel = kernel
         # A name says all about its file, so every install can share one NUMBA_CACHE_DIR.
-        shared = _config.CACHE_DIR and self.cache_path.startswith(_config.CACHE_DIR)
-        self._cache_file = _Folder(Path(_config.CACHE_DIR if shared else self.cache_path))
+        shared = config.CACHE_DIR and self.cache_path.startswith(config.CACHE_DIR)
+        self._cache_file = _Folder(Path(config.CACHE_DIR if shared else self.cache_path))
 
     def _index_key(self, signature: Any, codegen: Any) -> str:
-        tools = sys.version, numba.__version__, np.__version__, _config.BOUNDSCHECK, _method()
+        tools = sys.version, numba.__version__, np.__version__, config.BOUNDSCHECK, _method()
         parts = _describe((self._kernel, signature, codegen.magic_tuple(), tools), set())
         digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()
         return f"{self._kernel.py_func.__name__}-{digest[:24]}.nbc"

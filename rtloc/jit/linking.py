@@ -75,7 +75,6 @@ class Program(JITCodeLibrary):
                 function.linkage = "internal"
         tuning = llvm.create_pipeline_tuning_options(speed_level=2)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
-        tuning.loop_unrolling = False  # it doubles LLVM's time, and gains nothing measurable
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         passes = builder.getModulePassManager()
         passes.add_refprune_pass()

@@ -7,7 +7,9 @@ writing and removing it is a large part of compiling, and the counts that remain
 
 from typing import Any
 
+from llvmlite.ir import MDValue
 from numba.core import cgutils, compiler, ir, types
+from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
@@ -22,6 +24,20 @@ class _Lower(Lower):
         first = {each.target.name for each in self.blocks[self.firstblk].find_insts(ir.Assign)}
         once = {name for name in first if len(self._definitions[name]) == 1}
         self._registers: dict[str, Any] = dict.fromkeys(once & self._borrowed)
+
+    def post_lower(self) -> None:
+        super().post_lower()
+        headers = {id(self.blkmap[label]) for label in compute_cfg_from_blocks(self.blocks).loops()}
+        if headers:
+            # Inside its caller's loops, LLVM would test whole arrays for overlap, and not rows,
+            # and so often run the loop without vectors.
+            self.function.attributes.add("noinline")
+        # Unrolling a loop of unknown length doubles LLVM's time, and gains nothing measurable.
+        hints = MDValue(self.module, (), name=str(len(self.module.metadata)))
+        hints.operands = hints, self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+        for block in self.function.blocks:
+            if block.terminator and not headers.isdisjoint(map(id, block.terminator.operands)):
+                block.terminator.set_metadata("llvm.loop", hints)
 
     def lower_inst(self, inst: ir.Stmt) -> None:
         if isinstance(inst, ir.Del) and inst.value in self._borrowed:

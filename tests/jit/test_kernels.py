@@ -32,10 +32,9 @@ def _row(pair, i):
 def _juggle(pair, turns):
     """Views of the arguments and fresh arrays pass through the same names."""
     table, held = pair
-    total, count = 0.0, 0
+    total = 0.0
     for turn in range(turns):
-        total += _nudge(table, count) + held[0]
-        count += 1
+        total += _nudge(table, turn) + held[0]
         held = _row(pair, turn) if turn % 2 else np.full(3, total)[1:]
     return held, pair.row[::-1], table[np.arange(2)], total
 
