@@ -1,4 +1,4 @@
-"""The progress bar of a training run, which any loop inside it can advance."""
+"""The progress bar of a long task, which any loop inside it can advance."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 
-_report: ContextVar[Callable[[int, int], None]] = ContextVar("report", default=lambda *_: None)
+_report: ContextVar[Callable[[float], None]] = ContextVar("report", default=lambda _: None)
 ongoing: dict[str, float | None] = {}  # the share done of each run, by title, for other threads
 
 
@@ -22,11 +22,11 @@ def progress_bar(title: str) -> Iterator[None]:
     with Progress(*columns, TimeElapsedColumn(), console=console, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=None)
 
-        def report(done: int, total: int) -> None:
-            bar.update(task, completed=done, total=total)
-            ongoing[title] = done / total
+        def move(share: float) -> None:
+            bar.update(task, completed=share, total=1)
+            ongoing[title] = share
 
-        ongoing[title], token = None, _report.set(report)
+        ongoing[title], token = None, _report.set(move)
         try:
             yield
         finally:
@@ -35,8 +35,13 @@ def progress_bar(title: str) -> Iterator[None]:
         bar.update(task, completed=1, total=1)
 
 
+def report(share: float) -> None:
+    """Move the bar, if there is one."""
+    _report.get()(share)
+
+
 def steps(items: Sequence[Item]) -> Iterator[Item]:
     """Each of `items`, moving the bar, if there is one, from empty to full."""
     for done, item in enumerate(items):
-        _report.get()(done, len(items))
+        report(done / len(items))
         yield item

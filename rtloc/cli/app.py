@@ -25,6 +25,7 @@ COMMANDS = (
     "calibrate",
     "simulate",
     "train",
+    "compile",
     "keys",
 )
 

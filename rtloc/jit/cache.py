@@ -6,15 +6,18 @@ has emptied stops every start. Here a kernel is compiled again exactly when some
 has changed, or when its file fails a checksum.
 """
 
-import contextlib
 import enum
+import fcntl
 import hashlib
 import inspect
 import logging
+import os
 import pickle
 import sys
 import uuid
+import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -22,68 +25,87 @@ from typing import Any
 
 import numba
 import numpy as np
+import platformdirs
 from numba.core import config, serialize, types
-from numba.core.caching import FunctionCache
+from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
 
+INSTALLED = Path(__file__).with_name("__pycache__")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 _log = logging.getLogger(__name__)
 
 
-def keep_on_disk(kernel: Any) -> None:
-    """Cache a compiled function, unless neither the install nor the home folder is writable."""
-    with contextlib.suppress(RuntimeError):
-        kernel._cache = _KernelCache(kernel)
+def kernel_folder() -> Path:
+    """Where new code is kept. A name says all about its file, so installs may share a folder."""
+    if config.CACHE_DIR:
+        return Path(config.CACHE_DIR)
+    if os.access(INSTALLED if INSTALLED.exists() else INSTALLED.parent, os.W_OK):
+        return INSTALLED
+    return platformdirs.user_cache_path("rtloc") / "kernels"
 
 
-class _KernelCache(FunctionCache):
-    """numba chooses the folder and packs the machine code; the names and the files are ours."""
+class KernelCache:
+    """What numba asks of a cache. A file holds a SHA-256 and then the pickle that it covers."""
+
+    cache_path = None
+    has_failed = False  # to keep any kernel
 
     def __init__(self, kernel: Dispatcher) -> None:
-        super().__init__(kernel.py_func)
-        self._kernel = kernel
-        # A name says all about its file, so every install can share one NUMBA_CACHE_DIR.
-        shared = config.CACHE_DIR and self.cache_path.startswith(config.CACHE_DIR)
-        self._cache_file = _Folder(Path(config.CACHE_DIR if shared else self.cache_path))
+        self._kernel, self._name = kernel, cache(self._name_for)
 
-    def _index_key(self, signature: Any, codegen: Any) -> str:
+    @contextmanager
+    def claim(self, signature: Any) -> Iterator[None]:
+        """Wait for any other process that is compiling this, and make others wait meanwhile."""
+        name = self._name(signature)
+        with ExitStack() as held:
+            if not any(os.access(folder / name, os.R_OK) for folder in _folders()):
+                with suppress(OSError):  # then both compile it
+                    kernel_folder().mkdir(parents=True, exist_ok=True)
+                    locks = held.enter_context((kernel_folder() / ".locks").open("a"))
+                    fcntl.lockf(locks, fcntl.LOCK_EX, 1, zlib.crc32(name.encode()))
+            yield
+
+    def load_overload(self, signature: Any, context: Any) -> CompileResult | None:
+        context.refresh()
+        for folder in _folders():
+            with suppress(OSError, ImportError, AttributeError):  # missing, or a class has moved
+                content = (folder / self._name(signature)).read_bytes()
+                checksum, packed = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+                if hashlib.sha256(packed).digest() == checksum:
+                    return CompileResult._rebuild(context, *pickle.loads(packed))
+        return None
+
+    def save_overload(self, signature: Any, compiled: CompileResult) -> None:
+        if compiled.library.has_dynamic_globals:  # addresses that only this process knows
+            return
+        packed, draft = serialize.dumps(compiled._reduce()), kernel_folder() / f".{uuid.uuid4()}"
+        try:
+            draft.write_bytes(hashlib.sha256(packed).digest() + packed)
+            draft.replace(draft.with_name(self._name(signature)))
+        except OSError as error:
+            if not KernelCache.has_failed:
+                _log.warning(
+                    "cannot keep compiled code (%s), so the next start will be slow too; "
+                    "make room, or set NUMBA_CACHE_DIR to another folder",
+                    error.strerror,
+                )
+            KernelCache.has_failed = True
+        finally:
+            with suppress(OSError):
+                draft.unlink()
+
+    def _name_for(self, signature: Any) -> str:
+        processor = self._kernel.targetctx.codegen().magic_tuple()
         tools = sys.version, numba.__version__, np.__version__, config.BOUNDSCHECK, _method()
-        parts = _describe((self._kernel, signature, codegen.magic_tuple(), tools), set())
+        parts = _describe((self._kernel, signature, processor, tools), set())
         digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()
         return f"{self._kernel.py_func.__name__}-{digest[:24]}.nbc"
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        try:
-            super().save_overload(signature, compiled)
-        except OSError as error:
-            _warn_once(error.strerror)
 
-
-class _Folder:
-    """A file holds a SHA-256 and then the pickle that it covers."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-
-    def load(self, name: str) -> Any:
-        try:
-            content = (self._path / name).read_bytes()
-            checksum, packed = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-            return pickle.loads(packed) if hashlib.sha256(packed).digest() == checksum else None
-        except (OSError, ImportError, AttributeError):  # missing, or it names a class that moved
-            return None
-
-    def save(self, name: str, compiled: Any) -> None:
-        packed, draft = serialize.dumps(compiled), self._path / f".{uuid.uuid4().hex}"
-        try:
-            draft.write_bytes(hashlib.sha256(packed).digest() + packed)
-            draft.replace(self._path / name)
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def flush(self) -> None:
-        """There is no index to empty."""
+def _folders() -> tuple[Path, ...]:
+    """A package may bring its kernels along, in a folder that its users cannot write to."""
+    return (kernel_folder(),) if os.access(INSTALLED, os.W_OK) else (kernel_folder(), INSTALLED)
 
 
 @cache
@@ -91,15 +113,6 @@ def _method() -> str:
     """A digest of our own part in compiling."""
     files = (Path(__file__).with_name(name) for name in ("lowering.py", "linking.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
-
-
-@cache
-def _warn_once(cause: str) -> None:
-    _log.warning(
-        "cannot keep compiled code (%s), so the next start will be slow too; "
-        "make room, or set NUMBA_CACHE_DIR to another folder",
-        cause,
-    )
 
 
 def _describe(value: Any, seen: set[Any]) -> Iterator[str]:

@@ -5,15 +5,17 @@ unpack Python's objects, which for a tuple of many arrays is longer than the ker
 """
 
 import copy
+import gc
 from collections.abc import Callable
 from typing import Any
 
 from numba.core import types
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
 
-from rtloc.jit.cache import keep_on_disk
+from rtloc.jit.cache import KernelCache
 from rtloc.jit.linking import Program, as_parts
 from rtloc.jit.lowering import Compiler
 
@@ -26,12 +28,16 @@ class Kernel(CPUDispatcher):
         self.body = _Body(function, {}, options | {"no_cfunc_wrapper": True}, Compiler)
         super().__init__(function, {}, options)
         self._compiler._compile_core = self._wrap_body
-        keep_on_disk(self)
+        self._cache = KernelCache(self)
 
     @property
     def _numba_type_(self) -> types.Type:
         """What a kernel that names this one finds."""
         return types.Dispatcher(self.body)
+
+    def compile(self, signature: tuple[types.Type, ...]) -> Any:
+        with global_compiler_lock, self._cache.claim(signature):
+            return super().compile(signature)
 
     def _wrap_body(self, arguments: tuple[types.Type, ...], _: object) -> CompileResult:
         codegen = self.targetctx.codegen()
@@ -45,6 +51,7 @@ class Kernel(CPUDispatcher):
             constants = Environment.from_fndesc(named)
             with context.push_code_library(program):
                 context.create_cpython_wrapper(program, named, constants, body.call_helper, True)
+        gc.collect(1)  # numba's leavings, before LLVM needs the memory
         entry = context.get_executable(program, named, constants)
         result = body._replace(
             library=program, fndesc=named, environment=constants, entry_point=entry, metadata={}
@@ -55,6 +62,11 @@ class Kernel(CPUDispatcher):
 
 
 class _Body(CPUDispatcher):
+    def add_overload(self, compiled: CompileResult) -> None:
+        """numba would keep all its working, for `inspect_types`."""
+        compiled.fndesc.typemap = compiled.fndesc.calltypes = None
+        super().add_overload(compiled._replace(type_annotation=None, metadata={}))
+
     def get_call_template(self, arguments: Any, keywords: dict[str, Any]) -> Any:
         """numba would compile `f(n)` for the constant 0 too, if `n` is a count that starts at 0."""
         plain = {name: types.unliteral(each) for name, each in keywords.items()}

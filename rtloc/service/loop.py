@@ -3,10 +3,9 @@
 import logging
 import math
 import sys
-import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from dataclasses import replace
 from itertools import chain
 from os import PathLike
@@ -22,12 +21,14 @@ from rtloc.pipeline.pipeline import Pipeline
 from rtloc.service.audio import apart
 from rtloc.service.options import Options
 from rtloc.service.pieces import pieces
+from rtloc.service.rehearsal import late_parts
+from rtloc.service.startup import COMPILING, Startup
 from rtloc.service.vitals import Vitals
 from rtloc.service.wire import Event, Opened
 
 INSIGHT_EVERY_S = 0.1
 SETTLING_S = 1.0
-SLOW_START_S = 2.0  # after this, a person at a terminal is told why nothing shows
+TELL_EVERY_S = 2.0  # a person at a terminal is told this often how far compiling has come
 
 _log = logging.getLogger(__name__)
 
@@ -97,14 +98,12 @@ class Loop:
             if isinstance(item, Block):
                 tuning, came_s = (item.sample_rate_hz, item.carrier_hz), time.monotonic()
                 yield from self._build(name, item.samples.shape[1], tuning)
-                # What a receiver drops while we start is no fault of the stream.
+                # What a receiver drops while we start is counted, but is no fault to warn of.
                 self._settled_s = time.monotonic() + SETTLING_S * source.live
                 if source.live and item.unix_s and time.monotonic() > came_s + MAX_BACKLOG_S:
                     # It is no longer news. A pipe has no clock, so its block never grows old.
-                    skipped_frames = item.skipped_frames + len(item.samples)
-                    item = replace(
-                        item, samples=item.samples[:0], unix_s=None, skipped_frames=skipped_frames
-                    )
+                    lost = item.lost_frames + len(item.samples)
+                    item = replace(item, samples=item.samples[:0], unix_s=None, lost_frames=lost)
                 return chain([item], items)
             self._vitals.enter("no_input", item.reason)
             yield from self._report(by_wall_clock=True)
@@ -124,17 +123,20 @@ class Loop:
             self._pipeline = None
             keywords = {"run": self.run, "live": self._source.live, **self.options.processing()}
             keywords["audio"] = self._sends_audio or self._audible
-            job = _in_background(
-                lambda: Pipeline(self.array, tuning[0], carrier_hz=tuning[1], **keywords)
+            narrowband = self.options.settings().is_narrowband(tuning[1])
+            startup = Startup(
+                lambda: Pipeline(self.array, tuning[0], carrier_hz=tuning[1], **keywords),
+                late_parts(narrowband, bool(tuning[1]), bool(keywords["audio"])),
             )
-            notice_s = time.monotonic() + SLOW_START_S if sys.stderr.isatty() else math.inf
-            while not job.done():
-                if time.monotonic() > notice_s:
-                    _log.info("getting ready; a first start compiles for about half a minute")
-                    notice_s = math.inf
+            tell_s = time.monotonic() + TELL_EVERY_S if sys.stderr.isatty() else math.inf
+            while not startup.job.done():
+                self._vitals.step = step, share = startup.progress()
+                if step == COMPILING and time.monotonic() > tell_s:
+                    _log.info("%s: %.0f%%", step, 100 * (share or 0))
+                    tell_s = time.monotonic() + TELL_EVERY_S
                 yield from self._report(by_wall_clock=True)
-                wait([job], timeout=0.1)
-            self._pipeline, self._tuning = job.result(), tuning
+                wait([startup.job], timeout=0.1)
+            self._pipeline, self._tuning = startup.job.result(), tuning
         self._pipeline.restart(name)
 
     def _process(self, block: Block) -> Iterator[Event]:
@@ -145,8 +147,8 @@ class Loop:
         gap = block.lost_frames + block.skipped_frames
         if gap or block.restart:
             pipeline.skip(gap)
-        if block.lost_frames and arrived_s > self._settled_s:
-            vitals.lose(block.lost_frames)
+        if block.lost_frames:
+            vitals.lose(block.lost_frames, to_the_start=arrived_s < self._settled_s)
         if block.warning:
             vitals.warn(block.warning)
 
@@ -210,20 +212,6 @@ class Loop:
                     heading_deg=self.array.heading_deg,
                 )
                 yield "scene", scene
-
-
-def _in_background(make: Callable[[], Pipeline]) -> Future[Pipeline]:
-    """An executor would do, but its threads keep the process alive until they finish."""
-    job: Future[Pipeline] = Future()
-
-    def work() -> None:
-        try:
-            job.set_result(make())
-        except BaseException as error:
-            job.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return job
 
 
 def live_array(spec: str, array: "Array | str | PathLike[str] | None") -> Array:

@@ -7,7 +7,6 @@ from operator import itemgetter
 from rtloc.array.array import Array
 from rtloc.messages import Channel, Health, State, Status
 from rtloc.pipeline.pipeline import Pipeline
-from rtloc.service.startup import startup_progress
 from rtloc.settings import Settings
 
 REPEAT_S = 60.0  # a trouble that comes and goes is logged no more often than this
@@ -30,6 +29,7 @@ class Vitals:
         self._numbers = array.channels or range(len(array))
         self._stream, self._run, self._settings = stream, run, settings
         self.is_radio = False
+        self.step: tuple[str, float | None] = "loading", None  # of a start, and the share done
         self._state: State = "starting"
         self._reason: str | None = None
         self._frames_lost = 0
@@ -52,9 +52,10 @@ class Vitals:
     def note(self, notice: str | None) -> None:
         self._notice = notice or self._notice
 
-    def lose(self, frames: int) -> None:
+    def lose(self, frames: int, to_the_start: bool = False) -> None:
         self._frames_lost += frames
-        self.warn("samples were lost: the input broke off, or this machine is overloaded")
+        if not to_the_start:
+            self.warn("samples were lost: the input broke off, or this machine is overloaded")
 
     def spend(self, busy_s: float, heard_s: float) -> None:
         """Note that `heard_s` of input took `busy_s` to process."""
@@ -82,7 +83,7 @@ class Vitals:
         self._log_new(troubles)
         methods, progress = pipeline or self._settings, None
         if self._state == "starting" and pipeline is None:
-            step, progress = startup_progress()
+            step, progress = self.step
             troubles.insert(0, step)
         return Status(
             stream=self._stream,

@@ -3,14 +3,13 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import soundfile
 
 import rtloc as library
-from tests.daemon import Daemon, Process, eventually, free_address, rtloc
+from tests.daemon import Daemon, Process, children, eventually, free_address, is_running, rtloc
 from tests.takes import ARRAY, RATE_HZ, shows, take
 
 
@@ -45,14 +44,6 @@ def test_a_batch_outlasts_a_bad_file_and_keeps_its_order_on_any_number_of_cores(
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="needs Linux's /proc")
 def test_workers_end_with_a_replay_that_is_killed(tmp_path):
-    def children(pid):
-        lists = Path(f"/proc/{pid}/task").glob("*/children")
-        return [child for path in lists for child in path.read_text().split()]
-
-    def is_running(pid):
-        with suppress(FileNotFoundError, ProcessLookupError):
-            return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-
     os.mkfifo(endless := tmp_path / "endless.wav")  # its reader waits for ever
     env = os.environ | {"TMPDIR": str(tmp_path)}
     with Process("replay", endless, endless, "--array", ARRAY, "--jobs", 2, env=env) as replay:

@@ -88,4 +88,4 @@ def test_a_full_cache_disk_is_only_a_warning(ask, tmp_path):
     values, _, said = ask(preexec_fn=full)
     assert values == [1, 1, 3, 5]
     assert said.count("cannot keep compiled code") == 1
-    assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    assert not [path for path in (tmp_path / "cache").rglob("*") if path.stat().st_size]

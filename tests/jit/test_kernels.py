@@ -72,7 +72,7 @@ def test_a_callee_is_translated_once_and_gets_no_machine_code():
         return count
 
     outer = kernel(outer)
-    outer._cache = numba.core.caching.NullCache()
+    outer._cache.load_overload = lambda *_: None
     assert outer(3) == 3
     assert inner.body.signatures == [(numba.int64,)]
     assert inner.signatures == []

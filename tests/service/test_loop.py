@@ -65,4 +65,6 @@ def test_a_receivers_block_that_waited_for_the_start_is_not_shown(monkeypatch, u
     monkeypatch.setattr(Scripted, "live", True)
     monkeypatch.setattr("rtloc.service.loop.MAX_BACKLOG_S", 0)
     estimates, statuses = follow(ARRAY, *[Block(take(0, seconds=0.5), RATE_HZ, unix_s=unix_s)] * 2)
-    assert (estimates[0].time_s, statuses[-1].frames_lost) == (pytest.approx(first_s), 0)
+    assert estimates[0].time_s == pytest.approx(first_s)
+    assert statuses[-1].frames_lost == (RATE_HZ // 2 if unix_s else 0)
+    assert not any("lost" in (status.detail or "") for status in statuses)

@@ -1,4 +1,4 @@
-"""Files that rtloc 0.1.0 wrote, from half a second of simulated noise at 30°, open as they are."""
+"""Files that rtloc 0.1.0 read or wrote open as they are. Its run heard noise at 30°."""
 
 import csv
 import json
@@ -7,10 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
+import soundfile
 
+from rtloc import Array
 from rtloc.hw.hints import Hints
 from rtloc.hw.open import open_recordings
+from rtloc.hw.sim.scene import Scene
+from rtloc.hw.sim.simulator import Simulator
 from rtloc.messages import Estimate
 from rtloc.service.batch import Replayer
 from rtloc.service.options import Options
@@ -24,6 +29,16 @@ def test_a_settings_file():
     assert options.processing() == {"band": (300, 2000), "updates": 10, "locator": "music"}
     assert (options.source, options.array, options.rate) == ("-", "line:3x0.08", 8000)
     assert (options.record, options.out) == (str(RELEASED / "raw"), str(RELEASED / "log.csv"))
+
+
+def test_a_scene_gives_the_samples_that_it_gave():
+    scene, (then, rate_hz) = (
+        Scene.load(RELEASED / "scene.toml"),
+        soundfile.read(RELEASED / "scene.wav"),
+    )
+    simulator = Simulator(scene, Hints.of(Array.load(scene.array)))
+    assert (simulator.sample_rate_hz, simulator.total_frames) == (rate_hz, len(then))
+    np.testing.assert_allclose(simulator.render(0, len(then)), then, atol=1e-5)
 
 
 @pytest.mark.parametrize("lost", [None, "*.json"])

@@ -1,6 +1,6 @@
 """Every speed figure in docs/performance.md: `python -m tools.benchmark [--odas ODASLIVE]`.
 
-Run it on an idle machine. It exits 1 if a target is missed.
+Run it on an idle machine. It names any missed target on standard error, and then exits 1.
 """
 
 import argparse
@@ -17,12 +17,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--odas", type=Path, help="an odaslive program, inside its own checkout")
     odaslive = parser.parse_args().odas
-    missed = False
-    print("| Work | Measured | Target |\n|---|---|---|")
+    missed = []
+    print("| Work | Measured |\n|---|---|")
     parts = [lambda: audio.rows(odaslive), narrowband.rows, radio.rows, service.rows]
     for work, measured, target, met in itertools.chain.from_iterable(part() for part in parts):
-        print(f"| {work} | {measured} | {target}{'' if met else ', missed'} |", flush=True)
-        missed |= not met
+        print(f"| {work} | {measured} |", flush=True)
+        if not met:
+            missed.append(f"Missed {target}: {work}")
     print("\n| What grows | From, to | Milliseconds a second |\n|---|---|---|")
     for name, values, costs_ms in audio.growth():
         costs = ", ".join(f"{cost:.1f}" for cost in costs_ms)
@@ -30,7 +31,7 @@ def main():
     print("\n| Stage | Microseconds an update |\n|---|---|")
     for stage, cost_us in audio.profile():
         print(f"| {stage} | {cost_us:.0f} |")
-    sys.exit(missed)
+    sys.exit("\n".join(missed) or 0)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,104 @@
+"""Compiling ahead of need, by building stages for a small array.
+
+A kernel's types do not depend on the array, so its machine code then serves any other.
+`python -m rtloc.service.rehearsal PART...` is the second process of a first start. It takes the
+parts that a pipeline comes to last, and prints the name of each kernel that it has compiled.
+"""
+
+import gc
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rtloc.array.array import Array
+from rtloc.jit.watch import watching
+
+MICROPHONES, SOUND_RATE_HZ = "circle:4x0.05", 16_000.0
+ANTENNAS, RADIO_RATE_HZ, CARRIER_HZ = "kraken-circle:0.25", 2.4e6, 433.92e6
+
+
+def _wideband() -> None:
+    from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
+    from rtloc.wideband.grid import make_grid
+    from rtloc.wideband.onsets import Front
+    from rtloc.wideband.peaks import PEAK
+    from rtloc.wideband.refine import method_for
+    from rtloc.wideband.steady import Steady, find_waves
+    from rtloc.wideband.votes import Cells
+
+    array, size = Array.load(MICROPHONES), 512
+    grid = make_grid(array, (300.0, 4000.0), SOUND_RATE_HZ, size)
+    cells, slots, peaks = Cells.empty(1, len(array), grid), np.zeros(0, np.int64), np.zeros(0, PEAK)
+    evidence = Evidence(0, cells, slots, slots, peaks, Timing(0.0, 0.0, 1.0, 0), 0.0)
+    locate_peaks(grid, method_for("search", None), evidence)
+    find_waves(Steady.empty(grid, 1), grid, Front.empty(grid, size).background, peaks)
+
+
+def _narrowband() -> None:
+    from rtloc.narrowband.locate.locator import NarrowbandLocator
+
+    array = Array.load(ANTENNAS)
+    NarrowbandLocator(array, array.wavelength_m(CARRIER_HZ))
+
+
+def _separation() -> None:
+    from rtloc.separate.separator import Separator
+
+    Separator(Array.load(MICROPHONES), SOUND_RATE_HZ)
+
+
+def _tracking() -> None:
+    from rtloc.track.tracker import warm_up
+
+    warm_up(Array.load(MICROPHONES))
+
+
+def _health(dtype: type) -> None:
+    from rtloc.health.levels import LevelMonitor
+
+    LevelMonitor(2).inspect(np.zeros((1, 2), dtype), 0.05)
+
+
+LATE_PARTS: dict[str, Callable[[], None]] = {
+    "wideband": _wideband,
+    "narrowband": _narrowband,
+    "separation": _separation,
+    "tracking": _tracking,
+    "real": lambda: _health(np.float32),
+    "iq": lambda: _health(np.complex64),
+}
+
+
+def late_parts(narrowband: bool, iq: bool, audio: bool) -> list[str]:
+    """The longest comes first. The rest are in the opposite order to the pipeline's own."""
+    chain = "narrowband" if narrowband else "wideband"
+    return [chain, *["separation"] * audio, "tracking", "iq" if iq else "real"]
+
+
+def rehearse_pipelines() -> None:
+    """Build every kind of pipeline. MUSIC stands in for PCA-MSVR, so that nothing is trained."""
+    from rtloc.pipeline.pipeline import Pipeline
+
+    microphones, antennas = Array.load(MICROPHONES), Array.load(ANTENNAS)
+    radio: dict[str, Any] = {"carrier_hz": CARRIER_HZ}
+    channel = CARRIER_HZ + 1e5, CARRIER_HZ + 1.1e5
+    for array, rate_hz, options in (
+        (microphones, SOUND_RATE_HZ, {"audio": True}),
+        (antennas, RADIO_RATE_HZ, radio),
+        (antennas, RADIO_RATE_HZ, radio | {"band": channel}),
+        (antennas, RADIO_RATE_HZ, radio | {"sources": 1}),
+        (microphones, SOUND_RATE_HZ, {"sources": 2}),
+        (microphones, SOUND_RATE_HZ, {"band": (1990.0, 2010.0)}),
+    ):
+        Pipeline(array, rate_hz, locator="music", **options).insight()
+    _narrowband()
+
+
+if __name__ == "__main__":
+    gc.set_threshold(100_000)  # as in the command
+    # Once the first process has gone, printing fails, which ends this one.
+    with watching(lambda name: print(name, flush=True)):
+        for part in sys.argv[1:]:
+            LATE_PARTS[part]()
