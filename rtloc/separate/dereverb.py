@@ -12,17 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, kernel
+from rtloc.jit import Complexes, Reals, lean_kernel
 from rtloc.separate import hermitian
 from rtloc.separate.hermitian import TINY
 
-REGRESSORS = 16  # the length of u. Twice as many are learnt too slowly to gain anything
+REGRESSORS = 16  # the length of u. Half as many lose 0.3 dB, and more are learnt too slowly to gain
 BINS = 256  # up to 4 kHz. Higher sound dies away quickly by itself
-MEMORY_FRAMES = 400
-REFRESH_FRAMES = 16
-RIDGE_FRAMES = 10.0  # the weight of the prior that there is nothing to predict
-DEEPEST = np.float32(0.003)  # λ is at least this share of the power of u
-STEADY_FRAMES = 32  # sound that lasts this long without a dip is no echo
+MEMORY_FRAMES = 400  # 9 s: 25 frames for each regressor, so the fit's own noise is 14 dB down
+REFRESH_FRAMES = 32  # between factorisations. A room changes slowly, and each costs eight frames
+RIDGE_FRAMES = 10.0  # the prior that nothing is predictable, while there are too few frames to fit
+DEEPEST = np.float32(0.01)  # λ's floor, over u's power: no room dies away by 20 dB within u
+STEADY_FRAMES = 32  # 0.7 s. Speech dips between its syllables, so what does not is no echo
 
 
 class Dereverberator(NamedTuple):
@@ -33,7 +33,7 @@ class Dereverberator(NamedTuple):
     factor: Complexes  # (N, N, F)
     powers: Reals  # (STEADY_FRAMES, F): of the latest frames, as a ring
     vector: Complexes  # (N, F), scratch
-    rows: Reals  # (3, F), scratch
+    rows: Reals  # (2, F), scratch
 
 
 def make_dereverberator(elements: int, bins: int) -> Dereverberator:
@@ -44,61 +44,60 @@ def make_dereverberator(elements: int, bins: int) -> Dereverberator:
         factor=np.zeros((length, length, bins), np.complex64),
         powers=np.zeros((STEADY_FRAMES, bins), np.float32),
         vector=np.zeros((length, bins), np.complex64),
-        rows=np.zeros((3, bins), np.float32),
+        rows=np.zeros((2, bins), np.float32),
     )
 
 
-@kernel
 def dereverberate(wpe: Dereverberator, x: Complexes, frame: int) -> None:
     """Take the reverberation out of `x`, shape (M, bins), which is frame number `frame`."""
+    _predict(wpe, x)
+    _subtract_echo(wpe, x, frame % STEADY_FRAMES)
+    if (frame + 1) % REFRESH_FRAMES == 0:
+        _refresh(wpe, len(wpe.frames) - len(x), min(frame + 1, MEMORY_FRAMES))
+
+
+@lean_kernel
+def _predict(wpe: Dereverberator, x: Complexes) -> None:
+    """Leave y at the end of `wpe.vector`, and add the frame to the covariance."""
     frames, vector, past = wpe.frames, wpe.vector, len(wpe.frames) - len(x)
     for n in range(len(frames)):
         hermitian.copy(frames[n], frames[n + len(x)] if n < past else x[n - past])
         hermitian.copy(vector[n], frames[n])
     hermitian.forward(wpe.factor, vector, past)
 
-    weight, before, share = wpe.rows[0], wpe.rows[1], wpe.rows[2]
+    weight, before = wpe.rows[0], wpe.rows[1]
     hermitian.mean_square(vector[past:], weight)
     hermitian.mean_square(frames[:past], before)
     for f in range(len(weight)):
         weight[f] = np.float32(1) / (weight[f] + DEEPEST * before[f])
     hermitian.add_outer(wpe.covariance, weight, frames)
-    if (frame + 1) % REFRESH_FRAMES == 0:
-        _refresh(wpe, past, min(frame + 1, MEMORY_FRAMES))
 
-    _transient_share(wpe.powers, x, frame, share)
+
+@lean_kernel
+def _subtract_echo(wpe: Dereverberator, x: Complexes, slot: int) -> None:
+    """Move `x` towards y, by the share of its power that is above twice its recent minimum.
+
+    A steady tone is as predictable as an echo, and this spares it.
+    """
+    power, least, share = wpe.powers[slot], wpe.rows[0], wpe.rows[1]
+    hermitian.mean_square(x, power)
+    least[:] = np.inf
+    for t in range(STEADY_FRAMES):
+        earlier = wpe.powers[t]
+        for f in range(len(least)):
+            least[f] = min(least[f], earlier[f])
+    for f in range(len(share)):
+        share[f] = max(1 - 2 * least[f] / power[f], 0)
     for m in range(len(x)):
-        heard, dry = x[m], vector[past + m]
+        heard, dry = x[m], wpe.vector[m - len(x)]
         for f in range(len(share)):
             heard[f] += share[f] * (dry[f] - heard[f])
 
 
-@kernel
-def _transient_share(powers: Reals, x: Complexes, frame: int, out: Reals) -> None:
-    """The share of each bin's power that is above twice its recent minimum.
-
-    A steady tone is as predictable as an echo, so only this share of the prediction is removed.
-    """
-    power = powers[frame % len(powers)]
-    hermitian.mean_square(x, power)
-    out[:] = np.inf
-    for t in range(len(powers)):
-        earlier = powers[t]
-        for f in range(len(out)):
-            out[f] = min(out[f], earlier[f])
-    for f in range(len(out)):
-        out[f] = max(1 - 2 * out[f] / power[f], 0)
-
-
-@kernel
 def _refresh(wpe: Dereverberator, past: int, frames_learnt: int) -> None:
-    ridge = wpe.rows[0]
-    hermitian.mean_diagonal(wpe.covariance[:past], ridge)
-    for i in range(len(wpe.factor)):
-        for j in range(min(i + 1, past)):
-            hermitian.copy(wpe.factor[i, j], wpe.covariance[i, j])
-        diagonal = wpe.factor[i, i]
-        for f in range(len(ridge)):
-            diagonal[f] += RIDGE_FRAMES / frames_learnt * ridge[f] + 1e9 * TINY
+    ridge = RIDGE_FRAMES / frames_learnt * hermitian.mean_diagonal(wpe.covariance[:past, :past])
+    wpe.factor[:] = wpe.covariance
+    # In silence, the floor keeps the factor's products finite.
+    wpe.factor[range(past), range(past)] += ridge + 1e9 * TINY
     hermitian.cholesky(wpe.factor, past)
-    hermitian.decay(wpe.covariance, 1 - REFRESH_FRAMES / MEMORY_FRAMES)
+    hermitian.rescale(wpe.covariance, np.full_like(ridge, 1 - REFRESH_FRAMES / MEMORY_FRAMES))

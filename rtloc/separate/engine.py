@@ -1,17 +1,17 @@
-"""The work of each frame, in order. Python crosses into it once an update."""
+"""The work of each frame, in order."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, kernel
-from rtloc.separate import beams, hermitian, mixture
+from rtloc.jit import Complexes, Reals
+from rtloc.separate import beams, mixture
 from rtloc.separate.dereverb import Dereverberator, dereverberate
 from rtloc.separate.mixture import HISTORY_FRAMES, MEMORY_FRAMES, Classes, Scratch
 
-REFRESH_FRAMES = 6  # between M-steps, each of which costs as much as four frames
-SENSOR_NOISE = 0.01  # beside the diffuse field
+REFRESH_FRAMES = 8  # between M-steps: 0.18 s, about a syllable. Each costs as much as four frames
+# Beside the diffuse field. Real microphones differ by about 1 dB, which mis this much power.
+SENSOR_NOISE = 0.01
 
 
 class Field(NamedTuple):
@@ -33,26 +33,21 @@ def make_field(elements_m: Reals, wavenumbers: Reals, bins: int) -> Field:
     )
 
 
-@kernel
 def advance(
     wpe: Dereverberator, field: Field, classes: Classes, spectra: Complexes, first: int
 ) -> Complexes:
     """The sources' spectra (K − 1, T, bins) in the new frames `spectra` (T, M, bins)."""
     out = np.empty((len(classes.power) - 1, len(spectra), spectra.shape[2]), np.complex64)
-    for t in range(len(spectra)):
-        frame = first + t
+    for t, frame in enumerate(range(first, first + len(spectra))):
         slot = frame % HISTORY_FRAMES
         x = field.history[slot]
-        for m in range(len(x)):
-            hermitian.copy(x[m], spectra[t, m])
+        x[:] = spectra[t]
         dereverberate(wpe, x, frame)
-        for k in range(len(classes.power)):
-            classes.posterior[k, slot][:] = 0
-            classes.weight[k, slot][:] = 0
+        classes.posterior[:, slot] = classes.weight[:, slot] = 0
         mixture.learn(classes, x, slot, 1.0, field.scratch)
         if (frame + 1) % REFRESH_FRAMES == 0:
             mixture.forget(classes, REFRESH_FRAMES)
-            mixture.fit(classes, field.diffuse, field.scratch)
+            mixture.fit(classes, field.diffuse)
             for k in range(1, len(classes.power)):
                 beams.design(classes, k, field.scratch)
         for k in range(1, len(classes.power)):
@@ -63,15 +58,17 @@ def advance(
 def revisit(field: Field, classes: Classes, first: int, end: int) -> Complexes:
     """Classify frames `first` up to `end` again, and give the last class's spectra (1, T, bins).
 
-    It runs once for each track, so compiling it would cost more than it saves.
+    The other classes first give up what they learnt from those frames, or they would keep them.
     """
     slots, last = [frame % HISTORY_FRAMES for frame in range(first, end)], len(classes.power) - 1
-    mixture.fit(classes, field.diffuse, field.scratch)
-    for frame, slot in enumerate(slots, first):
-        age = REFRESH_FRAMES * (end // REFRESH_FRAMES - frame // REFRESH_FRAMES)
-        worth = math.exp(-age / MEMORY_FRAMES)
+    ages = REFRESH_FRAMES * (end // REFRESH_FRAMES - np.arange(first, end) // REFRESH_FRAMES)
+    frames = list(zip(slots, np.exp(-ages / MEMORY_FRAMES).tolist(), strict=True))
+    for slot, worth in frames:
+        mixture.withdraw(classes, field.history[slot], slot, worth)
+    mixture.fit(classes, field.diffuse)
+    for slot, worth in frames:
         mixture.learn(classes, field.history[slot], slot, worth, field.scratch)
-    mixture.fit(classes, field.diffuse, field.scratch)
+    mixture.fit(classes, field.diffuse)
     beams.design(classes, last, field.scratch)
     out = np.empty((1, len(slots), field.history.shape[2]), np.complex64)
     for slot, spectrum in zip(slots, out[0], strict=True):

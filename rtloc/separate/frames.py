@@ -15,7 +15,7 @@ from rtloc.jit import Complexes, Reals
 
 # A frame is eight units, 60 ms, and a hop is three. Two hops and an update stay within 0.1 s.
 UNIT_S = 0.0075
-FEWEST_SAMPLES = 4  # in a unit
+FEWEST_SAMPLES = 4  # in a unit, so that the slowest rates still have 17 bins
 
 
 class Framing:

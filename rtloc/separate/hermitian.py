@@ -3,66 +3,57 @@
 Matrices have shape (M, M, F) and vectors (M, F), in single precision. The bins come last, so that
 every inner loop runs over them and vectorises. Only the lower triangle of a matrix is kept. Its
 Cholesky factor L, with A = L Lᴴ, is kept with the reciprocals of its diagonal.
+
+numba optimises a kernel again inside each kernel that calls it. So only the work of every frame is
+compiled whole, and what is done a few times a second calls these from Python.
 """
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, kernel
+from rtloc.jit import Complexes, Reals, lean_kernel
 
 # Added to whatever decays or divides: far below any signal, and far above the subnormal numbers,
 # on which some processors are a hundred times slower.
 TINY = np.float32(1e-18)
 
 
-@kernel
-def add_scaled(total: Complexes, scale: Reals, row: Complexes) -> None:
-    for f in range(len(total)):
-        total[f] += _times(scale[f], row[f])
-
-
-@kernel
-def _times(scale: float, z: complex) -> complex:
+@lean_kernel
+def _times(scale: np.float32, z: np.complex64) -> np.complex64:
     """Half the work of `scale * z`, which makes `scale` complex first."""
     return np.complex64(complex(scale * z.real, scale * z.imag))
 
 
-@kernel
-def rescale(row: Complexes, scale: Reals) -> None:
-    for f in range(len(row)):
-        row[f] = _times(scale[f], row[f])
-
-
-@kernel
+@lean_kernel
 def copy(to: Complexes, row: Complexes) -> None:
     for f in range(len(to)):
         to[f] = row[f]
 
 
-@kernel
+@lean_kernel
 def add_conjugate_product(total: Complexes, a: Complexes, b: Complexes) -> None:
     for f in range(len(total)):
         total[f] += a[f] * b[f].conjugate()
 
 
-@kernel
+@lean_kernel
 def _subtract_product(total: Complexes, a: Complexes, b: Complexes) -> None:
     for f in range(len(total)):
         total[f] -= a[f] * b[f]
 
 
-@kernel
+@lean_kernel
 def _subtract_conjugate_product(total: Complexes, a: Complexes, b: Complexes) -> None:
     for f in range(len(total)):
         total[f] -= a[f] * b[f].conjugate()
 
 
-@kernel
+@lean_kernel
 def _times_real_part(row: Complexes, scale: Complexes) -> None:
     for f in range(len(row)):
         row[f] = _times(scale[f].real, row[f])
 
 
-@kernel
+@lean_kernel
 def mean_square(x: Complexes, out: Reals) -> None:
     """out = |x|² / M."""
     share = np.float32(1 / len(x))
@@ -73,29 +64,33 @@ def mean_square(x: Complexes, out: Reals) -> None:
             out[f] += share * (row[f].real * row[f].real + row[f].imag * row[f].imag)
 
 
-@kernel
-def mean_diagonal(matrix: Complexes, out: Reals) -> None:
-    """out = tr(A) / M."""
-    share = np.float32(1 / len(matrix))
-    out[:] = TINY
-    for m in range(len(matrix)):
-        row = matrix[m, m]
-        for f in range(len(out)):
-            out[f] += share * row[f].real
+def mean_diagonal(matrix: Complexes) -> Reals:
+    """tr(A) / M."""
+    return np.asarray(matrix.real.trace() / len(matrix) + TINY)
 
 
-@kernel
-def decay(matrix: Complexes, factor: float) -> None:
-    """A = factor × A."""
-    single, floor = np.float32(factor), np.complex64(complex(TINY, TINY))
+@lean_kernel
+def rescale(matrix: Complexes, scale: Reals) -> None:
+    """A = scale × A."""
+    floor = np.complex64(complex(TINY, TINY))
     for i in range(len(matrix)):
         for j in range(i + 1):
             row = matrix[i, j]
             for f in range(len(row)):
-                row[f] = _times(single, row[f]) + floor
+                row[f] = _times(scale[f], row[f]) + floor
 
 
-@kernel
+@lean_kernel
+def add_scaled(matrix: Complexes, scale: Reals, other: Complexes) -> None:
+    """A += scale × other."""
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            row, term = matrix[i, j], other[i, j]
+            for f in range(len(row)):
+                row[f] += _times(scale[f], term[f])
+
+
+@lean_kernel
 def add_outer(matrix: Complexes, weight: Reals, x: Complexes) -> None:
     """A += weight × x xᴴ."""
     for i in range(len(matrix)):
@@ -105,7 +100,7 @@ def add_outer(matrix: Complexes, weight: Reals, x: Complexes) -> None:
                 row[f] += _times(weight[f], a[f] * b[f].conjugate())
 
 
-@kernel
+@lean_kernel
 def cholesky(matrix: Complexes, columns: int) -> None:
     """Replace the first `columns` of A, which is positive definite, by those of its factor."""
     for j in range(columns):
@@ -119,7 +114,7 @@ def cholesky(matrix: Complexes, columns: int) -> None:
             _times_real_part(matrix[i, j], pivot)
 
 
-@kernel
+@lean_kernel
 def forward(factor: Complexes, x: Complexes, columns: int) -> None:
     """Forward substitution through the first `columns`. Through all of them, x = L⁻¹ x.
 
@@ -132,7 +127,7 @@ def forward(factor: Complexes, x: Complexes, columns: int) -> None:
             _times_real_part(x[i], factor[i, i])
 
 
-@kernel
+@lean_kernel
 def backward(factor: Complexes, x: Complexes) -> None:
     """x = L⁻ᴴ x."""
     for i in range(len(x) - 1, -1, -1):
@@ -141,7 +136,7 @@ def backward(factor: Complexes, x: Complexes) -> None:
         _times_real_part(x[i], factor[i, i])
 
 
-@kernel
+@lean_kernel
 def quadratic_form(matrix: Complexes, x: Complexes, out: Reals) -> None:
     """out = xᴴ A x."""
     out[:] = TINY

@@ -16,16 +16,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, kernel
+from rtloc.jit import Complexes, Reals, lean_kernel
 from rtloc.separate import hermitian
 
-MEMORY_FRAMES = 128  # 3 s
-HISTORY_FRAMES = 64  # how far back a new class can look
-# The priors' weights, in frames.
-DIRECT_FRAMES = 20.0
-REVERBERANT_FRAMES = 3.0
-BACKGROUND_FRAMES = 5.0
-RAREST = 0.01  # the least weight of a class in a frame
+MEMORY_FRAMES = 256  # 6 s: a talker wins few frames of each bin, and B needs several times M
+HISTORY_FRAMES = 64  # how far back a new class can look: 1.4 s, longer than a track takes to start
+# The priors' weights. Each is worth a few times M frames, so it rules until B can be estimated.
+PRIOR_FRAMES = 20.0
+REVERBERANT_FRAMES = 3.0  # beside a source's wave, since the cells that it wins are mostly direct
+SPEECH_BINS = 200  # up to 3.3 kHz. Above, noise wins most cells whoever is talking
 
 
 class Classes(NamedTuple):
@@ -39,8 +38,15 @@ class Classes(NamedTuple):
     posterior: Reals  # (K, T, F)
     weight: Reals  # (K, T, F): posterior M / xᴴB⁻¹x
     filters: Complexes  # (K, M, F): see `beams`
+    gate: Reals  # (K,): see `beams`
     density: Reals  # (K, F), scratch, in double precision
     distance: Reals  # (K, F), scratch
+
+    def keeping(self, kept: list[bool]) -> "Classes":
+        return Classes._make(part[kept] for part in self)
+
+    def joined(self, others: "Classes") -> "Classes":
+        return Classes._make(map(np.concatenate, zip(self, others, strict=True)))
 
 
 class Scratch(NamedTuple):
@@ -61,6 +67,7 @@ def make_class(elements: int, bins: int) -> Classes:
         posterior=np.zeros((1, HISTORY_FRAMES, bins), np.float32),
         weight=np.zeros((1, HISTORY_FRAMES, bins), np.float32),
         filters=np.zeros(vector, np.complex64),
+        gate=np.zeros(1, np.float32),
         density=np.zeros((1, bins)),
         distance=np.zeros((1, bins), np.float32),
     )
@@ -74,7 +81,7 @@ def make_scratch(elements: int, bins: int) -> Scratch:
     )
 
 
-@kernel
+@lean_kernel
 def learn(classes: Classes, x: Complexes, slot: int, worth: float, scratch: Scratch) -> None:
     """The E-step for the frame `x`, shape (M, F). Its terms replace those in the ring's `slot`.
 
@@ -87,8 +94,11 @@ def learn(classes: Classes, x: Complexes, slot: int, worth: float, scratch: Scra
     _normalise(classes.density)
     # A source starts and stops in all bins at once, so they share the classes' weights.
     for k in range(len(classes.density)):
-        density = classes.density[k]
-        density *= density.sum() / len(density) + RAREST
+        density, share = classes.density[k], 0.0
+        for f in range(min(len(density), SPEECH_BINS)):
+            share += density[f]
+        for f in range(len(density)):
+            density[f] *= share
     _normalise(classes.density)
 
     for k in range(len(classes.density)):
@@ -96,14 +106,14 @@ def learn(classes: Classes, x: Complexes, slot: int, worth: float, scratch: Scra
         posterior, weight = classes.posterior[k, slot], classes.weight[k, slot]
         for f in range(len(power)):
             sums[f] = max(sums[f] + worth * (density[f] - posterior[f]) * power[f], hermitian.TINY)
-            posterior[f] = density[f] + 1e-9
+            posterior[f] = density[f] + 1e-9  # never subnormal, even when it is multiplied
         for f in range(len(power)):
             change[f] = worth * (posterior[f] / distance[f] - weight[f])
             weight[f] = posterior[f] / distance[f]
         hermitian.add_outer(classes.scatter[k], change, x)
 
 
-@kernel
+@lean_kernel
 def _density(
     factor: Complexes, x: Complexes, power: Reals, distance: Reals, out: Reals, scratch: Scratch
 ) -> None:
@@ -121,7 +131,7 @@ def _density(
             out[f] *= ratio[f] * reciprocal[f].real * reciprocal[f].real
 
 
-@kernel
+@lean_kernel
 def _normalise(density: Reals) -> None:
     """Make each bin's densities add up to 1."""
     for f in range(density.shape[1]):
@@ -132,33 +142,34 @@ def _normalise(density: Reals) -> None:
             density[k, f] /= total
 
 
-@kernel
-def fit(classes: Classes, diffuse: Complexes, scratch: Scratch) -> None:
+def fit(classes: Classes, diffuse: Complexes) -> None:
     """The M-step: B ∝ scatter + prior. `diffuse` is that field's coherence, shape (M, M, F)."""
-    scale = scratch.rows[0]
-    for k in range(len(classes.shape)):
-        shape, factor = classes.shape[k], classes.factor[k]
-        scale[:] = REVERBERANT_FRAMES if k else BACKGROUND_FRAMES
-        for i in range(len(shape)):
-            for j in range(i + 1):
-                hermitian.copy(shape[i, j], classes.scatter[k, i, j])
-                hermitian.add_scaled(shape[i, j], scale, diffuse[i, j])
-        scale[:] = DIRECT_FRAMES
-        hermitian.add_outer(shape, scale, classes.steering[k])
-        hermitian.mean_diagonal(shape, scale)
-        for f in range(len(scale)):
-            scale[f] = 1 / scale[f]
-        for i in range(len(shape)):
-            for j in range(i + 1):
-                hermitian.rescale(shape[i, j], scale)
-                hermitian.copy(factor[i, j], shape[i, j])
+    prior = np.full(diffuse.shape[-1], PRIOR_FRAMES, np.float32)
+    reverberant = np.full_like(prior, REVERBERANT_FRAMES)
+    for k, (shape, factor) in enumerate(zip(classes.shape, classes.factor, strict=True)):
+        shape[:] = classes.scatter[k]
+        hermitian.add_scaled(shape, reverberant if k else prior, diffuse)
+        hermitian.add_outer(shape, prior, classes.steering[k])
+        hermitian.rescale(shape, 1 / hermitian.mean_diagonal(shape))
+        factor[:] = shape
         hermitian.cholesky(factor, len(factor))
 
 
-@kernel
 def forget(classes: Classes, frames: int) -> None:
-    factor = np.exp(-frames / MEMORY_FRAMES)
-    for k in range(len(classes.scatter)):
-        hermitian.decay(classes.scatter[k], factor)
-        power = classes.power[k]
-        power *= factor
+    kept = np.full_like(classes.power[0], np.exp(-frames / MEMORY_FRAMES))
+    classes.power[:] *= kept
+    for scatter in classes.scatter:
+        hermitian.rescale(scatter, kept)
+
+
+def withdraw(classes: Classes, x: Complexes, slot: int, worth: float) -> None:
+    """Take the frame `x`, which is in the ring's `slot`, out of every class's scatter."""
+    for scatter, weight in zip(classes.scatter, classes.weight[:, slot], strict=True):
+        hermitian.add_outer(scatter, np.float32(-worth) * weight, x)
+        weight[:] = 0
+
+
+def unlearn(classes: Classes, k: int, kept: Reals) -> None:
+    """Keep only this share, shape (F,), of what class `k` has learnt of its shape."""
+    hermitian.rescale(classes.scatter[k], kept)
+    classes.weight[k] *= kept

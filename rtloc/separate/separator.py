@@ -11,15 +11,14 @@ from rtloc.jit import Reals
 from rtloc.separate import engine
 from rtloc.separate.dereverb import make_dereverberator
 from rtloc.separate.frames import Analyser, Framing
-from rtloc.separate.mixture import HISTORY_FRAMES, Classes, fit, make_class
+from rtloc.separate.mixture import HISTORY_FRAMES, fit, make_class, unlearn
 from rtloc.separate.sound import Sound, Target
 
 MOST_ELEMENTS = 8  # the cost grows with the cube of their number
-TOP_HZ = 8000.0  # of the mixture, unless the band reaches higher
-LEAD_FRAMES = 16  # a sound begins this long before its onset, since speech may start softly
-PROOF_FRAMES = 16  # how long ago a source began, if its track does not say
-NEAREST = 0.1  # an element's distance from a source, as a share of the centre's, is at least this
-MOVED_RAD = 0.3  # of phase across the array, at the top bin, before a prior is steered anew
+TOP_HZ = 8000.0  # of the mixture, unless the band reaches higher. Speech has little power above
+LEAD_FRAMES = 16  # a sound begins 0.36 s before its onset: a word may start too softly to place
+NEAREST = 0.1  # a place that falls on an element must not give that one an infinite gain
+MOVED_RAD = 0.3  # of phase across the array at the top bin. Less is not worth steering anew
 
 
 @dataclass
@@ -51,7 +50,7 @@ class Separator:
         self._fade = np.sin(np.linspace(0, np.pi / 2, self._framing.hop, dtype=np.float32)) ** 2
         self._start(0.0)
         # Compile now, not while samples wait.
-        silence = np.zeros((1, len(array)), np.float32)
+        silence = np.zeros((self._framing.hop, len(array)), np.float32)
         self.process(silence, 0.0, [Target(0, np.zeros(geometry.dims + 1))])
         self.reset()
 
@@ -97,21 +96,20 @@ class Separator:
         self._classes = make_class(*self._size)
         self._voices: list[_Voice] = []
         self._tails: Reals = np.zeros((0, self._framing.hop), np.float32)
-        fit(self._classes, self._field.diffuse, self._field.scratch)
+        fit(self._classes, self._field.diffuse)
 
     def _keep(self, kept: list[bool]) -> None:
         if not all(kept):
             self._voices = [voice for voice, stays in zip(self._voices, kept, strict=True) if stays]
-            self._classes = Classes(*(part[[True, *kept]] for part in self._classes))
+            self._classes = self._classes.keeping([True, *kept])
             self._tails = self._tails[kept]
 
     def _add(self, target: Target, now_s: float) -> Reals:
         """Give `target` a class, and return its sound in the frames that have passed."""
         hop_s = self._framing.hop / self._rate_hz
-        since = PROOF_FRAMES if target.onset_s is None else round((now_s - target.onset_s) / hop_s)
+        since = round((now_s - target.onset_s) / hop_s)
         first = self._frame - min(max(since, 0) + LEAD_FRAMES, HISTORY_FRAMES, self._frame)
-        pairs = zip(self._classes, make_class(*self._size), strict=True)
-        self._classes = Classes(*map(np.concatenate, pairs))
+        self._classes = self._classes.joined(make_class(*self._size))
         self._voices.append(_Voice(target.id))
         self._steer(len(self._voices), target)
         spectra = engine.revisit(self._field, self._classes, first, self._frame)
@@ -121,13 +119,19 @@ class Separator:
         return past
 
     def _steer(self, k: int, target: Target) -> None:
-        """Point the prior of class `k` at `target`. What it has learnt follows by itself."""
+        """Point the prior of class `k` at `target`.
+
+        What a bin has learnt goes stale as a move turns its phases, by a factor of e for a radian.
+        """
         voice, (*cosines, rho) = self._voices[k - 1], target.place.tolist()
         rho = max(rho, 0.0)
         # No path across the array changes by much more than its width times a change of these.
         aim = [*cosines, rho * self._aperture_m / 8]
-        if voice.aim and math.dist(aim, voice.aim) * self._aperture_m < self._still_m:
-            return
+        if voice.aim:
+            moved_m = math.dist(aim, voice.aim) * self._aperture_m
+            if moved_m < self._still_m:
+                return
+            unlearn(self._classes, k, np.exp(-moved_m * self._wavenumbers, dtype=np.float32))
         voice.aim, paths = aim, paths_m(self._elements_m, np.array([*cosines, rho]))
         nearness = 1 / np.maximum(1 + rho * paths, NEAREST)
         gains = nearness / np.sqrt(np.mean(nearness**2))

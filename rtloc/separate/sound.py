@@ -1,10 +1,13 @@
 """What separation is told about each track, and what it gives back."""
 
 from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import NamedTuple
 
 from rtloc.jit import Reals
 from rtloc.messages import Source
+
+values_of = attrgetter(*(field.name for field in fields(Source)))  # a source's, without its sound
 
 
 class Target(NamedTuple):
@@ -17,7 +20,7 @@ class Target(NamedTuple):
 
     id: int
     place: Reals
-    onset_s: float | None = None
+    onset_s: float = 0.0
     wanted: bool = True
     ending: bool = False
 
@@ -38,5 +41,4 @@ class AudibleSource(Source):
 
     @classmethod
     def of(cls, source: Source, sound: Sound) -> "AudibleSource":
-        said = {field.name: getattr(source, field.name) for field in fields(Source)}
-        return cls(**said, audio=sound.samples, audio_s=sound.start_s)
+        return cls(*values_of(source), audio=sound.samples, audio_s=sound.start_s)

@@ -1,14 +1,13 @@
 """Taking the sound out of an estimate, so that it reaches only the outputs that ask for sound."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 
 from rtloc.messages import Audio, Estimate, Source
-from rtloc.separate.sound import AudibleSource
+from rtloc.separate.sound import AudibleSource, values_of
 from rtloc.service.wire import MAX_MESSAGE_BYTES, Event
 
 MAX_SAMPLES = MAX_MESSAGE_BYTES // 8  # half of the largest message, as float32
-_KEYS = [field.name for field in fields(Source)]
 
 
 def apart(estimate: Estimate, rate_hz: float) -> Iterator[Event]:
@@ -27,5 +26,5 @@ def apart(estimate: Estimate, rate_hz: float) -> Iterator[Event]:
                 label=source.label,
             )
             yield "audio", piece
-    silent = [Source(*(getattr(source, key) for key in _KEYS)) for source in estimate.sources]
+    silent = [Source(*values_of(source)) for source in estimate.sources]
     yield "estimate", replace(estimate, sources=silent)

@@ -29,7 +29,7 @@ class _OpenClip:
     def __init__(self, folder: ClipFolder, first: Audio, start_s: float) -> None:
         self._folder, self._first, self._start_s = folder, first, start_s
         self._labels: Counter[str] = Counter()
-        self._kind: Kind | None = None
+        self._kinds: Counter[Kind] = Counter()
         self._held = np.zeros(0, np.float32)
         self._noted: Clip | None = None
         self._wav = folder.begin(first.rate_hz)
@@ -48,7 +48,8 @@ class _OpenClip:
         return audio.rate_hz == self.rate_hz and abs(gap_s) * self.rate_hz < 0.5
 
     def write(self, samples: np.ndarray, audio: Audio) -> None:
-        self._kind = audio.kind or self._kind
+        if audio.kind:
+            self._kinds[audio.kind] += 1
         if audio.label:
             self._labels[audio.label] += 1
         if (clip := self._clip()) != self._noted:
@@ -69,7 +70,8 @@ class _OpenClip:
     def _clip(self) -> Clip:
         first, name = self._first, self._wav.path.name
         start_s = round(self._start_s, 9)
-        return Clip(first.stream, first.run, first.id, self.label, self._kind, name, start_s, 0.0)
+        kind = max(self._kinds, key=self._kinds.__getitem__, default=None)
+        return Clip(first.stream, first.run, first.id, self.label, kind, name, start_s, 0.0)
 
 
 class Clips(Sink):

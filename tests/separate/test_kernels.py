@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from rtloc.separate import beams, dereverb, engine, hermitian, mixture
 
-M, F = 3, 21
+M, F = 3, 221
 RNG = np.random.default_rng(0)
 
 
@@ -63,7 +63,8 @@ def test_cholesky_and_substitution_solve_a_system():
 def test_dereverberation_is_weighted_linear_prediction():
     wpe = dereverb.make_dereverberator(M, F)
     past, steady = len(wpe.frames) - M, dereverb.STEADY_FRAMES
-    heard = noise(3 * dereverb.REFRESH_FRAMES, M, F) * RNG.lognormal(size=(48, 1, 1)).astype("f4")
+    heard = noise(3 * dereverb.REFRESH_FRAMES, M, F)
+    heard *= RNG.lognormal(size=(len(heard), 1, 1))
     padded = np.concatenate([np.zeros((past // M, M, F)), heard])
     covariance, predictor = np.zeros((F, past + M, past + M), complex), np.zeros((F, past, M))
     for t, x in enumerate(heard):
@@ -89,21 +90,21 @@ def test_dereverberation_is_weighted_linear_prediction():
 def fitted():
     """A field, and three classes that have learnt something."""
     field = engine.make_field(0.05 * np.eye(3), np.linspace(1, 100, F), F + 4)
-    parts = zip(*(mixture.make_class(M, F) for _ in range(3)), strict=True)
-    classes = mixture.Classes(*map(np.concatenate, parts))
+    blank = mixture.make_class(M, F)
+    classes = blank.joined(blank).joined(blank)
     classes.steering[1:] = noise(2, M, F)
     classes.scatter[:] = [bins_last(positive()) for _ in range(3)]
     classes.power[:] = RNG.uniform(0.1, 1, (3, F))
-    mixture.fit(classes, field.diffuse, field.scratch)
+    mixture.fit(classes, field.diffuse)
     return field, classes
 
 
 def test_a_shape_is_the_scatter_plus_the_prior(fitted):
     field, classes = fitted
-    for k, diffuse_frames in enumerate([mixture.BACKGROUND_FRAMES, mixture.REVERBERANT_FRAMES]):
+    for k, diffuse_frames in enumerate([mixture.PRIOR_FRAMES, mixture.REVERBERANT_FRAMES]):
         prior = diffuse_frames * whole(field.diffuse)
         total = (
-            whole(classes.scatter[k]) + prior + mixture.DIRECT_FRAMES * outer(classes.steering[k])
+            whole(classes.scatter[k]) + prior + mixture.PRIOR_FRAMES * outer(classes.steering[k])
         )
         close(whole(classes.shape[k]), M * total / np.einsum("fii->f", total)[:, None, None])
 
@@ -112,21 +113,23 @@ def test_the_e_step_is_bayes_rule_and_replaces_a_frames_earlier_terms(fitted):
     field, classes = fitted
     x, scatter, power = noise(M, F), [*map(whole, classes.scatter)], classes.power.copy()
     mixture.learn(classes, x, 5, 0.5, field.scratch)
-    mixture.fit(classes, field.diffuse, field.scratch)
+    mixture.fit(classes, field.diffuse)
     mixture.learn(classes, x, 5, 0.5, field.scratch)
 
     shapes = np.array([*map(whole, classes.shape)])
     distance = np.array([quadratic(np.linalg.inv(shape), x) for shape in shapes])
     density = 1 / (np.linalg.det(shapes).real * distance**M)
-    joint = density * ((density / density.sum(0)).mean(1, keepdims=True) + mixture.RAREST)
+    joint = density * (density / density.sum(0))[:, : mixture.SPEECH_BINS].mean(1, keepdims=True)
     posterior = joint / joint.sum(0)
     close(classes.posterior[:, 5], posterior)
     close(classes.power, power + 0.5 * posterior * mean_square(x))
     for k, weight in enumerate(0.5 * M * posterior / distance):
         close(whole(classes.scatter[k]), scatter[k] + weight[:, None, None] * outer(x))
+    mixture.withdraw(classes, x, 5, 0.5)
+    close(np.array([*map(whole, classes.scatter)]), np.array(scatter))
 
 
-def test_the_beam_is_soudens_mvdr_with_a_post_filter(fitted):
+def test_the_beam_is_soudens_mvdr_with_a_post_filter_and_a_gate(fitted):
     field, classes = fitted
     shapes, others = np.array([*map(whole, classes.shape)]), [0, 2]
     shares = classes.power[others] / classes.power[others].sum(0)
@@ -137,7 +140,12 @@ def test_the_beam_is_soudens_mvdr_with_a_post_filter(fitted):
     close(classes.filters[1], w)
 
     x, out = noise(M, F + 4), np.empty(F + 4, np.complex64)
-    posterior = classes.posterior[1, 5] = RNG.random(F)
-    beams.render(classes, 1, x, 5, out)
-    close(out[:F], np.maximum(posterior, beams.LEAST_GAIN) * np.sum(w.conj() * x[:, :F], axis=0))
-    close(out[F:], posterior[F // 2 :].mean() * x[0, F:])
+    beam, gate = np.sum(w.conj() * x[:, :F], axis=0), 0
+    for highest in (0.2, 1.0, 0.1):  # the gate is partly open, then open, and then closing
+        posterior = classes.posterior[1, 5] = highest * RNG.random(F)
+        background = classes.posterior[0, 5] = 0.5 * (1 - posterior)
+        share = posterior @ abs(beam) ** 2 / ((1 - background) @ abs(beam) ** 2)
+        gate = max(min(share / beams.PRESENT, 1) ** 2, beams.RELEASE * gate)
+        beams.render(classes, 1, x, 5, out)
+        close(out[:F], gate * np.maximum(posterior, beams.LEAST_GAIN) * beam)
+        close(out[F:], gate * posterior[F // 2 :].mean() * x[0, F:])

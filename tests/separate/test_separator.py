@@ -8,10 +8,11 @@ import pytest
 from scipy.signal import butter, sosfilt
 
 from rtloc import Array
+from rtloc.separate import beams, dereverb, hermitian, mixture
 from rtloc.separate.frames import Analyser, Framing
 from rtloc.separate.separator import MOST_ELEMENTS, Separator, spread_out
 from rtloc.separate.sound import Target
-from tests.rooms import circle, grid, line, noisy, open_air, point, voice
+from tests.rooms import circle, grid, line, noisy, open_air, point, room, voice
 
 RATE = 16_000
 PUCK = Array(np.vstack([np.zeros(3), circle(6, 0.043)]))
@@ -80,6 +81,20 @@ def test_an_unwanted_source_is_kept_out_and_has_no_sound():
     assert fidelity_db(clean[0], sounds[1]) > 10
 
 
+def test_a_source_in_a_pause_does_not_pass_on_its_neighbours_words():
+    signals = [np.r_[voice(0, 1), np.zeros(2 * RATE)], voice(1, 3)]
+    samples = room(PUCK.positions_m, [(0, 1.5), (30, 1.5)], 3, signals=signals)
+    sounds = separate(samples, lambda _: [target(1, 0), target(2, 30)])
+    assert level_db(sounds[1][-RATE:]) < level_db(sounds[2][-RATE:]) - 26
+
+
+def test_a_faint_whine_is_not_gated_by_the_noise():
+    whine = 0.2 * np.sin(2 * np.pi * 2000 * np.arange(2 * RATE) / RATE)
+    samples = noisy(open_air(PUCK.positions_m, point(0, 1.5), whine), 0)
+    sound = separate(samples, lambda _: [target(1, 0)])[1]
+    assert level_db(sound[RATE:]) == pytest.approx(level_db(0.02 * whine), abs=6)
+
+
 def test_a_late_track_still_has_its_first_syllable():
     other = open_air(PUCK.positions_m, point(0, 1.5), voice(0, 3))
     late = open_air(PUCK.positions_m, point(70, 1.5), np.r_[np.zeros(24_000), voice(1, 1.5)])
@@ -109,16 +124,17 @@ def test_a_walker_is_followed():
 
 
 def test_a_hum_is_not_taken_for_an_echo_and_tracks_come_and_go_without_clicks():
-    hum = np.sin(2 * np.pi * 440 * np.arange(4 * RATE) / RATE)
-    samples = noisy(open_air(PUCK.positions_m, point(0, 1.5), hum), 80)
+    hums = np.sin(2 * np.pi * np.outer([440, 700], np.arange(4 * RATE) / RATE))
+    images = [open_air(PUCK.positions_m, point(70 * k, 1.5), hum) for k, hum in enumerate(hums)]
+    samples, hum_db = noisy(sum(images), 80), level_db(0.02 * hums)
 
     def targets_at(time_s):
-        visitor = [target(2, 5, ending=time_s > 2.98)] * bool(2 < time_s < 3.02)
+        visitor = [target(2, 70, ending=time_s > 2.98)] * bool(2 < time_s < 3.02)
         return [target(1, 0, ending=time_s > 3.98), *visitor]
 
     sounds = separate(samples, targets_at)
-    assert level_db(sounds[1][RATE : 2 * RATE]) == pytest.approx(level_db(samples), abs=3)
-    assert level_db(sounds[2][2 * RATE : 3 * RATE]) > level_db(samples) - 30
+    assert level_db(sounds[1][RATE : 2 * RATE]) == pytest.approx(hum_db, abs=3)
+    assert level_db(sounds[2][2 * RATE : 3 * RATE]) == pytest.approx(hum_db, abs=3)
     for sound in sounds.values():  # a step of the hum's height would leave a quarter of it
         clicks = sosfilt(butter(6, 3000, "high", fs=RATE, output="sos"), sound)[RATE:]
         assert abs(clicks).max() < 0.002 * abs(sound).max()
@@ -131,6 +147,17 @@ def test_the_sound_does_not_depend_on_the_update_rate_or_the_level():
     assert fidelity_db(usual[1000:-1000], quick[1000:-1000]) > 80
     for gain in (1e-4, 1e6):
         assert fidelity_db(usual, separate(np.float32(gain) * samples, lambda _: both)[1]) > 40
+
+
+def test_nothing_is_left_to_compile_once_samples_come():
+    def compiled():
+        parts = (vars(module).values() for module in (beams, dereverb, hermitian, mixture))
+        return [len(getattr(each, "signatures", ())) for part in parts for each in part]
+
+    Separator(PUCK, RATE)
+    before = compiled()
+    separate(two_talkers()[0][:RATE], lambda _: [target(1, 0), target(2, 70)])
+    assert compiled() == before
 
 
 def test_measured_errors_are_undone():

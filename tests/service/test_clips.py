@@ -19,12 +19,12 @@ RATE = 1000
 SOUND = np.random.default_rng(0).uniform(-1, 1, 200 * RATE).astype("<f4")
 
 
-def speak(clips, start_s, end_s, id=1, label=None, active=True, ends=True):
+def speak(clips, start_s, end_s, id=1, active=True, ends=True, **names):
     """A source whose sound is `SOUND`, in pieces of 0.1 s."""
     source = Source(id, active, 0.0, None, None, None, None, None, None)
     for first in range(round(start_s * RATE), round(end_s * RATE), 100):
         piece = {"time_s": first / RATE, "samples": SOUND[first : first + 100].tobytes()}
-        clips.send("audio", Audio(stream="s", run=7, id=id, rate_hz=RATE, label=label, **piece))
+        clips.send("audio", Audio(stream="s", run=7, id=id, rate_hz=RATE, **names, **piece))
         clips.send("estimate", estimate([source]))
     if ends:
         clips.send("estimate", estimate([]))
@@ -62,12 +62,12 @@ def files_limited_to(size_bytes):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def test_a_clip_takes_the_label_that_came_later_and_fades_out(tmp_path):
+def test_a_clip_takes_a_label_that_came_later_and_its_usual_kind_and_fades_out(tmp_path):
     told = []
     with closing(Clips(tmp_path, Limits(), on_clip=told.append)) as clips:
-        speak(clips, 1, 2, ends=False)
-        speak(clips, 2, 3, label="Anna")
-    known = {"stream": "s", "run": 7, "id": 1, "label": "Anna", "kind": None}
+        speak(clips, 1, 2.5, kind="varying", ends=False)
+        speak(clips, 2.5, 3, label="Anna", kind="impulse")
+    known = {"stream": "s", "run": 7, "id": 1, "label": "Anna", "kind": "varying"}
     assert index(tmp_path) == [known | {"file": "000001-Anna.wav", "start_s": 1, "duration_s": 2}]
     assert soundfile.read(tmp_path / told[0].file)[0][-1] == 0
 

@@ -28,41 +28,46 @@ def norm_music_cost(positions_m, samples):
     return float(np.median(costs_s))
 
 
-def odas_cost(odaslive, positions_m, samples):
-    """Localisation and tracking on one thread. A short run's cost is taken off as start-up."""
+def odas_cost(odaslive, positions_m, samples, separating=False):
+    """Localisation and tracking on one thread. A short run's cost is taken off as start-up.
+
+    If `separating`, it also runs `dgss` and its preset's post-filter, and writes their sound.
+    """
     short, whole = (
-        min(_odas_s(odaslive, positions_m, part) for _ in range(3))
+        min(_odas_s(odaslive, positions_m, part, separating) for _ in range(3))
         for part in (samples[:RATE_HZ], samples)
     )
     return (whole - short) / (len(samples) / RATE_HZ - 1)
 
 
-def _odas_s(odaslive, positions_m, samples):
+def _odas_s(odaslive, positions_m, samples, separating):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (samples / np.abs(samples).max() * 16_000).astype("<i2").tofile(folder / "in.raw")
-        (folder / "odas.cfg").write_text(_odas_settings(odaslive, positions_m))
+        (folder / "odas.cfg").write_text(_odas_settings(odaslive, positions_m, separating))
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         subprocess.run([odaslive.resolve(), "-s", "-c", "odas.cfg"], cwd=folder, check=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         tracked = (folder / "tracked.json").read_text()
+        if separating and not np.fromfile(folder / "out.raw", "<i2").any():
+            raise RuntimeError("ODAS separated nothing")
     if tracked.count("timeStamp") < 0.9 * len(samples) / 128:
         raise RuntimeError("ODAS did not track the whole recording")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def _odas_settings(odaslive, positions_m):
+def _odas_settings(odaslive, positions_m, separating):
     """The 8-microphone preset in ODAS's own checkout, moved to these positions and to files."""
     presets = (up / "config/odaslive/matrix_creator.cfg" for up in odaslive.resolve().parents)
     text = next(preset for preset in presets if preset.exists()).read_text()
     text = text.replace("fS = 48000", f"fS = {RATE_HZ}").replace("hopSize = 512", "hopSize = 128")
     rows = (", ".join(f"{value:+.6f}" for value in row) for row in positions_m)
     text = re.sub(r"mu = \(.*?\)", lambda _: f"mu = ({next(rows)})", text)
-    nowhere = 'type = "blackhole";'
-    ends = iter(
-        ['type = "file"; path = "in.raw";', nowhere, 'type = "file"; path = "tracked.json";']
-    )
+    text = re.sub(r'mode_sep = ".*?"', 'mode_sep = "dgss"', text)
+    # The input, candidates, tracks, separated sound, post-filtered sound and categories.
+    files = ["in.raw", None, "tracked.json", None, "out.raw" if separating else None, None]
+    ends = (f'type = "file"; path = "{f}";' if f else 'type = "blackhole";' for f in files)
     text = re.sub(
-        r"interface: *\{.*?\}", lambda _: f"interface: {{{next(ends, nowhere)}}}", text, flags=re.S
+        r"interface: *\{.*?\}", lambda _: f"interface: {{{next(ends)}}}", text, flags=re.S
     )
     return text.replace('format = "json"', 'format = "undefined"', 1)
