@@ -21,9 +21,9 @@ class Fix(NamedTuple):
     level_db: float
     age_s: float = 0.0
     fresh: float = 1.0
+    next_s: float = 0.0  # its detector may be silent for this long, with the source still there
     probability: float = 1.0  # that there is a source at this place
-    proven: bool = True  # whether that is enough for a new source, and not only for a known one
-    shortfall: float = 0.0
+    margin: float = 20.0  # in log odds, by how much that exceeds what proves a new source
     scale_bias: float = 0.0  # of the cosines' common scale, which on a flat array is elevation
     detector: int = 0  # fixes from different detectors may be of the same source
     kind: Literal["impulse", "varying", "steady"] | None = None

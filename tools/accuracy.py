@@ -1,6 +1,6 @@
-"""The figures in docs/accuracy.md that the scoreboard's own command does not print.
+"""The figures in docs/accuracy.md that the scoreboard's own commands do not print.
 
-    python -m tools.accuracy [--scoreboard FOLDER]
+    python -m tools.accuracy [--scoreboard FOLDER] [--seed N] [TABLE...]
 
 It takes the scoreboard's scenes and its scoring as they are, but pushes the samples through a
 `Pipeline` in this process, so that stages which no option reaches can be left out too.
@@ -19,125 +19,145 @@ import soundfile
 from threadpoolctl import threadpool_limits
 
 from rtloc import Array, Pipeline
+from rtloc.pipeline import wideband
 from rtloc.track.reach import reach_m
-from rtloc.wideband.count.strengths import StrengthCounter
-from rtloc.wideband.locate.locator import PASSES
-from tests.rooms import apart_deg, nearest
+from rtloc.wideband.features import FEATURES, ONSET
+from rtloc.wideband.refine import PASSES
 from tools.other_arrays import other_arrays
 
-SETS = ("office", "tabletop", "hall", "line-rooms", "circle-rooms", "moving", "turns")
-RECORDED = ("tabletop", "hall")  # these are the same for every seed
-SEEDS = 4
+ABLATED = {"score": ("office", "tabletop", "hall", "line-rooms"), "field": ("over-a-fan", "echoic")}
 SHAPES = ("circle:8x0.05", "line:4x0.05", "circle:8x0.1", "line:8x0.04", "line:5x0.08")
 SHAPES += ("line:8x0.08", "circle:8x0.25", "line:8x0.12", "line:16x0.13")
 
 
+def with_classifiers(change):
+    """A patch that passes each detector's classifier through `change`."""
+    judges = wideband.judges()
+    changed = tuple(change(*pair) for pair in enumerate(judges.classifiers))
+    return patch.object(wideband, "judges", lambda: judges._replace(classifiers=changed))
+
+
+def trusting(detector, classifier):
+    """Every peak of the onsets is a varying source."""
+    third = np.zeros_like(classifier.classes.third)
+    third[-1, 2] = 10
+    classes = classifier.classes._replace(third=third)
+    return classifier._replace(classes=classes) if detector == ONSET else classifier
+
+
+def without_areg(_, classifier):
+    """The feature that holds AREG's verdict stays half-way between no and yes."""
+    first, row = classifier.classes.first.copy(), FEATURES.names.index("above_gap")
+    first[-1] += first[row] / 2
+    first[row] = 0
+    return classifier._replace(classes=classifier.classes._replace(first=first))
+
+
 def variants():
-    """(name, options, a patch) for the default, and for each stage swapped or left out."""
+    """(name, options, a patch) for the default, and for each method swapped or left out."""
     nothing = patch.dict({})
     yield "Default", {}, nothing
-    for counter in ("areg", "aic", "mdl", "sorte"):
-        yield f"`--counter {counter}`", {"counter": counter}, nothing
-    every_peak = patch.object(StrengthCounter, "_by_rule", lambda _, peaks: len(peaks))
-    yield "No counter: presence tests only", {}, every_peak
-    yield "`--locator msvr`: no refinement", {"locator": "msvr"}, nothing
-    yield "`--locator music`", {"locator": "music"}, nothing
+    yield "Without AREG's feature", {}, with_classifiers(without_areg)
+    even = wideband.judges()._replace(proof=0.5)
+    yield "A threshold of 0.5, not T-GANE's", {}, patch.object(wideband, "judges", lambda: even)
+    for name in ("AREG", "T-GANE"):
+        options = {"counter": name.lower().replace("-", "")}
+        yield f"{name}'s gap in place of the classifier", options, with_classifiers(trusting)
     yield "No PCA-MSVR", {}, patch.dict(PASSES, auto=(0, 0, 1))
-    yield "Two Newton steps in its place", {}, patch.dict(PASSES, auto=(0, 0, 3))
+    yield "Two more Gauss-Newton steps in its place", {}, patch.dict(PASSES, auto=(0, 0, 3))
     yield "Neither: the grid point", {}, patch.dict(PASSES, auto=(0, 0, 0))
-    yield "`--hold 0`", {"hold": 0}, nothing
 
 
 def run(scene, **options):
-    return Pipeline(Array(scene.positions_m), scene.rate, **options).push(
-        scene.samples * scene.gain
-    )
+    pipeline = Pipeline(Array(scene.positions_m), scene.rate, **options)
+    return pipeline.push(scene.samples * scene.gain)
 
 
-def scored(score, scenes, **options):
-    return score.figures(score.tally(s, [*map(asdict, run(s, **options))]) for s in scenes)
+def scored(board, scenes, script="score", **options):
+    tally = board[script].tally
+    return board["score"].figures(tally(s, [*map(asdict, run(s, **options))]) for s in scenes)
 
 
-def stages(score, sets):
-    ranged = ("office", "line-rooms")
-    print(f"| | {' | '.join(sets)} | ghosts in others | {' | '.join(ranged)} |")
-    print("|---" * (len(sets) + 4) + "|")
+def scenes_of(board, script, name, seed):
+    return board[script].SETS[name](np.random.default_rng([seed, *name.encode()]))
+
+
+def ablation(board, seed):
+    sets = {
+        name: (script, list(scenes_of(board, script, name, seed)))
+        for script, names in ABLATED.items()
+        for name in names
+    }
+    print(f"| | {' | '.join(sets)} | Errors in line-rooms |\n" + "|---" * (len(sets) + 2) + "|")
     for name, options, change in variants():
         with change:
-            rows = {key: scored(score, scenes, **options) for key, scenes in sets.items()}
+            rows = {k: scored(board, made, script, **options) for k, (script, made) in sets.items()}
         cells = [f"{row['count']:.2f} / {row['found']:.2f}" for row in rows.values()]
-        cells.append(f"{rows['others']['ghosts']:.3f}")
-        cells += [f"{rows[key]['angle']:.2f}°, {rows[key]['range']:.1%}" for key in ranged]
+        cells.append("{angle:.2f}°, {range:.1%}".format(**rows["line-rooms"]))
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def by_array(score, scenes):
-    print("\n| Array | Count | Found | Ghosts | Angle | Covered |\n|---|---|---|---|---|---|")
+def arrays(board, seed):
+    print("| Array | Count | Found | Ghosts | Angle | Covered |\n|---|---|---|---|---|---|")
+    scenes = other_arrays(board["scenes"], np.random.default_rng(seed))
     for name, group in groupby(scenes, lambda scene: scene.name):
-        row = scored(score, group)
         cells = "{count:.2f} | {found:.2f} | {ghosts:.2f} | {angle:.1f}° | {covered:.2f}"
-        print(f"| {name} | {cells.format(**row)} |")
+        print(f"| {name} | {cells.format(**scored(board, group))} |")
 
 
-def deviations(sets):
-    print(
-        "\n| Set | Median error | Median `theta_std_deg` | Errors within two |\n|---|---|---|---|"
-    )
-    for name, scenes in sets.items():
-        pairs = [
-            (apart_deg(source.theta_deg, true_deg), source.theta_std_deg)
-            for scene in scenes
-            for estimate in run(scene)[30:90]
-            for truth in scene.sources * bool(estimate.count)
-            for true_deg in [truth.theta_deg + truth.turn_deg_s * estimate.time_s]
-            for source in [nearest(estimate, true_deg)]
-        ]
-        errors, stds = np.array([pair for pair in pairs if pair[0] < 10]).T
-        within = np.mean(errors < 2 * stds)
-        print(f"| {name} | {np.median(errors):.2f}° | {np.median(stds):.2f}° | {within:.0%} |")
+def wiring(board, seed):
+    """Every correctly wired recording of the scoreboard, and any that is accused."""
+    recordings = 0
+    for script in ("score", "field"):
+        for name in board[script].SETS.keys() - {"miswired"}:
+            for scene in scenes_of(board, script, name, seed):
+                array, said = Array(scene.positions_m), set()
+                pipeline = Pipeline(array, scene.rate, carrier_hz=scene.carrier_hz)
+                samples = scene.samples * (1 if scene.carrier_hz else scene.gain)
+                for block in np.array_split(samples, round(10 * len(samples) / scene.rate)):
+                    pipeline.push(block)
+                    said |= {pipeline.fault, *(channel.health for channel in pipeline.channels)}
+                recordings += 1
+                if accusations := said - {None, "ok", "silent"}:
+                    print(name, scene.name, accusations)
+    print(f"Wiring: {recordings} recordings; any that were accused are above")
 
 
-def one_bearing(scenes):
+def one_bearing(board, seed):
     """`office` positions 5 and 8, which are 0.5° and 30 cm apart, with ten pairs of sentences."""
+    scenes = board["scenes"]
     truth = {5: scenes.Truth(-2.10, 0.538), 8: scenes.Truth(-1.65, 0.836)}
     files = {k: scenes.DATA / "office" / f"rir_source_{k}.wav" for k in truth}
     responses = {k: soundfile.read(path)[0] for k, path in files.items()}
-    rng, channels = np.random.default_rng(0), list(range(2, 32, 4))
+    rng, channels = np.random.default_rng(seed), list(range(2, 32, 4))
     takes = scenes.office_scenes(rng, responses, truth, [(5, 8)] * 10, channels)
     estimates = [estimate for take in takes for estimate in run(take)[30:]]
     pairs_m = [sorted(s.range_m or np.inf for s in e.sources) for e in estimates if e.count == 2]
     shares = np.bincount([estimate.count for estimate in estimates]) / len(estimates)
     error = np.median(np.abs(np.array(pairs_m) / [0.538, 0.836] - 1))
-    print(f"\nOne bearing: counts from 0 up {shares.round(2)}; median range error {error:.1%}")
+    print(f"One bearing: counts from 0 up {shares.round(2)}; median range error {error:.1%}")
 
 
-def reaches():
-    print("\n| Array | Aperture | Reach |\n|---|---|---|")
+def reaches(*_):
+    print("| Array | Aperture | Reach |\n|---|---|---|")
     for name in SHAPES:
         array = Array.load(name)
         print(f"| `{name}` | {100 * array.geometry.aperture_m:.0f} cm | {reach_m(array):.1f} m |")
 
 
 def main():
+    tables = {table.__name__: table for table in (ablation, arrays, wiring, one_bearing, reaches)}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"default: {', '.join(tables)}")
     parser.add_argument("--scoreboard", type=Path, default=Path("../shared/scoreboard"))
-    sys.path.insert(0, str(parser.parse_args().scoreboard))
+    parser.add_argument("--seed", type=int, default=21)
+    args = parser.parse_args()
+    sys.path.insert(0, str(args.scoreboard))
     sys.dont_write_bytecode = True
-    score, scenes = map(importlib.import_module, ("score", "scenes"))
-    sets = {
-        name: [
-            scene
-            for seed in range(1 if name in RECORDED else SEEDS)
-            for scene in scenes.SETS[name](np.random.default_rng([seed, *name.encode()]))
-        ]
-        for name in SETS
-    }
-    sets["others"] = list(other_arrays(scenes, np.random.default_rng(7)))
-    stages(score, sets)
-    by_array(score, sets["others"])
-    deviations(sets)
-    one_bearing(scenes)
-    reaches()
+    board = {name: importlib.import_module(name) for name in ("score", "field", "scenes")}
+    for name in args.tables or tables:
+        tables[name](board, args.seed)
+        print()
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ class Stages:
                 place=tracker.place(track),
                 onset_s=track.onset_s,
                 wanted=track.id in reported,
-                ending=track.seen_s < time_s and track.silent_s(next_s) > self.hold_s,
+                ending=track.seen_s < time_s and not track.is_held(next_s, self.hold_s),
             )
             for track in tracker.tracks
         ]

@@ -30,8 +30,9 @@ class TrainedChain(WidebandChain):
     def __init__(
         self, array: Array, sample_rate_hz: float, settings: Settings, background: bool
     ) -> None:
+        self._pending: Recipe | None = None
         super().__init__(array, sample_rate_hz, settings, judges())
-        voters_m, self._pending = self.detectors.grid.voters_m, None
+        voters_m = self.detectors.grid.voters_m
         if settings.locator != "music":
             train = partial(train_phase_model, voters_m, array.geometry)
             self._pending = Recipe("wideband", train, {"elements_m": voters_m})
@@ -51,7 +52,7 @@ class TrainedChain(WidebandChain):
 def judges() -> Judges:
     model = fetch(JUDGES)
     classifiers = tuple(Classifier.of(model, f"{name}-") for name in DETECTORS)
-    return Judges(classifiers, float(model["tgane"]))
+    return Judges(classifiers, float(model["proof"]), float(model["tgane"]))
 
 
 class WithTransients:

@@ -12,6 +12,7 @@ from rtloc.jit import Reals, kernel, lean_kernel
 from rtloc.messages import Onset, Source
 
 Z_90 = 1.645  # a 90% interval, in standard deviations
+NEAR_M = 1.0  # a source whose range is unknown may well be this near
 Z_OUTSIDE = 3.0  # how far beyond the array file's limits is clearly outside
 
 
@@ -146,6 +147,8 @@ def _angles_deg(
             moved = best.copy()
             if error < dims + ranged:
                 moved[error] += sign * std[error]
+            elif error == dims:  # from an origin off the centre, bearing depends on range
+                moved[dims] = min(max(place[dims], 0.0) + std[dims], 1 / NEAR_M)
             for d in range(dims if error == dims + 1 else 0):
                 moved[d] *= 1 + sign * scale_std
             other_deg, _, other_elevation_deg = point(axes, centre_m, moved)

@@ -1,61 +1,26 @@
 """Sources that keep their ids: matching fixes to tracks, and starting and ending tracks."""
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass, field
 from itertools import combinations, count, groupby
 
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.array.geometry import direction
+from rtloc.array.geometry import same_bearing
 from rtloc.fix import Fix
 from rtloc.jit import Reals
-from rtloc.messages import Kind, Source
+from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import describe, is_ignored
+from rtloc.track.track import SLACK, Track
 from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
 MASKED_HOLDS = 5  # a talker pauses within this many holds, and shows whether a fan is still there
-BASE = 1.0
-SLACK = 2.0
-GAIN = 1.0
-BRIEF = 0.55
-FULL = 2.0
-APART = 0.1
-ACTIVE_S = 0.3  # a source with a fix this lately is not in a pause
+ACTIVE_S = 0.2  # a source whose fix is this late is in a pause
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 MEMORY_S = 0.4  # evidence that is further apart than this has no error in common
-
-
-@dataclass(eq=False)
-class Track:
-    """Its state is on the array's axes as they lay at `heading_deg`."""
-
-    number: int  # every track has one, from 1 up
-    state: np.ndarray
-    last: Fix
-    bias: Reals
-    scale_bias: float
-    onset_s: float
-    heard_s: float  # when its latest evidence arrived, which is the time of its state
-    seen_s: float  # when it last had a fix
-    heading_deg: float
-    masked_s: float = 0.0  # how much of the time since then it could not have been heard
-    credit: float = 0.0
-    confirmed: bool = False
-    behind: bool = False  # whether a turn has taken it to the side that the array does not face
-    kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
-    id: int | None = None  # given when it is first reported
-
-    @property
-    def kind(self) -> Kind | None:
-        return max(self.kinds, key=self.kinds.__getitem__, default=None)
-
-    def silent_s(self, now_s: float) -> float:
-        return (now_s - self.heard_s - self.masked_s) / min(BRIEF + (1 - BRIEF) * self.credit / FULL, 1.0)
 
 
 class Tracker:
@@ -90,9 +55,7 @@ class Tracker:
         A steady source below `masking_db` may well go unheard, so its hold waits.
         """
         before_s, self._now_s, self._array = self._now_s, time_s, array
-        self.tracks = [
-            t for t in self.tracks if t.seen_s == before_s or t.silent_s(before_s) <= hold_s
-        ]
+        self.tracks = [t for t in self.tracks if t.is_held(before_s, hold_s)]
         for track in self.tracks:
             if track.last.level_db < masking_db and track.kind == "steady":
                 track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
@@ -107,15 +70,15 @@ class Tracker:
         return self._coasted(track, state)[0]
 
     def _coasted(self, track: Track, state: np.ndarray) -> tuple[Reals, Reals]:
-        """Its place now, and the error. A silent source is not taken to walk on for long."""
+        """Its place now, and the error. A silent source walks on no longer than it was heard."""
         silent_s = (self._now_s - track.heard_s) / self.time_scale
         heard_for_s = max(track.heard_s - track.onset_s, 0.0) / self.time_scale
-        return blend(state, min(silent_s, COAST_S, BASE * heard_for_s), track.bias)
+        return blend(state, min(silent_s, COAST_S, heard_for_s), track.bias)
 
     def _take(self, fixes: list[Fix]) -> None:
-        """Give one detector's fixes to tracks, closest pairs first. The others may start tracks."""
+        """Give one detector's fixes to tracks, proven ones and closest pairs first."""
         pairs = sorted(
-            (cost + GATE * (not track.confirmed), f, t)
+            (cost + GATE * (not track.proven), f, t)
             for t, track in enumerate(self.tracks)
             for f, fix in enumerate(fixes)
             if (cost := self._mismatch(track, fix)) < GATE
@@ -125,31 +88,24 @@ class Tracker:
             if t not in fix_of and f not in fix_of.values():
                 fix_of[t] = f
                 self._correct(self.tracks[t], fixes[f])
+        unheard = [track for t, track in enumerate(self.tracks) if track.proven and t not in fix_of]
         for f, fix in enumerate(fixes):
-            # A walker smears over a window, and leaves a trail that was heard at another time.
-            trails = (
-                abs(fixes[fix_of[t]].age_s - fix.age_s)
-                for _, g, t in pairs
-                if g == f and t in fix_of
-            )
-            if (
-                (fix.proven or (0 < fix.shortfall < SLACK and fix.fresh > 0))
-                and not any(
-                    t not in fix_of and track.confirmed and self._aside(track, fix) < APART
-                    for t, track in enumerate(self.tracks)
-                )
-                and f not in fix_of.values()
-                and max(trails, default=0) <= TOGETHER_S * self.time_scale
-            ):
-                self._start(fix)
+            if f not in fix_of.values() and fix.fresh and fix.margin > -SLACK:
+                rivals = [fixes[fix_of[t]] for _, g, t in pairs if g == f and t in fix_of]
+                if self._is_new(fix, rivals, unheard):
+                    self._start(fix)
 
-    def _aside(self, track: Track, fix: Fix) -> float:
-        if self._by_frequency:
-            return math.inf
-        axes = self._array.geometry.axes
-        x, y, _ = direction(axes, self.place(track))
-        a, b, _ = direction(axes, fix.place)
-        return abs(math.atan2(x * b - y * a, x * a + y * b))
+    def _is_new(self, fix: Fix, rivals: list[Fix], unheard: list[Track]) -> bool:
+        """A second source beside a first is believed only if the two are heard together.
+
+        Else it is the trail that a walker leaves in a window, or the first one with a wrong range.
+        """
+        together_s, axes = TOGETHER_S * self.time_scale, self._array.geometry.axes
+        return all(abs(rival.age_s - fix.age_s) <= together_s for rival in rivals) and not any(
+            same_bearing(axes, self.place(track), fix.place)
+            and not self._other_band(track.last, fix)
+            for track in unheard
+        )
 
     def _start(self, fix: Fix) -> None:
         heard_s = self._now_s - fix.age_s
@@ -158,17 +114,14 @@ class Tracker:
             number=next(self._numbers),
             state=start(fix.place, fix.std, fix.bias),
             last=fix,
-            confirmed=fix.proven,
-            credit=GAIN * min(fix.fresh, 0.5) * (SLACK - fix.shortfall),
+            last_s=self._now_s,
             bias=fix.bias.copy(),
             scale_bias=fix.scale_bias,
             onset_s=onset_s,
             heard_s=heard_s,
-            seen_s=self._now_s,
             heading_deg=self.headings.at(heard_s),
         )
-        if fix.kind:
-            track.kinds[fix.kind] = 1.0
+        track.weigh(fix, self._now_s)
         self.tracks.append(track)
 
     def _facing(self, track: Track, heading_deg: float) -> tuple[np.ndarray, bool]:
@@ -205,21 +158,7 @@ class Tracker:
             track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
             pool(track.bias, fix.bias, fresh / 2)
             track.scale_bias += fresh / 2 * (fix.scale_bias - track.scale_bias)
-        track.confirmed |= fix.fresh > 0 and (fix.proven or 0 < fix.shortfall <= track.credit)
-        track.credit = min(max(track.credit + GAIN * min(fix.fresh, 0.5) * (SLACK - fix.shortfall), 0), 6.0)
-        if fix.kind:
-            for kind in track.kinds:
-                track.kinds[kind] *= 0.9
-            track.kinds[fix.kind] += 1.0
-            if (
-                fix.kind == "impulse"
-                and self._now_s - track.onset_s > 0.7
-                and track.kinds.get("varying", 0) > 1
-            ):
-                track.kinds["impulse"] = 0.0
-        if math.isfinite(fix.level_db):
-            track.last = fix
-        track.seen_s, track.masked_s = self._now_s, 0.0
+        track.weigh(fix, self._now_s)
 
     def _merge_twins(self) -> None:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""
@@ -232,16 +171,15 @@ class Tracker:
                 if after_s > 0:
                     elder.state, elder.heard_s, elder.last = state, younger.heard_s, younger.last
                 elder.seen_s, elder.id = max(elder.seen_s, younger.seen_s), elder.id or younger.id
-                elder.confirmed |= younger.confirmed
+                elder.due_s = max(elder.due_s, younger.due_s)
+                elder.proven |= younger.proven
                 self.tracks.remove(younger)
                 return
 
     def _report(self, hold_s: float, most: int | None) -> list[Source]:
         now_s, sources = self._now_s, list[Source]()
-        held = [t for t in self.tracks if t.seen_s == now_s or t.silent_s(now_s) <= hold_s]
+        held = [t for t in self.tracks if t.proven and t.is_held(now_s, hold_s)]
         for track in held if most is None else sorted(held, key=lambda track: -track.seen_s):
-            if not track.confirmed:
-                continue
             place, std = self._coasted(track, track.state)
             axes, last = facing_axes(self._array.geometry, track.behind), track.last
             source = describe(
@@ -252,7 +190,7 @@ class Tracker:
             theta_deg = source.theta_deg - track.heading_deg
             if not is_ignored(self._array, theta_deg, source.range_m, source.elevation_deg):
                 source.id = track.id = track.id or next(self._ids)
-                source.active = now_s - track.seen_s < ACTIVE_S * self.time_scale
+                source.active = now_s < track.due_s + ACTIVE_S * self.time_scale
                 source.kind, source.onset_s = track.kind, track.onset_s
                 source.centre_hz, source.bandwidth_hz = last.centre_hz, last.bandwidth_hz
                 sources.append(source)
@@ -263,6 +201,7 @@ def warm_up(array: Array) -> None:
     """Compile every kernel of tracking, so that the first source does not stall the stream."""
     ones = np.ones(array.geometry.dims + 1)
     coincide(start(ones, ones, ones), start(ones, ones, ones), 1.0, ones)
+    same_bearing(array.geometry.axes, ones, ones)
     turned(array.geometry, start(ones, ones, ones), False, 1.0)
     tracker = Tracker()
     for time_s in (1.0, 2.0):

@@ -1,5 +1,6 @@
 """Training the wideband classifiers on simulated soundscapes. One set serves every array."""
 
+from collections.abc import Callable
 from itertools import groupby
 from typing import Any
 
@@ -11,62 +12,82 @@ from rtloc.models.recipe import Model
 from rtloc.train.examples import examples
 from rtloc.train.soundscapes import TAKES, soundscapes
 from rtloc.train.tgane import fit_threshold, gap_sets
-from rtloc.wideband.classifier import CLASSES, ERRORS, Classifier, Perceptron
+from rtloc.wideband.classifier import CLASSES, ERRORS, Classifier, Perceptron, forward, softmax
 from rtloc.wideband.count import rising
 from rtloc.wideband.features import DETECTORS, ONSET, STEADY
 
-ROOMS = 1400
+ROOMS = 2100
 HELD_OUT = 6  # one room in this many is kept back, to set the threshold
 HIDDEN = (96, 32)
 EXAMPLES_SEEN = 7e6  # over all epochs
 PENALTY, JITTER = 0.12, 0.15  # on the weights, and added to the inputs: the best on held-out rooms
-MEAN_LOG_NORMAL = -0.635  # the mean of log |z| for a standard normal z
+MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # of a standard normal variable
+WILDEST = 6.0  # an error counts as at most this many times the expected one
 SHRINKAGE_UNIT = 0.05  # makes that target as large as the logarithms beside it
 PROMPT_S = {"impulse": 0.4, "varying": 0.4, "steady": 1.5}  # how soon a source should be reported
 MOST_LOGIT = 10.0
 
+Step = Callable[[Any, Reals, np.ndarray], None]  # one epoch
+
 
 def train_judges() -> Model:
-    """Everything in `wideband.chain.Judges`. Seeded; it takes some ten minutes."""
-    found = np.concatenate(
-        [
-            examples(scape, TAKES * room + take)
-            for room in steps(range(ROOMS))
-            for take, scape in enumerate(soundscapes(room))
-        ]
-    )
-    return fit_judges(found)
+    """Everything in `wideband.chain.Judges`. Seeded; it takes half an hour."""
+    return fit_judges(np.concatenate([_examples_in(room) for room in steps(range(ROOMS))]))
+
+
+def _examples_in(room: int) -> np.ndarray:
+    takes = enumerate(soundscapes(room), TAKES * room)
+    return np.concatenate([examples(scape, scene) for scene, scape in takes])
 
 
 def fit_judges(found: np.ndarray) -> Model:
+    """From EXAMPLEs."""
+    is_held = found["scene"] // TAKES % HELD_OUT == 0
+    held, probabilities = found[is_held], np.zeros(is_held.sum())
     model = {"tgane": np.array(_gap_threshold(found[found["detector"] == ONSET]))}
     for detector, name in enumerate(DETECTORS):
-        model |= fit_classifier(found[found["detector"] == detector]).arrays(f"{name}-")
-    return model
+        own, tested = found["detector"] == detector, held["detector"] == detector
+        placed = own & _is_source(found) & np.isfinite(found["rho"])
+        classifier = Classifier(_fit_classes(found[own & ~is_held]), _fit_errors(found[placed]))
+        chances = softmax(forward(classifier.classes, _inputs(held[tested])))
+        probabilities[tested] = chances[:, -1] if detector == STEADY else 1 - chances[:, 0]
+        model |= classifier.arrays(f"{name}-")
+    return model | {"proof": np.array(_proof_threshold(held, probabilities))}
 
 
-def fit_classifier(found: np.ndarray) -> Classifier:
-    """From one detector's EXAMPLEs."""
-    from sklearn.neural_network import MLPClassifier, MLPRegressor
+def _is_source(found: np.ndarray) -> np.ndarray:
+    """Whether each is what its detector looks for."""
+    wanted = found["label"] == CLASSES.index("steady")
+    return np.where(found["detector"] == STEADY, wanted, found["label"] > 0)
 
-    is_steady = found["detector"][0] == STEADY
-    real = found["label"] == CLASSES.index("steady") if is_steady else found["label"] > 0
-    held, placed = found["scene"] // TAKES % HELD_OUT == 0, real & np.isfinite(found["rho"])
-    taught, labels = found[~held], list(range(len(CLASSES)))
-    classes = _fit(MLPClassifier(alpha=PENALTY), _inputs(taught), taught["label"], classes=labels)
-    errors = _fit(MLPRegressor(alpha=PENALTY), _inputs(found[placed]), _error_targets(found[placed]))
+
+def _fit_classes(found: np.ndarray) -> Perceptron:
+    from sklearn.neural_network import MLPClassifier
+
+    return _fit(MLPClassifier(alpha=PENALTY), _inputs(found), found["label"], _class_step)
+
+
+def _fit_errors(found: np.ndarray) -> Perceptron:
+    """From the EXAMPLEs that are sources."""
+    from sklearn.neural_network import MLPRegressor
+
+    inputs, targets = _inputs(found), _error_targets(found)
+    errors = _fit(MLPRegressor(alpha=PENALTY), inputs, targets, _error_step)
+    # A track leans on its better fixes, so their long tails need not widen it: a deviation is then
+    # what holds 68% of the errors. A steady source has only one error, and keeps it.
+    if found["detector"][0] != STEADY:
+        bearing = ERRORS.names.index("bearing")
+        excess = targets[:, bearing] - forward(errors, inputs)[:, bearing]
+        errors.third[-1, bearing] += np.quantile(excess, 0.683) + np.log(MEAN_ABSOLUTE)
     errors.third[:, 0] *= SHRINKAGE_UNIT
-    classifier = Classifier(classes, errors, 0.5)
-    chances = classifier.judge(np.ascontiguousarray(found["features"][held]))[0]
-    probabilities = chances[:, -1] if is_steady else 1 - chances[:, 0]
-    return classifier._replace(threshold=_proof_threshold(found[held], real[held], probabilities))
+    return errors
 
 
 def _inputs(found: np.ndarray) -> Reals:
     return np.ascontiguousarray(found["features"]).view(np.float32).reshape(len(found), -1)
 
 
-def _fit(network: Any, inputs: Reals, targets: np.ndarray, **options: Any) -> Perceptron:
+def _fit(network: Any, inputs: Reals, targets: np.ndarray, step: Step) -> Perceptron:
     """Adam with a falling step. The inputs' standardisation is then folded into the first layer."""
     mean, std = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-3)
     inputs, rng = (inputs - mean) / std, np.random.default_rng(0)
@@ -77,14 +98,26 @@ def _fit(network: Any, inputs: Reals, targets: np.ndarray, **options: Any) -> Pe
         vars(network).pop("_optimizer", None)
         network.set_params(learning_rate_init=3e-3 * (1 - epoch / epochs) ** 1.5)
         jitter = np.float32(JITTER) * rng.standard_normal(inputs.shape, np.float32)
-        network.partial_fit(inputs + jitter, targets, **options)
+        step(network, inputs + jitter, targets)
     weights, biases = list(network.coefs_), list(network.intercepts_)
     weights[0], biases[0] = weights[0] / std[:, None], biases[0] - mean / std @ weights[0]
     layers = (np.vstack([w, b]).astype(np.float32) for w, b in zip(weights, biases, strict=True))
     return Perceptron(*layers)
 
 
-def _proof_threshold(found: np.ndarray, real: np.ndarray, probabilities: Reals) -> float:
+def _class_step(network: Any, inputs: Reals, labels: np.ndarray) -> None:
+    network.partial_fit(inputs, labels, classes=range(len(CLASSES)))
+
+
+def _error_step(network: Any, inputs: Reals, targets: Reals) -> None:
+    """Fisher scoring, so that each deviation matches the mean error and not its geometric mean."""
+    if hasattr(network, "coefs_"):
+        logs, targets = network.predict(inputs)[:, 1:], targets.copy()
+        targets[:, 1:] = logs + np.minimum(np.exp(targets[:, 1:] - logs), WILDEST) - 1
+    network.partial_fit(inputs, targets)
+
+
+def _proof_threshold(found: np.ndarray, probabilities: Reals) -> float:
     """T-GANE's procedure, with the classifier's logit in place of the eigenvalue gap.
 
     The noise's set has the highest logit of any ghost in each scene. The signal's has the highest
@@ -101,7 +134,7 @@ def _proof_threshold(found: np.ndarray, real: np.ndarray, probabilities: Reals) 
         return best
 
     ghosts = highest(found["label"] == 0, ["scene"])
-    sources = highest(real & (found["since_s"] <= prompt_s), ["scene", "spell"])
+    sources = highest(_is_source(found) & (found["since_s"] <= prompt_s), ["scene", "spell"])
     logit = (2 * fit_threshold(ghosts, sources, 3).threshold - 1) * MOST_LOGIT
     return max(float(1 / (1 + np.exp(-logit))), 0.5)
 
@@ -131,7 +164,7 @@ def _error_targets(found: np.ndarray) -> Reals:
         return (np.bincount(groups, weights * errors) / np.bincount(groups, weights))[groups]
 
     def log_std(errors: Reals, least: float) -> Reals:
-        return np.log(np.hypot(errors, least)) - MEAN_LOG_NORMAL
+        return np.log(np.hypot(errors, least) / MEAN_ABSOLUTE)
 
     # A first guess at the shrinkage tells how much of it cannot be foreseen.
     shrinkage, inputs = -found["along"] * (dims == 2), _inputs(found)

@@ -53,7 +53,7 @@ def examples(scape: Soundscape, scene: int) -> np.ndarray:
     for update, hop in enumerate(
         np.split(scape.samples, round(len(scape.samples) / RATE_HZ / update_s))
     ):
-        for detection in detectors.push(hop, method):
+        for detection in filter(None, [*detectors.push(hop, method), detectors.onsets(method)]):
             made = np.zeros(len(detection.candidates), EXAMPLE)
             made["features"], made["candidate"] = detection.features, detection.candidates
             made["detector"], made["source"] = detection.detector, -1

@@ -16,7 +16,7 @@ from rtloc.train.sounds import RATE_HZ
 FRAMES = 6 * RATE_HZ
 PADDED = FRAMES + 2 * TAPS - 3200  # a size that transforms quickly
 PLACES = 4  # in each room
-TAKES = 3  # of each room
+TAKES = 4  # with each array: the last is on a test bench, and the others are in one room
 
 
 class Sound(NamedTuple):
@@ -39,7 +39,7 @@ class Soundscape(NamedTuple):
 
 
 def soundscapes(seed: int) -> Iterator[Soundscape]:
-    """Several takes of one array in one room."""
+    """TAKES takes with one array."""
     rng = np.random.default_rng(seed)
     array = _any_array(rng)
     points_m = _any_points(array.geometry, rng)
@@ -49,7 +49,7 @@ def soundscapes(seed: int) -> Iterator[Soundscape]:
     room = Room.around(np.r_[built_m, points_m], rng)
     responses = [np.fft.irfft(room.response(built_m, point_m, rng)) for point_m in points_m]
     channels = _channel_errors(len(array), roughness, rng)
-    for _ in range(TAKES):
+    for _ in range(TAKES - 1):
         spectra, truth = _ambience(built_m, rng), list[Sound]()
         for k, kind in zip(rng.permutation(PLACES), _any_kinds(len(array), rng), strict=False):
             heard, made = _play(kind, built_m, points_m[k], responses[k], rng)
@@ -58,10 +58,27 @@ def soundscapes(seed: int) -> Iterator[Soundscape]:
         if rng.random() < 0.08:  # mains hum, which reaches every channel at once
             mains_hz = rng.choice([50, 60, 100, 120]) + rng.normal(0, 0.05)
             hum = sounds.harmonics(FRAMES, rng, mains_hz, rng.uniform(400, 4000))
-            samples += np.outer(hum, rng.uniform(0.6, 1.4, len(array))) * 10 ** rng.uniform(
-                -1.5, 0.3
-            )
+            gains = rng.uniform(0.6, 1.4, len(array))
+            samples += np.outer(hum, gains) * 10 ** rng.uniform(-1.5, 0.3)
         yield Soundscape(array, np.ascontiguousarray(0.01 * samples, np.float32), truth)
+    yield bench(array, np.random.default_rng([seed, TAKES]))
+
+
+def bench(array: Array, rng: np.random.Generator) -> Soundscape:
+    """Steady sounds as in a textbook: no echoes, a perfect array, and any amount of white noise."""
+    frames, truth = FRAMES // 3, list[Sound]()
+    samples = rng.standard_normal((len(array), frames), np.float32) * 10 ** -(5 * rng.random() ** 2)
+    wavenumbers = 2 * np.pi * np.fft.rfftfreq(2 * frames, SOUND_M_S / RATE_HZ)
+    count = min(rng.choice([1, 1, 2, 3]), len(array) - 1)
+    for point_m in rng.permutation(_any_points(array.geometry, rng))[:count]:
+        distances_m = np.linalg.norm(array.positions_m - point_m, axis=1, keepdims=True)
+        delays = (
+            np.exp(-1j * np.float32(distances_m * wavenumbers)) / distances_m * distances_m.min()
+        )
+        heard = np.fft.irfft(np.fft.rfft(sounds.drone(2 * frames, rng)) * delays)[:, frames:]
+        samples += heard * 10 ** rng.uniform(0, 0.6)
+        truth.append(Sound("steady", point_m, 0.0, 0.0, frames / RATE_HZ))
+    return Soundscape(array, np.ascontiguousarray(0.01 * samples.T, np.float32), truth)
 
 
 def _any_array(rng: np.random.Generator) -> Array:

@@ -14,13 +14,14 @@ from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import ONSET, STEADY
-from rtloc.wideband.fixes import make_fixes
+from rtloc.wideband.fixes import LIKELY, make_fixes
 from rtloc.wideband.latest import latest_onset
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
 from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S
 
 HOLD_S = 1.1  # a talker's pauses within a turn are shorter
+REVISIT = 6  # frames: a fifth of a window
 PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
 MASKING = 2.0  # the onsets' power over a steady source's, at which they may hide it
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
@@ -30,7 +31,8 @@ class Judges(NamedTuple):
     """The trained parts that serve every array."""
 
     classifiers: tuple[Classifier, ...]  # for each detector
-    tgane_threshold: float
+    proof: float  # the probability that proves a new source
+    tgane_threshold: float  # for `--counter tgane`
 
 
 class WidebandChain:
@@ -71,7 +73,8 @@ class WidebandChain:
 
     def reset(self) -> None:
         self.detectors.reset()
-        self._strengths, self._count = np.zeros(0), 0
+        self._shown = dict.fromkeys((ONSET, STEADY), (np.zeros(0), 0))  # strengths, and a count
+        self._is_busy = False
         self._loud_frames = self._fresh_frame = 0
         if self._tone:
             self._tone.reset()
@@ -80,11 +83,20 @@ class WidebandChain:
         self.detectors.keep_only(still_s)
 
     def update(self, samples: Reals) -> list[Fix]:
-        self._fresh_frame = self.detectors.frames
-        detections = self.detectors.push(samples, self._method)
-        fixes = [fix for detection in detections for fix in self._fixes(detection)]
-        if frames := self.detectors.frames - self._fresh_frame:
-            self._remember(detections, fixes, frames)
+        detectors = self.detectors
+        self._fresh_frame, fixes = detectors.frames, []
+        for detection in detectors.push(samples, self._method):
+            fixes += self._fixes(detection)
+        # Windows overlap, so while they hold known sources it is enough to look now and then.
+        if (frames := detectors.frames - detectors.assessed) >= (REVISIT if self._is_busy else 1):
+            onsets = self._fixes(detection) if (detection := detectors.onsets(self._method)) else []
+            self._is_busy = bool(onsets) and all(fix.margin >= 0 for fix in onsets)
+            loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
+            loud = loud and all(fix.margin < 0 for fix in onsets)
+            self._loud_frames = self._loud_frames + frames if loud else 0
+            if not detection:
+                self._shown[ONSET] = np.zeros(0), 0
+            fixes += onsets
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
         return fixes
@@ -110,40 +122,31 @@ class WidebandChain:
         elevations_deg = np.reshape(ELEVATIONS_DEG[geometry.dims], (-1, 1))
         cosines = geometry.place(geometry.bearings_deg, np.inf, elevations_deg)[..., :-1]
         heights = detectors.votes_towards(cosines).max(axis=0)
-        strengths = rising(self._strengths)[::-1]
+        peaks, count = max(self._shown[ONSET], self._shown[STEADY], key=lambda shown: shown[1])
+        strengths = rising(peaks)[::-1]
         return Insight(
             theta_deg=geometry.bearings_deg.tolist(),
             spectrum=(heights / max(heights.max(), 1)).tolist(),
             kind="votes",
             strengths=(strengths / (strengths.sum() or 1)).tolist(),
-            count=self._count,
+            count=count,
         )
 
     def _fixes(self, detection: Detection) -> list[Fix]:
-        classifier, most = self._judges.classifiers[detection.detector], len(detection.candidates)
+        detector, candidates, features = detection
+        classifier, strengths = self._judges.classifiers[detector], candidates["strength"]
+        proof = self._judges.proof
         if self._settings.sources:  # they are known to be there, so likely is enough
-            classifier = classifier._replace(threshold=0.5)
-        elif self.counter != "auto" and detection.detector == ONSET:
-            most = above_gap(
-                self.counter, detection.candidates["strength"], self._judges.tgane_threshold
-            )
-        counted = detection._replace(
-            candidates=detection.candidates[:most], features=detection.features[:most]
+            proof = LIKELY
+        elif self.counter != "auto" and detector == ONSET:
+            most = above_gap(self.counter, strengths, self._judges.tgane_threshold)
+            detection = Detection(detector, candidates[:most], features[:most])
+        next_s = self.detectors.hop_s * (2 * BLOCK_FRAMES if detector == STEADY else REVISIT)
+        fixes = make_fixes(
+            detection, classifier, proof, self._geometry.dims, self._speed_m_s, next_s
         )
-        return make_fixes(counted, classifier, self._geometry.dims, self._speed_m_s) if most else []
-
-    def _remember(self, detections: list[Detection], fixes: list[Fix], frames: int) -> None:
-        """Keep what `insight` and `unplaced` need. Steady peaks show while onsets give none."""
-        for detector in (STEADY, ONSET):
-            count = sum(fix.detector == detector for fix in fixes)
-            for detection in detections:
-                if detection.detector == detector and (count or detector == ONSET):
-                    self._strengths, self._count = detection.candidates["strength"], count
-        if not detections:
-            self._count = 0
-        loud = 0 < PLAINLY * self.detectors.background_power < self.detectors.excess_power
-        loud = loud and not any(fix.proven for fix in fixes)
-        self._loud_frames = self._loud_frames + frames if loud else 0
+        self._shown[detector] = strengths, len(fixes)
+        return fixes
 
     def _rehearse(self, elements: int) -> None:
         """Run every kernel once, on a hiss and then a bang, so that none compiles mid-stream."""
@@ -151,8 +154,7 @@ class WidebandChain:
         frames = (BLOCK_FRAMES + 6) * self.detectors.stft.size // 2
         wave = np.random.default_rng(0).standard_normal(frames, np.float32)
         wave[math.floor(0.8 * frames) :] *= 100
-        for detection in self.detectors.push(np.repeat(wave[:, None], elements, 1), self._method):
-            self._fixes(detection)
+        self.update(np.repeat(wave[:, None], elements, 1))
         latest_onset(self.detectors.grid, self.detectors.window, 0, 0)
         self.turned(0.0)
         self.reset()

@@ -39,24 +39,16 @@ class Classifier(NamedTuple):
 
     classes: Perceptron  # to the logits of CLASSES
     errors: Perceptron  # to ERRORS
-    threshold: float  # the probability that proves a new source
 
     def arrays(self, prefix: str) -> dict[str, Reals]:
-        """The fields by name, for the model store."""
-        layers = (*self.classes, *self.errors, np.array(self.threshold))
-        return {f"{prefix}{n}": layer for n, layer in enumerate(layers)}
+        """The layers by name, for the model store."""
+        return {f"{prefix}{n}": layer for n, layer in enumerate((*self.classes, *self.errors))}
 
     @classmethod
     def of(cls, arrays: Mapping[str, Reals], prefix: str) -> "Classifier":
         """The inverse of `arrays`."""
-        *layers, threshold = (arrays[f"{prefix}{n}"] for n in range(7))
-        return cls(Perceptron(*layers[:3]), Perceptron(*layers[3:]), float(threshold))
-
-    def judge(self, features: np.ndarray) -> tuple[Reals, np.ndarray]:
-        """For N candidates: the probabilities of CLASSES, shape (N, 4), and their ERRORS (N,)."""
-        inputs = features.view(np.float32).reshape(len(features), -1)
-        probabilities = softmax(forward(self.classes, inputs))
-        return probabilities, forward(self.errors, inputs).view(ERRORS)[:, 0]
+        layers = [arrays[f"{prefix}{n}"] for n in range(6)]
+        return cls(Perceptron(*layers[:3]), Perceptron(*layers[3:]))
 
 
 @kernel

@@ -68,7 +68,7 @@ class Detectors:
         self.background = self._front.background
         self._sums = np.zeros((6, len(self.grid.places)), np.float32)
         self._history = History(self._sums[:3], *self._sums[3:])
-        self.frames = 0  # since the reset
+        self.frames = self.assessed = 0  # since the reset: now, and at the last call of `onsets`
         self.background_power = self.excess_power = 0.0  # mean squares in the band
         self._still_from = 0  # the first frame since the array last turned
         self._jumped = -3  # the frame of the latest transient
@@ -95,12 +95,10 @@ class Detectors:
             forget(self.background.sums, (newest - back) % tuning.BACKGROUND_BLOCKS, 0, bins)
 
     def push(self, samples: Reals, method: Method) -> list[Detection]:
-        """Take float32 `samples` (n, M), and return what each detector that is due has found."""
+        """Take float32 `samples` (n, M). Returns what the transient and steady detectors find."""
         spectra, first = self.stft.push(samples), self.frames
         end, detections = first + len(spectra), []
-        if end == first:
-            return []
-        self._sums *= np.float32(math.exp((first - end) / tuning.HISTORY_FRAMES))
+        self._sums *= math.exp((first - end) / tuning.HISTORY_FRAMES)
         while self.frames < end:
             if self.frames == self._jumped + 1:  # by now the transient's start is surely in
                 detections.append(self._transients(method, end - 1 - self.frames))
@@ -111,21 +109,20 @@ class Detectors:
             self.background_power = float(self.background.power.sum())
             if due - tuning.BLOCK_FRAMES >= self._still_from:
                 detections.append(self._steady_waves(method, end - due))
-        detections.append(self._onsets(method, first))
         return [detection for detection in detections if detection]
 
-    def _onsets(self, method: Method, fresh_frame: int) -> Detection | None:
-        frames, excess = min(self.frames, len(self.window.excess)), self.window.excess.sum()
+    def onsets(self, method: Method) -> Detection | None:
+        """What the window holds. Its cells since the last call are fresh."""
+        cells, frames = self.window.cells, max(min(self.frames, len(self.window.excess)), 1)
         age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
-        timing, self.excess_power = (
-            Timing(age_s, self.hop_s, float(frames), fresh_frame),
-            excess / frames,
-        )
+        timing = Timing(age_s, self.hop_s, float(frames), self.assessed)
+        excess, self.assessed = float(self.window.excess.sum()), self.frames
+        self.excess_power = excess / frames
+        if cells.histogram.max() <= UNIT * tuning.LEAST_Z / 2:  # no peak can be significant
+            return None
         slots = window_slots(self.window, self.frames)
-        owners, peaks = _explain(self.grid, self.window.cells, slots, MOST_PEAKS)
-        return self._detect(
-            method, Evidence(ONSET, self.window.cells, slots, owners, peaks, timing, excess)
-        )
+        owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
+        return self._detect(method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess))
 
     def _transients(self, method: Method, back: int) -> Detection | None:
         """In the frame that is `back` before the newest, and the one before it."""
@@ -162,4 +159,4 @@ class Detectors:
 
 def _explain(grid: Grid, cells: Cells, slots: Integers, most: int) -> tuple[Integers, np.ndarray]:
     owners, peaks = np.empty(len(slots), np.int64), np.zeros(most, PEAK)
-    return owners, peaks[: explain_away(grid, cells, slots, owners, peaks, 0, most)]
+    return owners, peaks[: explain_away(grid, cells, slots, owners, peaks, 0, most, tuning.LEAST_Z)]

@@ -12,9 +12,10 @@ from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 
-# A known source is likely to be heard again, so it takes this little to keep one alive.
-PLAUSIBLE = {"steady": 0.3, "other": 0.5}
-TONE = 0.35
+LIKELY = 0.5
+# A tone is surely there, though its echoes may have moved it. So it takes little to report one,
+# with an error that says so.
+PLAUSIBLE_TONE = 0.1
 SURE_OF_KIND = 0.8
 # What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and the speed of sound changes with the weather.
@@ -24,22 +25,28 @@ ANYWHERE = 0.5  # the variance of a cosine that could be anything
 
 
 def make_fixes(
-    detection: Detection, classifier: Classifier, dims: int, speed_m_s: float
+    detection: Detection,
+    classifier: Classifier,
+    proof: float,
+    dims: int,
+    speed_m_s: float,
+    next_s: float,
 ) -> list[Fix]:
-    """The candidates that may well be sources, strongest first."""
+    """The candidates that may well be sources, strongest first. `proof` is a probability."""
     detector, candidates, features = detection
     steady, fixes = detector == STEADY, []
-    inputs = np.frombuffer(features, np.float32).reshape(len(features), -1)
+    inputs = np.frombuffer(features, np.float32).reshape(-1, len(features.dtype))
     chances, vectors, facts = _judge(classifier, inputs, candidates, steady, dims, speed_m_s)
     for k, (nothing, *kinds) in enumerate(chances.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.
         probability = kinds[-1] if steady else 1 - nothing
-        if probability < PLAUSIBLE["steady" if steady else "other"]:
+        scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
+        tone = steady and is_tone(centre_hz, bandwidth_hz)
+        if probability < (PLAUSIBLE_TONE if tone else LIKELY):
             continue
         sure = max(kinds) > SURE_OF_KIND * probability
         kind = CLASSES[1 + kinds.index(max(kinds))] if sure else None
-        scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
-        threshold = TONE if steady and bandwidth_hz < 0.2 * centre_hz else classifier.threshold
+        threshold = PLAUSIBLE_TONE if tone else proof
         fixes.append(
             Fix(
                 place=vectors[k, 0],
@@ -48,10 +55,9 @@ def make_fixes(
                 level_db=level_db,
                 age_s=age_s,
                 fresh=fresh,
+                next_s=next_s,
                 probability=probability,
-                # Only new evidence proves a source. Echoes look new once their sound has left.
-                proven=probability >= threshold and fresh > 0,
-                shortfall=_logit(threshold) - _logit(probability),
+                margin=_logit(probability) - _logit(threshold),
                 scale_bias=scale_bias,
                 detector=detector,
                 kind="steady" if steady else kind,
@@ -123,6 +129,6 @@ def _add_errors(
     if dims == 3:
         bias[2] = max(bias[2], math.exp(upwards))
     bent = math.hypot(math.exp(in_range) / candidate.wavenumber, RANGE_ERROR_S * speed_m_s)
-    scale = 1.0 if candidate.rival else RANGE_SCALE_ERROR  # lobes differ in range too
+    scale = math.sqrt(RANGE_SCALE_ERROR**2 + doubt + (candidate.rival > 0))  # so do other lobes
     bias[dims] = math.hypot(bent * candidate.dilution[dims], scale * place[dims])
     return math.hypot(SPEED_ERROR, math.exp(upwards) * (dims == 2))

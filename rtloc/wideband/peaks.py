@@ -31,6 +31,7 @@ def explain_away(
     peaks: np.ndarray,
     found: int,
     most: int,
+    least_z: float,
 ) -> int:
     """Add to the first `found` of `peaks`, up to `most`, and return their number.
 
@@ -55,7 +56,11 @@ def explain_away(
             peak.place, peak.strength = best, left[best] / UNIT - chance
             # A few chance votes have a longer tail than many, so half a cell is added.
             peak.z = peak.strength / (np.sqrt(variance) + 0.5)
-            if peak.z < tuning.LEAST_Z or peak.strength < tuning.LEAST_SHARE * peaks[0].strength:
+            if (
+                not left[best]
+                or peak.z <= least_z
+                or peak.strength < tuning.LEAST_SHARE * peaks[0].strength
+            ):
                 return k
             peak.unshared = left[best] / cells.histogram[best]
         distances_m = apart_m(grid, peak.place)

@@ -18,7 +18,6 @@ from rtloc.wideband.stft import leakage, reassigned
 from rtloc.wideband.votes import Cells, Whitener, cast, normalise, phase_transform, prepare, tally
 
 POWER_ITERATIONS = 3
-FULL_BIN = 4.0  # the weight of a bin that holds one wave and nothing else
 
 
 class Steady(NamedTuple):
@@ -63,7 +62,9 @@ def find_waves(
     owners = np.full(bins * len(peaks), UNEXPLAINED)
     for found in range(len(peaks)):
         noise = _vote(steady, grid, background, residual, leaked[1:], changed)
-        if explain_away(grid, voting, slots, changed, peaks, found, found + 1) == found:
+        # One tone may have too few bins to be significant, however clear it is.
+        least_z = tuning.LEAST_Z if found else 0.0
+        if explain_away(grid, voting, slots, changed, peaks, found, found + 1, least_z) == found:
             return found, owners
         _clean(steady, grid, residual, noise, peaks[found].place, changed, bins * found)
         for k in range(bins):
@@ -110,7 +111,7 @@ def _vote(
         about.power = energy / size / (largest[k] + 1e-20) * background.power[k]
         about.snr = np.log(1 + largest[k] / (noise[k] + 1e-4 * largest[k] + 1e-20))
         share = (largest[k] - noise[k]) / trace if about.power > leaked[k] / 4 else 0.0
-        about.weight = FULL_BIN * share * grid.resolution[k]
+        about.weight = about.snr * share * grid.resolution[k]  # so a tone outweighs a rumble
         if about.weight > tuning.LEAST_WEIGHT:
             cast(cells, k, x, grid, steady.whitener)
         else:

@@ -38,7 +38,9 @@ def test_channels_that_only_hiss_are_dropped_and_taken_back(talk, dead, level):
     positions_m, samples = talk
     pipeline, broken = Pipeline(Array(positions_m), 16_000), samples.copy()
     broken[16_000:, dead] = level * np.random.default_rng(1).standard_normal((96_000, len(dead)))
-    assert share_right(pipeline.push(broken), [-30, 35], from_s=4) == 1
+    assert (
+        share_right(pipeline.push(broken), [-30, 35], 6, from_s=4) == 1
+    )  # with no range, parallax
     assert healths(pipeline) == marked(dead, "dead")
     assert share_right(pipeline.push(samples), [-30, 35], from_s=11) == 1
     assert healths(pipeline) == marked([], "dead")

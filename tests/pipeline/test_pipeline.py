@@ -53,7 +53,8 @@ def test_the_overall_level_changes_only_level_db(stream, doublings):
         for source in after.sources:
             source.level_db -= 20 * np.log10(2) * doublings
         for ours, theirs in zip(after.sources, before.sources, strict=True):
-            assert astuple(ours) == pytest.approx(astuple(theirs), rel=1e-4, abs=1e-4)
+            for value, expected in zip(astuple(ours), astuple(theirs), strict=True):
+                assert value == expected or value == pytest.approx(expected, rel=1e-4, abs=1e-4)
 
 
 def test_rounding_moves_a_bearing_by_a_small_part_of_its_error(stream):

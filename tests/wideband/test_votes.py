@@ -107,7 +107,7 @@ def test_each_peak_holds_the_votes_of_the_cells_that_no_stronger_one_explains(ta
     detectors = talk[2]
     cells, slots = detectors.window.cells, window_slots(detectors.window, detectors.frames)
     peaks, owners = np.zeros(8, PEAK), np.empty(len(slots), np.int64)
-    count = explain_away(detectors.grid, cells, slots, owners, peaks, 0, 8)
+    count = explain_away(detectors.grid, cells, slots, owners, peaks, 0, 8, 2.5)
     weights, about = cells.about["weight"][slots], cells.about[slots]
     for place, strength in peaks[["place", "strength"]][:count].tolist():
         votes = cells.votes[slots, place]
@@ -164,7 +164,9 @@ def test_an_echo_follows_its_source_and_another_talker_does_not(delay_m):
     phases = np.angle(own * waves[0] + 0.5 * other * waves[1])
     phasors, rows = np.float32([np.cos(phases), np.sin(phases)]), np.float32([wavenumbers] * 3)
     rows[1] = 1
-    follows, leads, _ = delayed_coherence(Group(phasors, *rows[:2], phasors, rows[2]), own_m, other_m)
+    follows, leads, _ = delayed_coherence(
+        Group(phasors, *rows[:2], phasors, rows[2]), own_m, other_m
+    )
     expected = {2.2: (True, False), -1.3: (False, True), None: (False, False)}[delay_m]
     assert (follows > 0.5, leads > 0.5) == expected
 

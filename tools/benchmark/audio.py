@@ -15,12 +15,14 @@ SECONDS = 20
 TALKERS = [(-40, 1.0), (25, 1.3), (-10, 1.2), (55, 0.9)]
 CIRCLE, OFFICE_LINE = circle(8, 0.05), line(8, 0.12)
 STAGES = {
-    "Channel health": ("health.py", "inspect"),
+    "The watch on the wiring": ("watch.py", "inspect"),
     "STFT": ("stft.py", "push"),
-    "Cells and votes": ("votes.py", "_slide"),
-    "Explaining away": ("peaks.py", "explain_away"),
-    "Counting": ("strengths.py", "count"),
-    "Focus, PCA-MSVR, refinement": ("wideband/locator.py", "locate"),
+    "Background, cells and votes": ("onsets.py", "take_frames"),
+    "Steady sources' waves": ("steady.py", "find_waves"),
+    "Peaks": ("peaks.py", "explain_away"),
+    "Focus, PCA-MSVR, refinement and echoes": ("candidates.py", "locate_peaks"),
+    "Features": ("features.py", "describe"),
+    "The classifier": ("fixes.py", "make_fixes"),
     "Tracking": ("tracker.py", "update"),
 }
 

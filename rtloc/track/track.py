@@ -1,0 +1,66 @@
+"""One source's record: where it is, how sure it is, and of what kind."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rtloc.fix import Fix
+from rtloc.jit import Reals
+from rtloc.messages import Kind
+
+# A fix that falls short of proof by less than this, in log odds, still counts towards it. With the
+# trained thresholds, those are the fixes that are right more than twice as often as they are wrong.
+SLACK = 2.0
+KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no impulse
+LEVEL_S = 1.0  # two rounds of the steady detector
+
+
+@dataclass(eq=False)
+class Track:
+    """Its state is on the array's axes as they lay at `heading_deg`.
+
+    It is `proven` by one fix, or by a run of likely ones: `credit` is Page's cumulative sum.
+    """
+
+    number: int  # every track has one, from 1 up
+    state: np.ndarray
+    last: Fix  # the latest that gave its level and band,
+    last_s: float  # and when
+    bias: Reals
+    scale_bias: float
+    onset_s: float
+    heard_s: float  # when its latest evidence arrived, which is the time of its state
+    heading_deg: float
+    seen_s: float = 0.0  # when it last had a fix
+    due_s: float = 0.0  # when its next one is due
+    masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
+    behind: bool = False  # whether a turn has taken it to the side that the array does not face
+    credit: float = 0.0
+    proven: bool = False
+    kind: Kind | None = None
+    id: int | None = None  # given when it is first reported
+    _kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
+
+    def is_held(self, now_s: float, hold_s: float) -> bool:
+        """Whether its silence may still be a pause. One that is barely proven has half as long."""
+        trust = min((1 + self.credit / SLACK) / 2, 1.0)
+        return now_s <= self.due_s or now_s - self.heard_s - self.masked_s <= trust * hold_s
+
+    def weigh(self, fix: Fix, now_s: float) -> None:
+        """Take in all that `fix` says, but for its place."""
+        new = min(fix.fresh, 0.5)  # in windows; even a fresh one shares a room with the last
+        self.proven |= new > 0 and fix.margin + self.credit >= 0
+        self.credit = min(max(self.credit + new * (fix.margin + SLACK), 0.0), 3 * SLACK)
+        if fix.kind:
+            for kind in self._kinds:
+                self._kinds[kind] *= 1 - new / KIND_MEMORY
+            self._kinds[fix.kind] += new
+            self.kind = max(self._kinds, key=self._kinds.__getitem__)
+        # Onsets hold only the peaks of a steady sound, and so understate it.
+        other = fix.detector != self.last.detector and now_s < self.last_s + LEVEL_S
+        understated = other and self.kind == "steady" and fix.level_db < self.last.level_db
+        if math.isfinite(fix.level_db) and not understated:
+            self.last, self.last_s = fix, now_s
+        self.seen_s, self.due_s, self.masked_s = now_s, max(self.due_s, now_s + fix.next_s), 0.0
