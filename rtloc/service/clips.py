@@ -15,11 +15,11 @@ from rtloc.service.clipfolder import Clip, ClipFolder
 from rtloc.service.retention import Limits, has_room
 from rtloc.service.sink import Sink
 
-LONGEST_S = 60.0
+LONGEST_S = 60.0  # so that a fan's sound is listed, and can be deleted, while it goes on
 LONG_S = 30.0  # from here on, a clip ends at its source's next pause
 SHORTEST_S = 1.0  # before a change of label ends it, since a source may sit on a zone's edge
 FEWEST_CLIPS = 8  # within a limit on size, so that deleting one leaves most of it filled
-FADE_S = 0.01
+FADE_S = 0.01  # long enough not to click
 SAMPLE_BYTES = 4
 
 

@@ -8,7 +8,7 @@ from rtloc.angles import wrap_deg
 from rtloc.messages import Estimate, Source
 
 PATIENCE_S = 4.0  # longer than it takes to name a place
-SAME_DEG = 10.0
+SAME_DEG = 10.0  # a place's usual half width
 
 
 class Heard(NamedTuple):

@@ -16,9 +16,9 @@ from rtloc.service.hindsight import Heard, Hindsight
 from rtloc.service.records import Csv
 from rtloc.service.sink import Sink
 
-NOTICE_S = 0.1  # a source is active from this long after it resumes,
-LINGER_S = 0.35  # and until this long after it stops
-PAUSE_S = 1.0  # a shorter silence does not end a turn
+NOTICE_S = 0.1  # a source is active from this long after it resumes: the syllable that proves it,
+LINGER_S = 0.55  # and until this long after it stops: half a window, and then the tracker's 0.3 s
+PAUSE_S = 1.0  # a shorter silence does not end a turn. Talkers breathe for up to that long
 
 
 @dataclass(slots=True)

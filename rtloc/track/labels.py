@@ -8,17 +8,18 @@ from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.messages import Source
 
-# A place is as large as a seat: people lean this far, and that is 10° at 1.4 m.
+# A place is as large as a seat: people lean this far, and that is 10° across a table.
 LEAN_M = 0.25
 USUAL_M = 1.4  # for a source with no range
-NARROWEST_DEG, WIDEST_DEG = 4.0, 12.0
-TALL_DEG = 30.0  # a small array's elevations scatter this much more than its bearings
-STILL_DEG = 3.0  # a source stands still while it is this near to its mean bearing
-STILL_S = 0.8  # which founds a place, or gives a walker the name of one
-SETTLE_S = 3.0  # a source that has walked founds a place only after this long
-MEMORY_S = 60.0  # of sound, over which a place follows a chair that is moved
-INCUMBENT = 1.0  # the log odds that a source is still where it was
-MOST_PLACES = 256  # then the least heard one is forgotten
+NARROWEST_DEG = 4.0  # however far away, since echoes move a bearing about this much
+WIDEST_DEG = 12.0  # however near: half of the angle between neighbours at a full table
+TALL_DEG = 30.0  # a small array's elevations scatter three times as much as a place is wide
+STILL_DEG = 3.0  # a source stands still while it is this near to its mean: a track's jitter
+STILL_S = 0.8  # which founds a place, or names a walker. An echo or a cough is over sooner
+SETTLE_S = 3.0  # a source that has walked founds a place only after this, and not at each halt
+MEMORY_S = 60.0  # of sound, over which a place follows a chair that is moved: several turns
+INCUMBENT = 1.0  # the log odds that a source is where it was, or a label would flicker between two
+MOST_PLACES = 256  # then the least heard one is forgotten, so that memory and time are bounded
 
 
 @dataclass(eq=False)

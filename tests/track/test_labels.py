@@ -70,6 +70,13 @@ def test_impulses_and_strays_neither_take_a_name_nor_move_it():
     assert room.hear(1, [at(7, 66)]) == [["place-1"]] * 20
 
 
+def test_a_label_does_not_flicker_between_two_places():
+    room = Room()
+    room.hear(60, [at(1, 60), at(2, 74)])
+    between = room.hear(1, lambda time_s: [at(3, 67 + 0.4 * np.cos(20 * np.pi * time_s))])
+    assert between == [["place-2"]] * 20
+
+
 def test_sources_on_one_bearing_differ_by_range_height_or_frequency():
     near, far = ({"range_m": m, "range_low_m": m - 0.1, "range_high_m": m + 0.1} for m in (1, 3))
     low, high = ({"centre_hz": hz, "bandwidth_hz": 12e3} for hz in (433.1e6, 433.2e6))
