@@ -51,7 +51,6 @@ class Kernel(CPUDispatcher):
             constants = Environment.from_fndesc(named)
             with context.push_code_library(program):
                 context.create_cpython_wrapper(program, named, constants, body.call_helper, True)
-        gc.collect(1)  # numba's leavings, before LLVM needs the memory
         entry = context.get_executable(program, named, constants)
         result = body._replace(
             library=program, fndesc=named, environment=constants, entry_point=entry, metadata={}
@@ -66,6 +65,7 @@ class _Body(CPUDispatcher):
         """numba would keep all its working, for `inspect_types`."""
         compiled.fndesc.typemap = compiled.fndesc.calltypes = None
         super().add_overload(compiled._replace(type_annotation=None, metadata={}))
+        gc.collect(1)
 
     def get_call_template(self, arguments: Any, keywords: dict[str, Any]) -> Any:
         """numba would compile `f(n)` for the constant 0 too, if `n` is a count that starts at 0."""

@@ -32,6 +32,10 @@ class Part(JITCodeLibrary):
     def get_pointer_to_function(self, name: str) -> int:
         return 0
 
+    def add_ir_module(self, module: Any) -> None:
+        if module.name != "cfunc_wrapper":  # for calls from C
+            super().add_ir_module(module)
+
     def finalize(self) -> None:
         for function in _defined(self._final_module):
             if function.linkage == llvm.Linkage.external:
@@ -39,6 +43,8 @@ class Part(JITCodeLibrary):
         for variable in self._final_module.global_variables:
             if variable.linkage == llvm.Linkage.common:
                 variable.linkage = "linkonce_odr"  # left out unless it is used
+        self._bitcode = self._final_module.as_bitcode()  # a tenth of the memory
+        self._final_module.close()
         self._finalized = True
 
     def _optimize_functions(self, module: llvm.ModuleRef) -> None:
@@ -47,14 +53,15 @@ class Part(JITCodeLibrary):
     def _get_module_for_linking(self) -> llvm.ModuleRef:
         """This function with all that it calls."""
         self._ensure_finalized()
-        module, found = self._final_module.clone(), list[Any]([self])
+        module, found = llvm.parse_bitcode(self._bitcode), list[Any]([self])
         for caller in found:
             for callee in caller._linking_libraries:
                 if callee not in found:
                     found.append(callee)
-                    is_part = isinstance(callee, Part)
-                    code = callee._final_module if is_part else callee._get_module_for_linking()
-                    module.link_in(code, preserve=True)
+                    if isinstance(callee, Part):
+                        module.link_in(llvm.parse_bitcode(callee._bitcode))
+                    else:
+                        module.link_in(callee._get_module_for_linking(), preserve=True)
         return module
 
 
@@ -66,7 +73,11 @@ class Program(JITCodeLibrary):
     def __init__(self, codegen: Any, body: Part) -> None:
         super().__init__(codegen, body.name)
         self.enable_object_caching()
-        self.add_linking_library(body)
+        self._body = body
+
+    def finalize(self) -> None:
+        self._final_module.link_in(self._body._get_module_for_linking())
+        super().finalize()
 
     def _optimize_final_module(self) -> None:
         # With only the wrapper public, LLVM may drop the fields of a tuple that a callee ignores.

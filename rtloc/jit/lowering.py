@@ -144,8 +144,22 @@ class _Lowering(NativeLowering):
     lowering_class = _Lower
 
 
+class _Flags(compiler.Flags):
+    """numba looks up each use of `min` and its like by these, and compares them slowly."""
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is _Flags and self._values == other._values
+
+
 class Compiler(compiler.CompilerBase):
     """numba's usual passes, with this lowering."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags = _Flags(self.state.flags)
+        return super().compile_extra(function)
 
     def define_pipelines(self) -> list[Any]:
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
