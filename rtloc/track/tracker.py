@@ -88,10 +88,12 @@ class Tracker:
             if t not in fix_of and f not in fix_of.values():
                 fix_of[t] = f
                 self._correct(self.tracks[t], fixes[f])
+        known = len(self.tracks)
         unheard = [track for t, track in enumerate(self.tracks) if track.proven and t not in fix_of]
         for f, fix in enumerate(fixes):
             if f not in fix_of.values() and fix.fresh and fix.margin > -SLACK:
                 rivals = [fixes[fix_of[t]] for _, g, t in pairs if g == f and t in fix_of]
+                rivals += [t.last for t in self.tracks[known:] if self._mismatch(t, fix) < GATE]
                 if self._is_new(fix, rivals, unheard):
                     self._start(fix)
 

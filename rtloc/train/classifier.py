@@ -9,6 +9,7 @@ import numpy as np
 from rtloc.jit import Reals
 from rtloc.models.progress import steps
 from rtloc.models.recipe import Model
+from rtloc.train.disturbances import disturbed
 from rtloc.train.examples import examples
 from rtloc.train.soundscapes import TAKES, soundscapes
 from rtloc.train.tgane import fit_threshold, gap_sets
@@ -16,7 +17,7 @@ from rtloc.wideband.classifier import CLASSES, ERRORS, Classifier, Perceptron, f
 from rtloc.wideband.count import rising
 from rtloc.wideband.features import DETECTORS, ONSET, STEADY
 
-ROOMS = 2100
+ROOMS, CALM_ROOMS = 2400, 2100  # the others have wind, bumps and glitches too
 HELD_OUT = 6  # one room in this many is kept back, to set the threshold
 HIDDEN = (96, 32)
 EXAMPLES_SEEN = 7e6  # over all epochs
@@ -36,8 +37,11 @@ def train_judges() -> Model:
 
 
 def _examples_in(room: int) -> np.ndarray:
-    takes = enumerate(soundscapes(room), TAKES * room)
-    return np.concatenate([examples(scape, scene) for scene, scape in takes])
+    rng, found = np.random.default_rng(room), []
+    for scene, scape in enumerate(soundscapes(room), TAKES * room):
+        samples = scape.samples if room < CALM_ROOMS else disturbed(scape.samples, rng)
+        found.append(examples(scape._replace(samples=samples), scene))
+    return np.concatenate(found)
 
 
 def fit_judges(found: np.ndarray) -> Model:

@@ -145,9 +145,12 @@ class Detectors:
         slots = np.flatnonzero(owners != UNEXPLAINED)
         timing = Timing(self.stft.lag_s + back * self.hop_s, 0.0, 1.0, 0)
         waves = self._steady.waves
-        return self._detect(
-            method, Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0)
-        )
+        evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0)
+        if found := self._detect(method, evidence):
+            # Quiet moments hold all of a tone's power, but as little as half of a noise's.
+            mean = np.exp(found.features["log_variability"])
+            found.candidates["power"] *= np.clip(mean, 1, 2 - found.features["tonality"])
+        return found
 
     def _detect(self, method: Method, evidence: Evidence) -> Detection | None:
         if not len(evidence.peaks):

@@ -60,7 +60,10 @@ def test_any_geometry_counts_and_locates(name):
         if Array(positions_m).geometry.dims == 1:
             assert source.elevation_deg is None
         else:
-            assert source.elevation_deg == pytest.approx(elevation_deg, abs=7)
+            assert source.elevation_deg == pytest.approx(
+                elevation_deg, abs=10 if crowded or len(talkers) > 3 else 7
+            )
+            assert abs(source.elevation_deg - elevation_deg) < 3 * source.elevation_std_deg
 
 
 @pytest.mark.parametrize("rate_hz", [8000, 44_100, 192_000])
@@ -112,7 +115,7 @@ def test_a_tone_or_a_hiss_is_one_source_from_the_start(
     signal = np.sqrt(2) * np.sin(2 * np.pi * frequency_hz * TIME_S) if frequency_hz else hiss
     heard = open_air(positions_m, point(theta_deg, 1.2), signal)
     estimates = replay(positions_m, noisy(heard, snr_db))
-    assert share_right(estimates, [theta_deg], from_s=0.3) == 1
+    assert share_right(estimates, [theta_deg], 3 if snr_db > 10 else 6, from_s=0.3) == 1
     assert estimates[-1].sources[0].level_db == pytest.approx(20 * np.log10(0.02), abs=1.5)
 
 

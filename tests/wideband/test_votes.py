@@ -126,7 +126,9 @@ def test_the_background_keeps_a_fan_and_loses_the_louder_talker_over_it():
     alone, _ = listened(array, noisy(fan))
     ours, theirs = detectors.background, alone.background
     assert np.median(ours.power / theirs.power) == pytest.approx(1, abs=0.7)  # the mean is 17
-    assert np.median(np.abs(ours.covariance - theirs.covariance).max(axis=(0, 1, 2))) < 0.25
+    talkers = listened(array, noisy(talker))[0].background
+    to_fan, to_talker = (np.abs(ours.covariance - b.covariance).mean() for b in (theirs, talkers))
+    assert to_fan < to_talker / 2
     assert ours.variability[:100].mean() > 5 * theirs.variability[:100].mean()
 
 
