@@ -1,5 +1,6 @@
 """What a chain hands to the tracker."""
 
+import math
 from typing import Literal, NamedTuple
 
 from rtloc.jit import Reals
@@ -30,3 +31,7 @@ class Fix(NamedTuple):
     onset_age_s: float | None = None
     centre_hz: float | None = None
     bandwidth_hz: float | None = None
+
+
+def log_odds(probability: float) -> float:
+    return math.log((probability + 1e-6) / (1 - probability + 1e-6))

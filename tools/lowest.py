@@ -11,4 +11,4 @@ if __name__ == "__main__":
     optional = [each for name in extras if name not in FOR_DEVELOPERS for each in extras[name]]
     for requirement in project["dependencies"] + optional:
         name, bound = requirement.split(">=")
-        print(f"{name}=={bound}")
+        print(f"{name}=={bound.split(',')[0]}")

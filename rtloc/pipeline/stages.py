@@ -57,9 +57,10 @@ class Stages:
                 place=tracker.place(track),
                 onset_s=track.onset_s,
                 wanted=track.id in reported,
-                ending=track.seen_s < time_s and not track.is_held(next_s, self.hold_s),
+                ending=track.due_s < time_s and not track.is_held(next_s, self.hold_s),
             )
             for track in tracker.tracks
+            if track.proven
         ]
         sounds = self._separator.process(hop, time_s, targets)
         return [AudibleSource.of(source, sounds[numbers[source.id]]) for source in sources]

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rtloc.jit import Reals, kernel, lean_kernel
+from rtloc.jit import Reals, kernel
 
 STILL, MOVING = 0, 1
 # Position, velocity, their covariance, and the model's probability.
@@ -27,13 +27,11 @@ LEEWAY = 0.04  # how far a head may be from its track: in cosines (2.3°), and a
 
 UNSHARED = 0.5  # so much of a fix's steady error changes with the sound, and so averages away
 TAILS = 4.0  # Student's degrees of freedom for an innovation: a wild one must not steer a track
-TIMING_S = 0.016  # the time of a fix's evidence is known to a frame's hop
-MOST_LOG_ODDS = (3.0, 1.0)  # that one fix can give either model: direction, range
 LEAST_PROBABILITY = 0.03  # in matching: a source that has been still may have set off
 WIDEST_GATE = 0.08  # a deviation in cosines, or twice it if moving: half-way to a neighbour
 
 
-@lean_kernel
+@kernel
 def _pace(state: np.ndarray, d: int) -> float:
     """A typical speed along coordinate d. For ρ = 1/r that is ρ² dr/dt."""
     if d < len(state) - 1:
@@ -112,7 +110,7 @@ def corrected(
             s = state[d, model]
             innovation, variance, with_x = _innovation(s, place[d], after_s)
             with_v = s.xv + min(after_s, 0.0) * s.vv
-            variance += (std[d] ** 2 + (UNSHARED * bias[d]) ** 2 + (TIMING_S * s.v) ** 2) / fresh
+            variance += (std[d] ** 2 + (UNSHARED * bias[d]) ** 2) / fresh
             normalised = innovation**2 / variance / TAILS
             log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + normalised))
             log_odds[d // dims] += log_likelihood if model == MOVING else -log_likelihood
@@ -124,14 +122,13 @@ def corrected(
             s.vv -= with_v * with_v / variance
     for d in range(dims + 1):
         still, moving = state[d, STILL], state[d, MOVING]
-        most = MOST_LOG_ODDS[d // dims] * min(2.5 * fresh, 1.0)
         odds = moving.probability / still.probability
-        odds = min(max(odds * np.exp(min(max(log_odds[d // dims], -most), most)), 1e-5), 1e5)
+        odds = min(max(odds * np.exp(log_odds[d // dims]), 1e-5), 1e5)
         still.probability, moving.probability = 1 / (1 + odds), odds / (1 + odds)
     return state
 
 
-@lean_kernel
+@kernel
 def pool(bias: Reals, new: Reals, share: float) -> None:
     """Move `bias` towards a `new` one. The place leans to precise fixes, so precisions average."""
     for d in range(len(bias)):

@@ -8,7 +8,7 @@ import numpy as np
 from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
-from rtloc.jit import Reals, kernel, lean_kernel
+from rtloc.jit import Reals, kernel
 from rtloc.messages import Onset, Source
 
 Z_90 = 1.645  # a 90% interval, in standard deviations
@@ -87,7 +87,7 @@ def _measures(
     return interval, _angles_deg(axes, centre_m, place, std, scale_std, interval[3] < np.inf)
 
 
-@lean_kernel
+@kernel
 def _ranges_m(
     axes: Reals, centre_m: Reals, place: Reals, spread: float
 ) -> tuple[float, float, float]:
@@ -108,7 +108,7 @@ def _ranges_m(
     )
 
 
-@lean_kernel
+@kernel
 def _range_interval_m(
     axes: Reals, centre_m: Reals, place: Reals, rho_std: float, near_m: float, far_m: float
 ) -> tuple[bool, float, float, float]:

@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rtloc.fix import Fix
+from rtloc.fix import Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Kind
 
-# A fix that falls short of proof by less than this, in log odds, still counts towards it. With the
-# trained thresholds, those are the fixes that are right more than twice as often as they are wrong.
-SLACK = 2.0
+SURE = 3.0  # in log odds: 95%
 KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no impulse
 LEVEL_S = 1.0  # two rounds of the steady detector
 
@@ -21,7 +19,8 @@ LEVEL_S = 1.0  # two rounds of the steady detector
 class Track:
     """Its state is on the array's axes as they lay at `heading_deg`.
 
-    It is `proven` by one fix, or by a run of likely ones: `credit` is Page's cumulative sum.
+    It is `proven` by one fix, or by a run of likely ones: `credit` is Page's cumulative sum of
+    their log odds.
     """
 
     number: int  # every track has one, from 1 up
@@ -45,14 +44,14 @@ class Track:
 
     def is_held(self, now_s: float, hold_s: float) -> bool:
         """Whether its silence may still be a pause. One that is barely proven has half as long."""
-        trust = min((1 + self.credit / SLACK) / 2, 1.0)
+        trust = min((1 + self.credit / SURE) / 2, 1.0)
         return now_s <= self.due_s or now_s - self.heard_s - self.masked_s <= trust * hold_s
 
     def weigh(self, fix: Fix, now_s: float) -> None:
         """Take in all that `fix` says, but for its place."""
         new = min(fix.fresh, 0.5)  # in windows; even a fresh one shares a room with the last
         self.proven |= new > 0 and fix.margin + self.credit >= 0
-        self.credit = min(max(self.credit + new * (fix.margin + SLACK), 0.0), 3 * SLACK)
+        self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), 2 * SURE)
         if fix.kind:
             for kind in self._kinds:
                 self._kinds[kind] *= 1 - new / KIND_MEMORY

@@ -12,15 +12,14 @@ from rtloc.jit import Reals
 from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import describe, is_ignored
-from rtloc.track.track import SLACK, Track
+from rtloc.track.track import Track
 from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
-MASKED_HOLDS = 5  # a talker pauses within this many holds, and shows whether a fan is still there
+MASKED_HOLDS = 4  # a talker pauses within this many holds, and shows whether a fan is still there
 ACTIVE_S = 0.2  # a source whose fix is this late is in a pause
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
-MEMORY_S = 0.4  # evidence that is further apart than this has no error in common
 
 
 class Tracker:
@@ -91,7 +90,11 @@ class Tracker:
         known = len(self.tracks)
         unheard = [track for t, track in enumerate(self.tracks) if track.proven and t not in fix_of]
         for f, fix in enumerate(fixes):
-            if f not in fix_of.values() and fix.fresh and fix.margin > -SLACK:
+            if (
+                f not in fix_of.values()
+                and fix.fresh
+                and (fix.margin >= 0 or fix.probability > 0.5)
+            ):
                 rivals = [fixes[fix_of[t]] for _, g, t in pairs if g == f and t in fix_of]
                 rivals += [t.last for t in self.tracks[known:] if self._mismatch(t, fix) < GATE]
                 if self._is_new(fix, rivals, unheard):
@@ -152,14 +155,13 @@ class Tracker:
     def _correct(self, track: Track, fix: Fix) -> None:
         heard_s = self._now_s - fix.age_s
         after_s = (heard_s - track.heard_s) / self.time_scale
-        if fresh := min(max(fix.fresh, after_s / MEMORY_S), 1.0):
-            heading_deg = self.headings.at(heard_s)
-            state, track.behind = self._facing(track, heading_deg)
-            weight = fresh * fix.probability
-            track.state = corrected(state, after_s, fix.place, fix.std, fix.bias, weight)
-            track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
-            pool(track.bias, fix.bias, fresh / 2)
-            track.scale_bias += fresh / 2 * (fix.scale_bias - track.scale_bias)
+        heading_deg = self.headings.at(heard_s)
+        state, track.behind = self._facing(track, heading_deg)
+        weight = fix.fresh * fix.probability + 1e-9
+        track.state = corrected(state, after_s, fix.place, fix.std, fix.bias, weight)
+        track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
+        pool(track.bias, fix.bias, fix.fresh / 2)
+        track.scale_bias += fix.fresh / 2 * (fix.scale_bias - track.scale_bias)
         track.weigh(fix, self._now_s)
 
     def _merge_twins(self) -> None:
@@ -174,6 +176,8 @@ class Tracker:
                     elder.state, elder.heard_s, elder.last = state, younger.heard_s, younger.last
                 elder.seen_s, elder.id = max(elder.seen_s, younger.seen_s), elder.id or younger.id
                 elder.due_s = max(elder.due_s, younger.due_s)
+                if younger.proven and not elder.proven:  # its sound goes on under this number
+                    elder.number = younger.number
                 elder.proven |= younger.proven
                 self.tracks.remove(younger)
                 return

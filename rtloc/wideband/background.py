@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, lean_kernel
+from rtloc.jit import Complexes, Reals, kernel
 from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid
 
@@ -54,13 +54,13 @@ class Background(NamedTuple):
         return cls(sums, recent, zeros(), zeros(2), covariance, zeros(), gains, zeros(), zeros())
 
 
-@lean_kernel
+@kernel
 def is_due(frames: int) -> bool:
     """Whether so many frames end the first block, or the third, and so on. `estimate` is costly."""
     return frames % (2 * tuning.BLOCK_FRAMES) == tuning.BLOCK_FRAMES
 
 
-@lean_kernel
+@kernel
 def forget(sums: Sums, block: int, first: int, last: int) -> None:
     """Empty the bins from `first` up to `last` of one block."""
     for part in range(2):
@@ -74,7 +74,7 @@ def forget(sums: Sums, block: int, first: int, last: int) -> None:
         sums.weight[block, k] = sums.power[block, k] = sums.frames[block, k] = 0
 
 
-@lean_kernel
+@kernel
 def accumulate(
     background: Background,
     grid: Grid,
@@ -114,7 +114,7 @@ def accumulate(
         _follow_rises(sums, block)
 
 
-@lean_kernel
+@kernel
 def _add_product(
     real: Reals, imag: Reals, weights: Reals, a: Reals, b: Reals, c: Reals, d: Reals
 ) -> None:
@@ -126,7 +126,7 @@ def _add_product(
         imag[k] += product[1]
 
 
-@lean_kernel
+@kernel
 def estimate(background: Background) -> None:
     """Bring the covariance and the powers up to date."""
     sums, covariance, gains = background.sums, background.covariance, background.gains
@@ -168,7 +168,7 @@ def estimate(background: Background) -> None:
                     upper[k] = sign * lower[k]
 
 
-@lean_kernel
+@kernel
 def _follow_rises(sums: Sums, newest: int) -> None:
     """Where three blocks running have one power, a steady sound has begun: drop quieter ones."""
     blocks, bins = sums.power.shape

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtloc.array.wavefront import paths_m
-from rtloc.jit import Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Integers, Reals, kernel
 from rtloc.wideband import tuning
 from rtloc.wideband.echoes import delayed_coherence
 from rtloc.wideband.focus import Group, gather
@@ -132,7 +132,7 @@ def _own_cells(evidence: Evidence, k: int) -> tuple[Integers, Reals]:
     return slots[:kept], weights[:kept]
 
 
-@lean_kernel
+@kernel
 def _time(candidate: Any, evidence: Evidence, slots: Integers, group: Group) -> None:
     """When the cells that placed a candidate arrived."""
     total = 0.0
@@ -151,7 +151,7 @@ def _time(candidate: Any, evidence: Evidence, slots: Integers, group: Group) -> 
         so_far += share
 
 
-@lean_kernel
+@kernel
 def _spectrum(candidate: Any, grid: Grid, evidence: Evidence, k: int) -> None:
     """Its cells' power, and the flat band with the same mean and variance of frequency."""
     power = moment = square = everything = 0.0

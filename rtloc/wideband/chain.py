@@ -23,7 +23,6 @@ from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S
 HOLD_S = 1.1  # a talker's pauses within a turn are shorter
 REVISIT = 6  # frames: a fifth of a window
 PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
-MASKING = 2.0  # the onsets' power over a steady source's, at which they may hide it
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
 
 
@@ -108,7 +107,7 @@ class WidebandChain:
 
     @property
     def masking_db(self) -> float:
-        return 10 * math.log10(max(self.detectors.excess_power, 1e-300) / MASKING)
+        return 10 * math.log10(max(self.detectors.excess_power, 1e-300))
 
     @property
     def onsets(self) -> list[Onset]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from rtloc.array.geometry import direction
 from rtloc.array.wavefront import paths_m
-from rtloc.jit import Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Integers, Reals, kernel
 from rtloc.methods.counters import areg
 from rtloc.wideband.background import Background
 from rtloc.wideband.candidates import Evidence
@@ -261,7 +261,7 @@ def of_company(features: np.ndarray, axes: Reals, candidates: np.ndarray, size: 
                 f.log_weaker = np.log(other.strength / own.strength)
 
 
-@lean_kernel
+@kernel
 def of_history(
     features: np.ndarray,
     grid: Grid,
@@ -305,7 +305,7 @@ def of_history(
         f.log_steady = np.log(history.strengths[STEADY, p] + 0.3)
 
 
-@lean_kernel
+@kernel
 def _participation(weights: Reals) -> float:
     """The number of equal weights that would be as evenly spread:  (Σ w)² / Σ w²."""
     total = square = 0.0
@@ -314,7 +314,7 @@ def _participation(weights: Reals) -> float:
     return total * total / square
 
 
-@lean_kernel
+@kernel
 def _correlation(first: Reals, second: Reals) -> float:
     """Pearson's coefficient. An echo comes and goes with its source; two talkers take turns."""
     a = b = aa = ab = bb = 0.0

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from rtloc.fix import Fix
-from rtloc.jit import Reals, kernel, lean_kernel
+from rtloc.fix import Fix, log_odds
+from rtloc.jit import Reals, kernel
 from rtloc.wideband.candidates import is_tone
 from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 
 LIKELY = 0.5
+PLAUSIBLE = 0.3  # a known source is likely to be heard again, so this much keeps it alive
 # A tone is surely there, though its echoes may have moved it. So it takes little to report one,
 # with an error that says so.
 PLAUSIBLE_TONE = 0.1
-SURE_OF_KIND = 0.8
 # What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and the speed of sound changes with the weather.
 RANGE_ERROR_S = 5.5e-6
@@ -42,10 +42,9 @@ def make_fixes(
         probability = kinds[-1] if steady else 1 - nothing
         scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
         tone = steady and is_tone(centre_hz, bandwidth_hz)
-        if probability < (PLAUSIBLE_TONE if tone else LIKELY):
+        if probability < (PLAUSIBLE_TONE if tone else PLAUSIBLE):
             continue
-        sure = max(kinds) > SURE_OF_KIND * probability
-        kind = CLASSES[1 + kinds.index(max(kinds))] if sure else None
+        kind = CLASSES[1 + kinds.index(max(kinds))] if max(kinds) > LIKELY else None
         threshold = PLAUSIBLE_TONE if tone else proof
         fixes.append(
             Fix(
@@ -57,7 +56,7 @@ def make_fixes(
                 fresh=fresh,
                 next_s=next_s,
                 probability=probability,
-                margin=_logit(probability) - _logit(threshold),
+                margin=log_odds(probability) - log_odds(threshold),
                 scale_bias=scale_bias,
                 detector=detector,
                 kind="steady" if steady else kind,
@@ -67,10 +66,6 @@ def make_fixes(
             )
         )
     return fixes
-
-
-def _logit(p: float) -> float:
-    return math.log((p + 1e-6) / (1 - p + 1e-6))
 
 
 @kernel
@@ -98,7 +93,7 @@ def _judge(
     return chances, vectors, facts
 
 
-@lean_kernel
+@kernel
 def _add_errors(
     vectors: Reals, candidate: Any, errors: Reals, speed_m_s: float, doubt: float
 ) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.wideband.votes import Cells
 
 _TURN, _PER_TURN = np.float32(2 * np.pi), np.float32(0.5 / np.pi)
@@ -40,7 +40,7 @@ def gather(cells: Cells, slots: Integers, weights: Reals) -> Group:
     return Group(phasors, wavenumbers, weights, np.empty_like(phasors), np.empty_like(weights))
 
 
-@lean_kernel
+@kernel
 def cis(phase: np.float32) -> tuple[np.float32, np.float32]:
     """The cosine and sine, to 1e-4. Unlike the library's, a loop over this one vectorises."""
     x = _HALF * (phase - _TURN * np.floor(phase * _PER_TURN + _HALF))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.wideband import tuning
 from rtloc.wideband.background import Background, accumulate, estimate, is_due
 from rtloc.wideband.grid import Grid
@@ -54,7 +54,7 @@ class Window(NamedTuple):
     excess: Reals  # (W,) a ring: each frame's power in the band, less the background's
 
 
-@lean_kernel
+@kernel
 def take_frames(
     front: Front, window: Window, spectra: Complexes, frame: int, jumped: int
 ) -> tuple[int, int]:
@@ -79,7 +79,7 @@ def take_frames(
     return frame, jumped
 
 
-@lean_kernel
+@kernel
 def _rises(front: Front, window: Window, frame: int, may_jump: bool) -> bool:
     """From the powers in `work[0]`, each bin's rise in `work[2]`. Returns whether they jumped."""
     first, peaks, background = front.grid.first_bin, front.recent_peak, front.background.power
@@ -101,7 +101,7 @@ def _rises(front: Front, window: Window, frame: int, may_jump: bool) -> bool:
     return jumped
 
 
-@lean_kernel
+@kernel
 def _enter_rising(front: Front, window: Window, spectrum: Complexes, frame: int) -> None:
     """Make a cell of each bin that has risen, and that still stands out when it is whitened."""
     grid, cells, heads = front.grid, window.cells, window.heads
@@ -120,7 +120,7 @@ def _enter_rising(front: Front, window: Window, spectrum: Complexes, frame: int)
     heads[(frame + 1) % len(heads)] = head
 
 
-@lean_kernel
+@kernel
 def expire(window: Window, frames: int, kept: int) -> None:
     """Withdraw the votes of all but the last `kept` of so many `frames`."""
     cells, heads = window.cells, window.heads
@@ -138,7 +138,7 @@ def window_slots(window: Window, frames: int) -> Integers:
     return cells & (len(window.cells.about) - 1)
 
 
-@lean_kernel
+@kernel
 def take_transient(front: Front, cells: Cells, spectra: Complexes, frame: int) -> int:
     """Fill `cells` with the onsets of short `spectra` (frames, M, bins); return their number.
 
@@ -175,7 +175,7 @@ def take_transient(front: Front, cells: Cells, spectra: Complexes, frame: int) -
     return count
 
 
-@lean_kernel
+@kernel
 def _whiten(
     front: Front, spectrum: Complexes, column: int, power: float, k: int, frame: int
 ) -> float:
@@ -191,7 +191,7 @@ def _whiten(
     return power * whitened_power(whitener.inverse[k], x) / usual
 
 
-@lean_kernel
+@kernel
 def _enter(front: Front, cells: Cells, slot: int, spectrum: Complexes, column: int) -> None:
     """Complete the cell in `slot`, which has just been whitened, and cast its votes."""
     about, whitener = cells.about[slot], front.whitener

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtloc.jit import Integers, kernel, lean_kernel
+from rtloc.jit import Integers, kernel
 from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid, apart_m
 from rtloc.wideband.votes import UNIT, Cells, tally
@@ -84,7 +84,7 @@ def explain_away(
     return most
 
 
-@lean_kernel
+@kernel
 def _highest(grid: Grid, histogram: Integers, barred: np.ndarray) -> int:
     """The place with most votes. One outside the array file's sector needs twice as many."""
     best, most = 0, -1

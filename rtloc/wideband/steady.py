@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Integers, Reals, kernel
 from rtloc.wideband import tuning
 from rtloc.wideband.background import Background
 from rtloc.wideband.grid import Grid
@@ -168,7 +168,7 @@ def _clean(
                 residual[1, i, j, k] -= b[k] * c[k] - a[k] * d[k]
 
 
-@lean_kernel
+@kernel
 def _multiply(matrices: Reals, vectors: Reals, products: Reals) -> None:
     size, bins = vectors.shape[1], vectors.shape[2]
     for i in range(size):
@@ -194,7 +194,7 @@ def _inner(first: Reals, second: Reals) -> Reals:
     return products
 
 
-@lean_kernel
+@kernel
 def _scale(vectors: Reals, squares: Reals) -> None:
     """Divide each bin's vector by the root of its square."""
     for k in range(len(squares)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.jit import Complexes, Integers, Reals, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 
 SHORT = 4  # a transient's frames are this many times shorter
 
@@ -86,7 +86,7 @@ def _hann(size: int) -> Reals:
     return (window * np.sqrt(2 / np.mean(window**2))).astype(np.float32)
 
 
-@lean_kernel
+@kernel
 def _append(samples: Reals, held: Reals, end: int) -> None:
     for m in range(len(held)):
         channel = held[m, end:]
@@ -94,7 +94,7 @@ def _append(samples: Reals, held: Reals, end: int) -> None:
             channel[n] = samples[n, m]
 
 
-@lean_kernel
+@kernel
 def _cut(held: Reals, lags: Integers, start: int, step: int, window: Reals, frames: Reals) -> None:
     for t in range(len(frames)):
         for m in range(len(held)):
@@ -103,7 +103,7 @@ def _cut(held: Reals, lags: Integers, start: int, step: int, window: Reals, fram
                 frames[t, m, n] = piece[n] * window[n]
 
 
-@lean_kernel
+@kernel
 def mean_powers(spectrum: Complexes, powers: Reals) -> None:
     """Fill `powers` with the mean over elements of |spectrum|², from bin 0 up."""
     share = np.float32(1 / len(spectrum))
@@ -115,7 +115,7 @@ def mean_powers(spectrum: Complexes, powers: Reals) -> None:
             powers[k] += share * (value.real * value.real + value.imag * value.imag)
 
 
-@lean_kernel
+@kernel
 def leakage(powers: Reals, skirts: Reals) -> None:
     """Fill `skirts` with the most that louder bins may have spilt into each, in their own phase.
 
@@ -132,7 +132,7 @@ def leakage(powers: Reals, skirts: Reals) -> None:
         skirts[k] = max(np.float32(0.04) * skirt, np.float32(3e-8) * loudest)
 
 
-@lean_kernel
+@kernel
 def reassigned(powers: Reals, k: int) -> float:
     """The frequency, in bins, of the power in bin `k`. It is exact for a tone within one bin.
 

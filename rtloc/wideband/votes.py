@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import invert
 from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid
@@ -70,7 +70,7 @@ class Whitener(NamedTuple):
         return cls(inverse, norms, np.zeros(bins, np.float32), made, np.zeros((2, places), "f4"))
 
 
-@lean_kernel
+@kernel
 def prepare(whitener: Whitener, grid: Grid, background: Reals, k: int) -> None:
     """Work out bin `k` for Q = background + DIFFUSE × sinc(k d) + LOADING × I.
 
@@ -90,7 +90,7 @@ def prepare(whitener: Whitener, grid: Grid, background: Reals, k: int) -> None:
     whitener.expected[k] = expected
 
 
-@lean_kernel
+@kernel
 def whitened_power(inverse: Complexes, x: Complexes) -> np.float32:
     """xᴴ Q⁻¹ x."""
     power = np.float32(0)
@@ -102,7 +102,7 @@ def whitened_power(inverse: Complexes, x: Complexes) -> np.float32:
     return 2 * power
 
 
-@lean_kernel
+@kernel
 def normalise(whitener: Whitener, grid: Grid, k: int) -> None:
     """Work out bin `k`'s norms from its inverse."""
     inverse, norms, table = whitener.inverse[k], whitener.norms[k], grid.steering[k]
@@ -120,7 +120,7 @@ def normalise(whitener: Whitener, grid: Grid, k: int) -> None:
         norms[p] = np.float32(1) / norms[p]
 
 
-@lean_kernel
+@kernel
 def cast(cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener) -> None:
     """Cast the votes of the cell in `slot`, whose voters hold `x` (V,)."""
     about, votes, size = cells.about[slot], cells.votes[slot], len(x)
@@ -154,14 +154,14 @@ def cast(cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener) 
     tally(cells.histogram, votes, about.weight)
 
 
-@lean_kernel
+@kernel
 def _parts(table: Integers, i: int, j: int, p: int) -> tuple[np.float32, ...]:
     """The real and imaginary parts of place p's wave at voter i, and then at voter j."""
     first = np.float32(table[i, 0, p]), np.float32(table[i, 1, p])
     return *first, np.float32(table[j, 0, p]), np.float32(table[j, 1, p])
 
 
-@lean_kernel
+@kernel
 def tally(histogram: Integers, votes: Integers, weight: float) -> None:
     """Add one cell's votes, or with a negative weight take them out again."""
     whole = np.int32(weight * FULL_WEIGHT)
@@ -169,7 +169,7 @@ def tally(histogram: Integers, votes: Integers, weight: float) -> None:
         histogram[p] += whole * np.int32(votes[p])
 
 
-@lean_kernel
+@kernel
 def phase_transform(values: Complexes, phasors: Complexes) -> None:
     for m in range(len(values)):
         square = values[m].real * values[m].real + values[m].imag * values[m].imag

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rtloc import Array
-from rtloc.fix import Fix
+from rtloc.fix import Fix, log_odds
 from rtloc.track.reach import reach_m
 from rtloc.track.report import describe
 from rtloc.track.tracker import Tracker
@@ -12,14 +12,18 @@ LINE, CIRCLE = Array(line(8, 0.1)), Array(circle(6, 0.05))
 STD = 0.01
 
 
-def follow(array, scene, seconds=6, age_s=0.0, margin=20.0, hold_s=1.0):
+def judged(probability):
+    return {"probability": probability, "margin": log_odds(probability) - log_odds(0.95)}
+
+
+def follow(array, scene, seconds=6, age_s=0.0, probability=1.0, hold_s=1.0):
     """Each update's (time, sources), given `scene`: from a time to (theta_deg, range_m) pairs."""
     rng, tracker = np.random.default_rng(0), Tracker()
     std = np.full(array.geometry.dims + 1, STD)
     for time_s in np.arange(1, 20 * seconds + 1) / 20:
         places = [array.geometry.place(*source) for source in scene(time_s - age_s)]
         noisy = [place + std * rng.standard_normal(len(std)) for place in places]
-        fixes = [Fix(place, std, 0.1 * std, -20.0, age_s, margin=margin) for place in noisy]
+        fixes = [Fix(place, std, 0.1 * std, -20.0, age_s, **judged(probability)) for place in noisy]
         yield time_s, tracker.update(array, time_s, fixes, hold_s, None)
 
 
@@ -61,19 +65,19 @@ def test_with_no_hold_a_source_keeps_its_id_while_it_is_heard():
 
 
 def test_an_unproven_fix_keeps_a_track_alive_but_starts_none():
-    assert not any(s for _, s in follow(LINE, lambda _: [(0, 1)], margin=-2.5))
+    assert not any(s for _, s in follow(LINE, lambda _: [(0, 1)], probability=0.4))
     tracker, std = Tracker(), np.full(2, STD)
     for n in range(100):
-        fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, margin=-2.5 if n else 1.0)
+        fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, **judged(0.4 if n else 0.99))
         assert [source.id for source in tracker.update(LINE, n / 20, [fix], 1.0, None)] == [1]
 
 
 def test_a_run_of_likely_fixes_proves_a_source_that_none_proves_alone():
-    counts = [len(sources) for _, sources in follow(LINE, lambda _: [(0, 1)], 1, margin=-1.2)]
-    assert counts == [0] * 3 + [1] * 17  # each adds 0.4 to the credit
+    counts = [len(sources) for _, sources in follow(LINE, lambda _: [(0, 1)], 1, probability=0.8)]
+    assert counts == [0] * 3 + [1] * 17  # each adds 0.7 of the 1.6 that it lacks
 
 
-@pytest.mark.parametrize(("kind", "gone_s"), [("steady", 6.05), ("varying", 1.1)])
+@pytest.mark.parametrize(("kind", "gone_s"), [("steady", 5.05), ("varying", 1.1)])
 def test_a_steady_source_is_held_for_longer_while_a_louder_one_masks_it(kind, gone_s):
     tracker, std = Tracker(), np.full(2, STD)
     tracker.update(
