@@ -104,7 +104,7 @@ class KernelCache:
 
 
 def _folders() -> tuple[Path, ...]:
-    """A package may bring its kernels along, in a folder that its users cannot write to."""
+    """An administrator may have compiled into the install, for users who cannot write there."""
     return (kernel_folder(),) if os.access(INSTALLED, os.W_OK) else (kernel_folder(), INSTALLED)
 
 

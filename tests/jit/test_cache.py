@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import rtloc
+from rtloc.jit import cache, kernel
 
 CALLER = """
 from rtloc import callee
@@ -89,3 +90,18 @@ def test_a_full_cache_disk_is_only_a_warning(ask, tmp_path):
     assert values == [1, 1, 3, 5]
     assert said.count("cannot keep compiled code") == 1
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.stat().st_size]
+
+
+def test_a_user_who_cannot_write_to_the_install_reads_its_kernels(tmp_path, monkeypatch):
+    def hits():
+        compiled = kernel(lambda: 7)
+        assert compiled() == 7
+        return len(compiled.stats.cache_hits)
+
+    monkeypatch.setattr(cache, "INSTALLED", installed := tmp_path / "installed")
+    monkeypatch.setattr(cache.config, "CACHE_DIR", "")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    assert (hits(), cache.kernel_folder()) == (0, installed)
+    access = os.access  # root may write anywhere
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK and access(path, mode))
+    assert (hits(), cache.kernel_folder() == installed) == (1, False)
