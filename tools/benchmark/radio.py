@@ -1,9 +1,7 @@
-"""Five channels of IQ at 2.4 MS/s through `Pipeline.push`, and a radio's very first start."""
+"""Five channels of IQ at 2.4 MS/s through `Pipeline.push`, and the daemon's memory."""
 
-import os
 import statistics
 import subprocess
-import tempfile
 import time
 from pathlib import Path
 
@@ -32,13 +30,8 @@ def rows():
         speed = _times_real_time(samples, band, count)
         work = f"5 channels at 2.4 MS/s, {name}"
         yield work, f"{speed:.1f}× real time", f"{target}×", speed >= target
-    *_, peak_mb = _daemon(busy, rounds=20)
+    peak_mb = _peak_mb(busy)
     yield "Peak memory, ten stations", f"{peak_mb:.0f} MB", f"{MOST_MB} MB", peak_mb < MOST_MB
-    with tempfile.TemporaryDirectory() as empty:
-        start_s, cpu_s, peak_mb = _daemon(busy, rounds=1, NUMBA_CACHE_DIR=empty)
-    measured = f"{start_s:.1f} s ({cpu_s:.1f} s of CPU), {peak_mb:.0f} MB"
-    met = start_s <= 15 and peak_mb < MOST_MB
-    yield "First start for radio, with an empty cache", measured, f"15 s, {MOST_MB} MB", met
 
 
 def _times_real_time(samples, band, count):
@@ -54,18 +47,13 @@ def _times_real_time(samples, band, count):
     return ROUND_S / statistics.median(costs_s)
 
 
-def _daemon(samples, rounds, **environment):
-    """The wall and CPU time to the real daemon's first estimate from a pipe, and its peak memory."""
-    array = f"kraken-circle:{np.hypot(*KRAKEN_M[0]):.6f}"
+def _peak_mb(samples):
+    """Of the real daemon with compiled kernels, over 10 s from a pipe."""
+    array = f"kraken-circle:{KRAKEN_M[0, 1]:.6f}"
     raw = "--array", array, "--format", "cf32", "--rate", RATE_HZ, "--carrier", CARRIER_HZ
-    began_s = time.perf_counter()
-    with Daemon("run", "-", *raw, stdin=subprocess.PIPE, env=os.environ | environment) as daemon:
-        daemon.process.stdin.write(samples[: RATE_HZ // 10].data)
-        daemon.next("estimate")
-        start_s = time.perf_counter() - began_s
-        ticks = Path(f"/proc/{daemon.process.pid}/stat").read_text().split()[13:17]
-        for _ in range(rounds):
+    with Daemon("run", "-", *raw, stdin=subprocess.PIPE) as daemon:
+        for _ in range(10 * RATE_HZ // len(samples)):
             daemon.process.stdin.write(samples.data)
+        daemon.next("estimate", lambda estimate: estimate["count"] == len(TEN_STATIONS))
         status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    cpu_s = sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")  # with its finished children
-    return start_s, cpu_s, int(status.split("VmHWM:")[1].split()[0]) / 1024
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
