@@ -97,41 +97,39 @@ def radio_sets(seed, folder):
 
 
 def scored(scenes, array, tally, **options):
-    """The scoreboard's figures, with the share of fits that searched and the CPU time."""
+    """The scoreboard's figures, with the share of fits that searched."""
     pipeline = Pipeline(array, scenes[0].rate, carrier_hz=scenes[0].carrier_hz, **options)
-    tallies, cpu_s = [], 0.0
+    tallies = []
     with counted_searches() as calls:
         for scene in scenes:
             pipeline.restart("")
-            began_s = time.process_time()
             estimates = pipeline.push(scene.samples)
-            cpu_s += time.process_time() - began_s
             tallies.append(tally(scene, [*map(asdict, estimates)]))
     figures = importlib.import_module("score").figures(tallies)
-    return figures | {"searched": calls["searches"] / max(calls["fits"], 1), "cpu_s": cpu_s}
+    return figures | {"searched": calls["searches"] / max(calls["fits"], 1)}
 
 
 def stages(sets):
     print("Right counts, sources found, and the median error in bearing.\n")
-    print(f"| | {' | '.join(sets)} | CPU |\n" + "|---" * (len(sets) + 2) + "|")
+    print(f"| | {' | '.join(sets)} |\n" + "|---" * (len(sets) + 1) + "|")
     for name, options, patches in variants():
         with ExitStack() as stack:
             for change in patches:
                 stack.enter_context(change)
             rows = [scored(*one, **options) for one in sets.values()]
-        _print_row(name, rows, f"{sum(row['cpu_s'] for row in rows):.1f} s")
+        _print_row(name, rows)
         if name == "Default":
             shares = " | ".join(f"{1 - row['searched']:.0%}" for row in rows)
-            print(f"| Its fits that PCA-MSVR starts, with no search | {shares} | |")
+            print(f"| Its fits that need no search | {shares} |")
     plain = [
         scored(scenes, replace(one, model=None), tally) for scenes, one, tally in sets.values()
     ]
-    _print_row("Nothing learnt", plain, "")
+    _print_row("Nothing learnt", plain)
 
 
-def _print_row(name, rows, last):
+def _print_row(name, rows):
     cells = [f"{r['count']:.2f}, {r['found']:.2f}, {r.get('angle', np.nan):.2f}°" for r in rows]
-    print(f"| {name} | {' | '.join(cells)} | {last} |", flush=True)
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def acceptance(rng):
@@ -139,8 +137,8 @@ def acceptance(rng):
         f"\nFar sources 15° or more apart, at 10 dB, with errors of {GAIN_ERROR_DB:g} dB ", end=""
     )
     print(f"and {PHASE_ERROR_DEG:g}° drawn afresh for each of {FITS} fits.\n")
-    print("| Array | Sources | Accepted | Median error | Over 10° | By search | Over 10° |")
-    print("|---" * 7 + "|")
+    print("| Array | Sources | Accepted | Median error, over 10°, CPU | The same by search |")
+    print("|---" * 5 + "|")
     for name, widest_deg in KRAKENS.items():
         array = Array.load(name)
         for count in (1, 2):
@@ -163,12 +161,14 @@ def _rough_scene(rng, array, count, widest_deg):
 
 
 def _errors(array, finder, scenes):
-    missed_deg = []
-    for theta_deg, covariance in scenes:
-        fixes = finder.locate(covariance, len(theta_deg), SNAPSHOTS)
+    began_s = time.process_time()
+    found = [finder.locate(covariance, len(truth), SNAPSHOTS) for truth, covariance in scenes]
+    each_us, missed_deg = 1e6 * (time.process_time() - began_s) / len(scenes), []
+    for (theta_deg, _), fixes in zip(scenes, found, strict=True):
         found_deg = [array.geometry.point(fix.place)[0] for fix in fixes]
         missed_deg += apart_deg(theta_deg[:, None], found_deg).min(axis=1).tolist()
-    return f"{np.median(missed_deg):.2f}° | {np.mean(np.greater(missed_deg, 10)):.1%}"
+    wild = np.mean(np.greater(missed_deg, 10))
+    return f"{np.median(missed_deg):.2f}°, {wild:.1%}, {each_us:.0f} µs"
 
 
 def main():
