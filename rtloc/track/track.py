@@ -53,9 +53,10 @@ class Track:
         self.proven |= new > 0 and fix.margin + self.credit >= 0
         self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), 2 * SURE)
         if fix.kind:
+            vote = max(new, 0.1)  # a later look at old evidence shows what followed it
             for kind in self._kinds:
-                self._kinds[kind] *= 1 - new / KIND_MEMORY
-            self._kinds[fix.kind] += new
+                self._kinds[kind] *= 1 - vote / KIND_MEMORY
+            self._kinds[fix.kind] += vote
             self.kind = max(self._kinds, key=self._kinds.__getitem__)
         # Onsets hold only the peaks of a steady sound, and so understate it.
         other = fix.detector != self.last.detector and now_s < self.last_s + LEVEL_S

@@ -87,32 +87,33 @@ class Tracker:
             if t not in fix_of and f not in fix_of.values():
                 fix_of[t] = f
                 self._correct(self.tracks[t], fixes[f])
-        known = len(self.tracks)
-        unheard = [track for t, track in enumerate(self.tracks) if track.proven and t not in fix_of]
+        heard = {self.tracks[t]: fixes[f] for t, f in fix_of.items()}
         for f, fix in enumerate(fixes):
-            if (
-                f not in fix_of.values()
-                and fix.fresh
-                and (fix.margin >= 0 or fix.probability > 0.5)
-            ):
-                rivals = [fixes[fix_of[t]] for _, g, t in pairs if g == f and t in fix_of]
-                rivals += [t.last for t in self.tracks[known:] if self._mismatch(t, fix) < GATE]
-                if self._is_new(fix, rivals, unheard):
-                    self._start(fix)
+            likely = fix.fresh and (fix.margin >= 0 or fix.probability > 0.5)
+            if likely and f not in fix_of.values() and self._is_new(fix, heard):
+                heard[self._start(fix)] = fix
 
-    def _is_new(self, fix: Fix, rivals: list[Fix], unheard: list[Track]) -> bool:
-        """A second source beside a first is believed only if the two are heard together.
+    def _is_new(self, fix: Fix, heard: dict[Track, Fix]) -> bool:
+        """A source beside another is believed only if both are sure, and are heard together.
 
-        Else it is the trail that a walker leaves in a window, or the first one with a wrong range.
+        Else it is the trail that a walker leaves in a window, or the other at a wrong range.
         """
-        together_s, axes = TOGETHER_S * self.time_scale, self._array.geometry.axes
-        return all(abs(rival.age_s - fix.age_s) <= together_s for rival in rivals) and not any(
-            same_bearing(axes, self.place(track), fix.place)
-            and not self._other_band(track.last, fix)
-            for track in unheard
+        for track in self.tracks:
+            if (track.proven or track in heard) and self._is_beside(track, fix):
+                other = heard.get(track)
+                if not other or min(fix.margin, other.margin) < 0:
+                    return False
+                if abs(other.age_s - fix.age_s) > TOGETHER_S * self.time_scale:
+                    return False
+        return True
+
+    def _is_beside(self, track: Track, fix: Fix) -> bool:
+        aligned = same_bearing(self._array.geometry.axes, self.place(track), fix.place)
+        return not self._other_band(track.last, fix) and (
+            aligned or self._mismatch(track, fix) < GATE
         )
 
-    def _start(self, fix: Fix) -> None:
+    def _start(self, fix: Fix) -> Track:
         heard_s = self._now_s - fix.age_s
         onset_s = max(heard_s if fix.onset_age_s is None else self._now_s - fix.onset_age_s, 0.0)
         track = Track(
@@ -128,6 +129,7 @@ class Tracker:
         )
         track.weigh(fix, self._now_s)
         self.tracks.append(track)
+        return track
 
     def _facing(self, track: Track, heading_deg: float) -> tuple[np.ndarray, bool]:
         if heading_deg == track.heading_deg:
@@ -158,7 +160,12 @@ class Tracker:
         heading_deg = self.headings.at(heard_s)
         state, track.behind = self._facing(track, heading_deg)
         weight = fix.fresh * fix.probability + 1e-9
-        track.state = corrected(state, after_s, fix.place, fix.std, fix.bias, weight)
+        std = (
+            np.hypot(fix.std, smear)
+            if (smear := self.headings.smear(self._now_s, fix.age_s))
+            else fix.std
+        )
+        track.state = corrected(state, after_s, fix.place, std, fix.bias, weight)
         track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
         pool(track.bias, fix.bias, fix.fresh / 2)
         track.scale_bias += fix.fresh / 2 * (fix.scale_bias - track.scale_bias)

@@ -1,5 +1,6 @@
 """An array that turns: its heading over time, and what a turn does to a place."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -43,6 +44,13 @@ class Headings:
                 return known_deg + share * (later[1] - known_deg) if later else known_deg
             later = known_s, known_deg
         return later[1] if later else 0.0
+
+    def smear(self, now_s: float, age_s: float) -> float:
+        """The error, in cosines, of taking the heading at some evidence's mean age for all of it."""
+        turn_deg = abs(self.at(now_s) - self.at(now_s - 2 * age_s))
+        return (
+            math.radians(min(turn_deg, SMEAR_DEG)) / 4
+        )  # its greatest, when a turn starts or ends
 
     def still_for_s(self, now_s: float, time_scale: float) -> float | None:
         """How long the heading has been within SMEAR_DEG of the present, if it lately turned."""

@@ -109,6 +109,8 @@ def accumulate(
         for j in range(i + 1):
             real, imag = sums.outer[block, 0, i, j], sums.outer[block, 1, i, j]
             _add_product(real, imag, weights, a, b, now[0, j], now[1, j])
+        for k in range(bins):  # digital silence counts as the faintest of noises
+            sums.outer[block, 0, i, i, k] += weights[k] if smoothed[k] <= np.float32(TINY) else 0
         _add_product(lagged_real, lagged_imag, weights, a, b, then[0, i], then[1, i])
     if (frame + 1) % tuning.BLOCK_FRAMES == 0:
         _follow_rises(sums, block)

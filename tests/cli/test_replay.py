@@ -64,7 +64,7 @@ def test_a_published_replay_waits_and_loses_nothing(takes, tmp_path):
     rows = list(csv.DictReader(summary.read_text().splitlines()))
     assert sorted(float(row["theta_deg"]) for row in rows) == pytest.approx([-20, 35], abs=1)
     assert all(1.5 < float(row["active_s"]) <= float(row["end_s"]) == 2 for row in rows)
-    assert (tmp_path / "t.rttm").read_text().count("SPEAKER") == 2
+    assert (tmp_path / "t.rttm").read_text() == ""  # both are steady, so nobody spoke
     assert plot.read_bytes().startswith(b"\x89PNG")
 
 

@@ -92,7 +92,7 @@ def test_broken_samples_leave_no_trace(tmp_path):
         assert daemon.process.wait(60) == 0
     assert "fault" in {status["state"] for status in daemon.heard["status"]}
     values = [v for e in daemon.heard["estimate"] for s in e["sources"] for v in s.values()]
-    assert np.isfinite([value for value in values if value is not None]).all()
+    assert np.isfinite([value for value in values if isinstance(value, float)]).all()
 
 
 def test_a_killed_daemons_recording_gives_its_estimates_again(tmp_path):
