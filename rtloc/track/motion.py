@@ -25,7 +25,6 @@ WALK_M_S = 0.5  # a typical speed of approach
 SWAY = (0.006, 0.03)  # how much of that pace a still source drifts by: direction, range
 LEEWAY = 0.04  # how far a head may be from its track: in cosines (2.3°), and as a share of ρ
 
-UNSHARED = 0.5  # so much of a fix's steady error changes with the sound, and so averages away
 TAILS = 4.0  # Student's degrees of freedom for an innovation: a wild one must not steer a track
 LEAST_PROBABILITY = 0.03  # in matching: a source that has been still may have set off
 WIDEST_GATE = 0.08  # a deviation in cosines, or twice it if moving: half-way to a neighbour
@@ -41,12 +40,12 @@ def _pace(state: np.ndarray, d: int) -> float:
 
 
 @kernel
-def start(place: Reals, std: Reals, bias: Reals) -> np.ndarray:
+def start(place: Reals, std: Reals) -> np.ndarray:
     state = np.zeros((len(place), 2), FILTER)
     for d in range(len(place)):
         still, moving = state[d, STILL], state[d, MOVING]
         still.x = moving.x = place[d]
-        still.xx = moving.xx = std[d] ** 2 + (UNSHARED * bias[d]) ** 2
+        still.xx = moving.xx = std[d] ** 2
         moving.vv = _pace(state, d) ** 2
         still.probability, moving.probability = 1 - SWITCHES_PER_S, SWITCHES_PER_S
     return state
@@ -97,7 +96,7 @@ def _innovation(model: Any, measured: float, after_s: float) -> tuple[float, flo
 
 @kernel
 def corrected(
-    before: np.ndarray, after_s: float, place: Reals, std: Reals, bias: Reals, fresh: float
+    before: np.ndarray, after_s: float, place: Reals, std: Reals, fresh: float
 ) -> np.ndarray:
     """The state once a fix is taken in.
 
@@ -110,7 +109,7 @@ def corrected(
             s = state[d, model]
             innovation, variance, with_x = _innovation(s, place[d], after_s)
             with_v = s.xv + min(after_s, 0.0) * s.vv
-            variance += (std[d] ** 2 + (UNSHARED * bias[d]) ** 2) / fresh
+            variance += std[d] ** 2 / fresh
             normalised = innovation**2 / variance / TAILS
             log_likelihood = -0.5 * (np.log(variance) + (TAILS + 1) * np.log(1 + normalised))
             log_odds[d // dims] += log_likelihood if model == MOVING else -log_likelihood

@@ -118,7 +118,7 @@ class Tracker:
         onset_s = max(heard_s if fix.onset_age_s is None else self._now_s - fix.onset_age_s, 0.0)
         track = Track(
             number=next(self._numbers),
-            state=start(fix.place, fix.std, fix.bias),
+            state=start(fix.place, fix.std),
             last=fix,
             last_s=self._now_s,
             bias=fix.bias.copy(),
@@ -165,7 +165,7 @@ class Tracker:
             if (smear := self.headings.smear(self._now_s, fix.age_s))
             else fix.std
         )
-        track.state = corrected(state, after_s, fix.place, std, fix.bias, weight)
+        track.state = corrected(state, after_s, fix.place, std, weight)
         track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
         pool(track.bias, fix.bias, fix.fresh / 2)
         track.scale_bias += fix.fresh / 2 * (fix.scale_bias - track.scale_bias)
@@ -213,9 +213,9 @@ class Tracker:
 def warm_up(array: Array) -> None:
     """Compile every kernel of tracking, so that the first source does not stall the stream."""
     ones = np.ones(array.geometry.dims + 1)
-    coincide(start(ones, ones, ones), start(ones, ones, ones), 1.0, ones)
+    coincide(start(ones, ones), start(ones, ones), 1.0, ones)
     same_bearing(array.geometry.axes, ones, ones)
-    turned(array.geometry, start(ones, ones, ones), False, 1.0)
+    turned(array.geometry, start(ones, ones), False, 1.0)
     tracker = Tracker()
     for time_s in (1.0, 2.0):
         tracker.update(array, time_s, [Fix(0.1 * ones, ones, ones, 0.0)], 2.0, None)

@@ -77,12 +77,13 @@ def _fit_errors(found: np.ndarray) -> Perceptron:
 
     inputs, targets = _inputs(found), _error_targets(found)
     errors = _fit(MLPRegressor(alpha=PENALTY), inputs, targets, _error_step)
-    # A track leans on its better fixes, so their long tails need not widen it: a deviation is then
-    # what holds 68% of the errors. A steady source has only one error, and keeps it.
-    if found["detector"][0] != STEADY:
-        bearing = ERRORS.names.index("bearing")
-        excess = targets[:, bearing] - forward(errors, inputs)[:, bearing]
-        errors.third[-1, bearing] += np.quantile(excess, 0.683) + np.log(MEAN_ABSOLUTE)
+    # Errors have long tails. A track leans on its better fixes, so its deviation is what holds 68%
+    # of theirs. A steady source keeps its one error, and its deviation is the root mean square.
+    bearing = ERRORS.names.index("bearing")
+    ratios = np.exp(targets[:, bearing] - forward(errors, inputs)[:, bearing])
+    is_steady = found["detector"][0] == STEADY
+    ratio = np.sqrt(np.mean(np.square(ratios))) if is_steady else np.quantile(ratios, 0.683)
+    errors.third[-1, bearing] += np.log(MEAN_ABSOLUTE * ratio)
     errors.third[:, 0] *= SHRINKAGE_UNIT
     return errors
 

@@ -21,6 +21,7 @@ PLAUSIBLE_TONE = 0.1
 # this delay at each element, and the speed of sound changes with the weather.
 RANGE_ERROR_S = 5.5e-6
 RANGE_SCALE_ERROR, SPEED_ERROR = 0.04, 0.01
+UNSHARED = 0.5  # so much of a lasting error changes with what is said, and so averages away
 ANYWHERE = 0.5  # the variance of a cosine that could be anything
 
 
@@ -86,6 +87,9 @@ def _judge(
     for k in range(len(inputs)):
         c, doubt = candidates[k], steady * (1 - chances[k, -1])
         scale_bias = _add_errors(vectors[k], c, errors[k], speed_m_s, doubt)
+        for d in range(dims + 1):
+            vectors[k, 1, d] = math.hypot(vectors[k, 1, d], UNSHARED * vectors[k, 2, d])
+            vectors[k, 2, d] *= 1.0 if steady or d == dims else math.sqrt(1 - UNSHARED**2)
         level_db = 10 * math.log10(c.power + 1e-300)
         row = scale_bias, level_db, c.age_s, c.onset_age_s, c.fresh, c.centre_hz, c.bandwidth_hz
         for n, value in enumerate(row):
