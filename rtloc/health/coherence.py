@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.fft
 from numpy.typing import NDArray
 
 from rtloc.array.array import Array
@@ -46,7 +47,7 @@ def measure(snippet: NDArray[Any], array: Array, sample_rate_hz: float) -> Coher
         )
     frames = (channels - channels.mean(axis=1, keepdims=True)).reshape(-1, FRAMES, size)
     frames *= np.hanning(size).astype(np.float32) / (np.abs(frames).max() or 1)
-    spectra = (np.fft.fft if iq else np.fft.rfft)(frames).transpose(2, 0, 1)[1:]
+    spectra = (scipy.fft.fft if iq else scipy.fft.rfft)(frames).transpose(2, 0, 1)[1:]
     frequencies_hz = (np.fft.fftfreq if iq else np.fft.rfftfreq)(size, 1 / sample_rate_hz)[1:]
 
     spectra = np.ascontiguousarray(spectra)

@@ -32,7 +32,7 @@ Step = Callable[[Any, Reals, np.ndarray], None]  # one epoch
 
 
 def train_judges() -> Model:
-    """Everything in `wideband.chain.Judges`. Seeded; it takes half an hour."""
+    """Everything in `wideband.chain.Judges`. Seeded; it takes some 40 minutes."""
     return fit_judges(np.concatenate([_examples_in(room) for room in steps(range(ROOMS))]))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from tools.benchmark import audio, narrowband, radio, service
+from tools.benchmark import audio, narrowband, radio, separation, service
 
 
 def main():
@@ -19,7 +19,8 @@ def main():
     odaslive = parser.parse_args().odas
     missed = []
     print("| Work | Measured |\n|---|---|")
-    parts = [lambda: audio.rows(odaslive), narrowband.rows, radio.rows, service.rows]
+    parts = [lambda: audio.rows(odaslive), lambda: separation.rows(odaslive)]
+    parts += [narrowband.rows, radio.rows, service.rows]
     for work, measured, target, met in itertools.chain.from_iterable(part() for part in parts):
         print(f"| {work} | {measured} |", flush=True)
         if not met:

@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from rtloc import Array, Pipeline
-from tests.rooms import circle, grid, line, noisy, room, share_right
+from tests.rooms import circle, diffuse, grid, line, noisy, room, share_right
 from tools.benchmark.peers import NORM_MUSIC_UPDATES, norm_music_cost, odas_cost
 
 SECONDS = 20
@@ -38,13 +38,13 @@ def rows(odaslive=None):
         peer, odas_s = f"{NORM_MUSIC_UPDATES} NormMUSIC updates", NORM_MUSIC_UPDATES * music_s
     yield f"{peer}, 8 microphones on a 10 cm circle", f"{1e3 * odas_s:.1f} ms a second", "", True
 
-    empty = noisy(0 * two_talkers)
+    empty = diffuse(CIRCLE, SECONDS) / 50
     for work, cost_s, share in (
-        ("The same, two talkers", _cost(CIRCLE, 2, samples=two_talkers), 3),
+        ("The same, two talkers", _cost(CIRCLE, 2, samples=two_talkers), 4),
         ("8 microphones on an 84 cm line, with range", _cost(OFFICE_LINE, 2), 2),
-        ("An empty room", _cost(CIRCLE, 0, samples=empty), 10),
+        ("An empty room with diffuse noise", _cost(CIRCLE, 0, samples=empty), 10),
     ):
-        measured = f"{1e3 * cost_s:.1f} ms, 1/{odas_s / cost_s:.1f} of that"
+        measured = f"{1e3 * cost_s:.1f} ms, {cost_s / odas_s:.2f} of that"
         yield work, measured, f"1/{share}", cost_s <= odas_s / share
     for work, speed, target in (
         ("8 microphones at 16 kHz", 1 / _cost(line(8, 0.08), 2), 10),
