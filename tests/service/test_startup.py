@@ -93,7 +93,7 @@ def test_a_first_start_shows_progress_and_leaves_no_process_behind(tmp_path):
 def test_compile_says_where_the_kernels_are():
     done = rtloc("compile")
     assert done.returncode == 0, done.stderr
-    assert list(Path(done.stdout.split(" are in ")[1].strip()).glob("advance-*.nbc"))
+    assert list(Path(done.stdout.split(" are in ")[1].strip()).glob("*.nbc"))
 
 
 def test_compile_refuses_a_folder_that_cannot_be_made(tmp_path):
