@@ -6,6 +6,7 @@ from rtloc.health.coherence import Coherence
 from rtloc.health.wiring import COHERENT
 from rtloc.jit import Reals
 
+AMONG_ECHOES = 0.2  # the squared coherence of a wave that is a little weaker than its echoes
 IN_PHASE = 0.99  # channels that agree this well share an electrical signal, such as hum
 
 
@@ -17,7 +18,10 @@ def unplaced_sound(
     frequencies_hz, pairs = coherence.frequencies_hz, coherence.coherency[:, first, second]
     diffuse = np.sinc(2 * np.outer(frequencies_hz, apart_m[first, second]) / speed_m_s)
     excess = np.mean(np.abs(pairs) ** 2 - diffuse**2, axis=1)
-    directed = (excess > COHERENT) & (pairs.real.min(axis=1) < IN_PHASE * np.abs(pairs).min(axis=1))
+    outside = (frequencies_hz < band_hz[0]) | (frequencies_hz > band_hz[1])
+    # Sound that is mostly echoes may fairly go unlocated, but outside the band none is tried.
+    directed = excess > np.where(outside, AMONG_ECHOES, COHERENT)
+    directed &= pairs.real.min(axis=1) < IN_PHASE * np.abs(pairs).min(axis=1)
     if directed.sum() < 2:
         return None
     heard_hz, powers = frequencies_hz[directed], coherence.powers[directed]
@@ -25,14 +29,11 @@ def unplaced_sound(
         np.searchsorted(np.cumsum(powers), np.multiply([0.05, 0.95], powers.sum()))
     ]
     heard = f"sound at {low_hz:.0f} to {high_hz:.0f} Hz is heard but not located"
-    if powers[(heard_hz > band_hz[0]) & (heard_hz < band_hz[1])].sum() < powers.sum() / 2:
-        in_khz = band_hz[1] < low_hz < 1000 * band_hz[1] and band_hz[1] < 100
-        remedy = (
-            "--band is in Hz, not kHz"
-            if in_khz
-            else f"give --band {0.9 * low_hz:.0f}:{1.1 * high_hz:.0f}"
-        )
-        return f"{heard}: the band is {band_hz[0]:g} to {band_hz[1]:g} Hz; {remedy}"
+    if powers[outside[directed]].sum() > powers.sum() / 2:
+        band = f"the band is {band_hz[0]:g} to {band_hz[1]:g} Hz"
+        if band_hz[1] < min(low_hz, 100) and low_hz < 1000 * band_hz[1]:
+            return f"sound is heard but not located: {band}; --band is in Hz, not kHz"
+        return f"{heard}: {band}; give --band {0.9 * low_hz:.0f}:{1.1 * high_hz:.0f}"
     if coherence.tonal[directed][powers.argmax()]:
         return f"{heard}: a tone's echoes make a standing wave, which has no bearing"
     return f"{heard}: it does not fit the array; run `rtloc check`"

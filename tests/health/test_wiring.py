@@ -111,6 +111,13 @@ def test_sound_outside_the_band_is_unplaced_with_its_cause(sound_hz, band, cause
     assert pipeline.notice is None
 
 
+def test_a_band_in_khz_is_named_on_a_small_board_among_echoes():
+    board, hiss = circle(4, 0.032), np.random.default_rng(1).standard_normal(48_000)
+    pipeline = Pipeline(Array(board), 16_000, band=(0.3, 7))
+    assert pipeline.push(room(board, [(70, 1.8, 15)], 3, rt60_s=0.5, signals=[hiss]))[-1].unplaced
+    assert "in Hz, not kHz" in pipeline.notice
+
+
 def test_talk_and_its_pauses_are_never_unplaced(talk):
     positions_m, samples = talk
     paused = np.concatenate([samples[:40_000], noisy(np.zeros((64_000, 8))), samples[:40_000]])
