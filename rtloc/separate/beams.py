@@ -8,7 +8,7 @@ the source is as loud as at element 0: wᴴBw = eᴴBe.
 
 import numpy as np
 
-from rtloc.jit import Complexes, lean_kernel
+from rtloc.jit import Complexes, kernel
 from rtloc.separate import hermitian
 from rtloc.separate.mixture import Classes, Scratch
 
@@ -36,7 +36,7 @@ def design(classes: Classes, k: int, scratch: Scratch) -> None:
     w *= np.sqrt(shape[0, 0].real / gain)
 
 
-@lean_kernel
+@kernel
 def render(classes: Classes, k: int, x: Complexes, slot: int, out: Complexes) -> None:
     """The spectrum of class `k` in the frame `x`, shape (M, bins), which is in the ring's `slot`.
 

@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, lean_kernel
+from rtloc.jit import Complexes, Reals, kernel
 from rtloc.separate import hermitian
 from rtloc.separate.hermitian import TINY
 
 REGRESSORS = 16  # the length of u. Half as many lose 0.3 dB, and more are learnt too slowly to gain
 BINS = 256  # up to 4 kHz. Higher sound dies away quickly by itself
 MEMORY_FRAMES = 400  # 9 s: 25 frames for each regressor, so the fit's own noise is 14 dB down
-REFRESH_FRAMES = 32  # between factorisations. A room changes slowly, and each costs eight frames
+REFRESH_FRAMES = 32  # between factorisations. A room changes slowly, and each costs four frames
 RIDGE_FRAMES = 10.0  # the prior that nothing is predictable, while there are too few frames to fit
-DEEPEST = np.float32(0.01)  # λ's floor, over u's power: no room dies away by 20 dB within u
+DEEPEST = np.float32(0.01)  # λ's floor, over u's power: few rooms die by 20 dB within u
 STEADY_FRAMES = 32  # 0.7 s. Speech dips between its syllables, so what does not is no echo
 
 
@@ -56,7 +56,7 @@ def dereverberate(wpe: Dereverberator, x: Complexes, frame: int) -> None:
         _refresh(wpe, len(wpe.frames) - len(x), min(frame + 1, MEMORY_FRAMES))
 
 
-@lean_kernel
+@kernel
 def _predict(wpe: Dereverberator, x: Complexes) -> None:
     """Leave y at the end of `wpe.vector`, and add the frame to the covariance."""
     frames, vector, past = wpe.frames, wpe.vector, len(wpe.frames) - len(x)
@@ -73,7 +73,7 @@ def _predict(wpe: Dereverberator, x: Complexes) -> None:
     hermitian.add_outer(wpe.covariance, weight, frames)
 
 
-@lean_kernel
+@kernel
 def _subtract_echo(wpe: Dereverberator, x: Complexes, slot: int) -> None:
     """Move `x` towards y, by the share of its power that is above twice its recent minimum.
 

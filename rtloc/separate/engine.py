@@ -9,7 +9,7 @@ from rtloc.separate import beams, mixture
 from rtloc.separate.dereverb import Dereverberator, dereverberate
 from rtloc.separate.mixture import HISTORY_FRAMES, MEMORY_FRAMES, Classes, Scratch
 
-REFRESH_FRAMES = 8  # between M-steps: 0.18 s, about a syllable. Each costs as much as four frames
+REFRESH_FRAMES = 8  # between M-steps: 0.18 s, about a syllable. Each costs several frames
 # Beside the diffuse field. Real microphones differ by about 1 dB, which mis this much power.
 SENSOR_NOISE = 0.01
 

@@ -10,50 +10,50 @@ compiled whole, and what is done a few times a second calls these from Python.
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, lean_kernel
+from rtloc.jit import Complexes, Reals, kernel
 
 # Added to whatever decays or divides: far below any signal, and far above the subnormal numbers,
 # on which some processors are a hundred times slower.
 TINY = np.float32(1e-18)
 
 
-@lean_kernel
+@kernel
 def _times(scale: np.float32, z: np.complex64) -> np.complex64:
     """Half the work of `scale * z`, which makes `scale` complex first."""
     return np.complex64(complex(scale * z.real, scale * z.imag))
 
 
-@lean_kernel
+@kernel
 def copy(to: Complexes, row: Complexes) -> None:
     for f in range(len(to)):
         to[f] = row[f]
 
 
-@lean_kernel
+@kernel
 def add_conjugate_product(total: Complexes, a: Complexes, b: Complexes) -> None:
     for f in range(len(total)):
         total[f] += a[f] * b[f].conjugate()
 
 
-@lean_kernel
+@kernel
 def _subtract_product(total: Complexes, a: Complexes, b: Complexes) -> None:
     for f in range(len(total)):
         total[f] -= a[f] * b[f]
 
 
-@lean_kernel
+@kernel
 def _subtract_conjugate_product(total: Complexes, a: Complexes, b: Complexes) -> None:
     for f in range(len(total)):
         total[f] -= a[f] * b[f].conjugate()
 
 
-@lean_kernel
+@kernel
 def _times_real_part(row: Complexes, scale: Complexes) -> None:
     for f in range(len(row)):
         row[f] = _times(scale[f].real, row[f])
 
 
-@lean_kernel
+@kernel
 def mean_square(x: Complexes, out: Reals) -> None:
     """out = |x|² / M."""
     share = np.float32(1 / len(x))
@@ -69,7 +69,7 @@ def mean_diagonal(matrix: Complexes) -> Reals:
     return np.asarray(matrix.real.trace() / len(matrix) + TINY)
 
 
-@lean_kernel
+@kernel
 def rescale(matrix: Complexes, scale: Reals) -> None:
     """A = scale × A."""
     floor = np.complex64(complex(TINY, TINY))
@@ -80,7 +80,7 @@ def rescale(matrix: Complexes, scale: Reals) -> None:
                 row[f] = _times(scale[f], row[f]) + floor
 
 
-@lean_kernel
+@kernel
 def add_scaled(matrix: Complexes, scale: Reals, other: Complexes) -> None:
     """A += scale × other."""
     for i in range(len(matrix)):
@@ -90,7 +90,7 @@ def add_scaled(matrix: Complexes, scale: Reals, other: Complexes) -> None:
                 row[f] += _times(scale[f], term[f])
 
 
-@lean_kernel
+@kernel
 def add_outer(matrix: Complexes, weight: Reals, x: Complexes) -> None:
     """A += weight × x xᴴ."""
     for i in range(len(matrix)):
@@ -100,7 +100,7 @@ def add_outer(matrix: Complexes, weight: Reals, x: Complexes) -> None:
                 row[f] += _times(weight[f], a[f] * b[f].conjugate())
 
 
-@lean_kernel
+@kernel
 def cholesky(matrix: Complexes, columns: int) -> None:
     """Replace the first `columns` of A, which is positive definite, by those of its factor."""
     for j in range(columns):
@@ -114,7 +114,7 @@ def cholesky(matrix: Complexes, columns: int) -> None:
             _times_real_part(matrix[i, j], pivot)
 
 
-@lean_kernel
+@kernel
 def forward(factor: Complexes, x: Complexes, columns: int) -> None:
     """Forward substitution through the first `columns`. Through all of them, x = L⁻¹ x.
 
@@ -127,7 +127,7 @@ def forward(factor: Complexes, x: Complexes, columns: int) -> None:
             _times_real_part(x[i], factor[i, i])
 
 
-@lean_kernel
+@kernel
 def backward(factor: Complexes, x: Complexes) -> None:
     """x = L⁻ᴴ x."""
     for i in range(len(x) - 1, -1, -1):
@@ -136,7 +136,7 @@ def backward(factor: Complexes, x: Complexes) -> None:
         _times_real_part(x[i], factor[i, i])
 
 
-@lean_kernel
+@kernel
 def quadratic_form(matrix: Complexes, x: Complexes, out: Reals) -> None:
     """out = xᴴ A x."""
     out[:] = TINY

@@ -16,14 +16,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, lean_kernel
+from rtloc.jit import Complexes, Reals, kernel
 from rtloc.separate import hermitian
 
 MEMORY_FRAMES = 256  # 6 s: a talker wins few frames of each bin, and B needs several times M
 HISTORY_FRAMES = 64  # how far back a new class can look: 1.4 s, longer than a track takes to start
-# The priors' weights. Each is worth a few times M frames, so it rules until B can be estimated.
-PRIOR_FRAMES = 20.0
-REVERBERANT_FRAMES = 3.0  # beside a source's wave, since the cells that it wins are mostly direct
+PRIOR_FRAMES = 20.0  # its weight: a few times M, so that it rules until B can be estimated
+REVERBERANT_FRAMES = 3.0  # of a diffuse field in a source's prior: its cells are mostly direct
 SPEECH_BINS = 200  # up to 3.3 kHz. Above, noise wins most cells whoever is talking
 
 
@@ -81,7 +80,7 @@ def make_scratch(elements: int, bins: int) -> Scratch:
     )
 
 
-@lean_kernel
+@kernel
 def learn(classes: Classes, x: Complexes, slot: int, worth: float, scratch: Scratch) -> None:
     """The E-step for the frame `x`, shape (M, F). Its terms replace those in the ring's `slot`.
 
@@ -113,7 +112,7 @@ def learn(classes: Classes, x: Complexes, slot: int, worth: float, scratch: Scra
         hermitian.add_outer(classes.scatter[k], change, x)
 
 
-@lean_kernel
+@kernel
 def _density(
     factor: Complexes, x: Complexes, power: Reals, distance: Reals, out: Reals, scratch: Scratch
 ) -> None:
@@ -131,7 +130,7 @@ def _density(
             out[f] *= ratio[f] * reciprocal[f].real * reciprocal[f].real
 
 
-@lean_kernel
+@kernel
 def _normalise(density: Reals) -> None:
     """Make each bin's densities add up to 1."""
     for f in range(density.shape[1]):

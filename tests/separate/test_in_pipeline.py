@@ -43,7 +43,7 @@ def test_the_sound_does_not_depend_on_the_blocks_or_on_an_earlier_stream():
     samples = take(-20, 35, signal="speech")
     pipeline = Pipeline(Array.load(ARRAY), RATE_HZ, audio=True)
     whole = pieces(pipeline.push(samples))
-    assert len({id for id, _, _ in whole}) == 2
+    assert {id for id, _, _ in whole} >= {1, 2}
     for seed in range(3):
         cuts = np.sort(np.random.default_rng(seed).integers(len(samples), size=10 ** (seed + 1)))
         pipeline.restart("")
@@ -74,6 +74,15 @@ def test_a_first_syllable_and_a_clap_are_whole_beside_a_talker():
     )
     assert best_db(late, estimates, slice(16_000, 20_000)) > 7
     assert best_db(clap, estimates, slice(47_000, 50_000)) > 10
+
+
+@pytest.mark.parametrize("rise_s", [1, 2])
+def test_a_talker_who_is_proven_late_has_sound_from_their_onset(rise_s):
+    gain = np.minimum(np.arange(2 * RATE_HZ) / RATE_HZ / rise_s, 1)
+    talker = image(70, np.pad(gain * voice(1, 2), (RATE_HZ, 0)))
+    estimates = Pipeline(RING, RATE_HZ, audio=True).push(noisy(talker, -6))
+    first = next(source for estimate in estimates for source in estimate.sources)
+    assert first.audio_s == pytest.approx(first.onset_s - 0.4, abs=0.05)
 
 
 def test_an_ignored_zone_has_no_sound_even_once_its_source_has_left_it():
