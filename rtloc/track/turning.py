@@ -46,11 +46,12 @@ class Headings:
         return later[1] if later else 0.0
 
     def smear(self, now_s: float, age_s: float) -> float:
-        """The error, in cosines, of taking the heading at some evidence's mean age for all of it."""
+        """The error, in cosines, of taking one heading for evidence whose mean age is `age_s`.
+
+        It is greatest, at a quarter of the turn, when a turn starts or ends.
+        """
         turn_deg = abs(self.at(now_s) - self.at(now_s - 2 * age_s))
-        return (
-            math.radians(min(turn_deg, SMEAR_DEG)) / 4
-        )  # its greatest, when a turn starts or ends
+        return math.radians(min(turn_deg, SMEAR_DEG)) / 4
 
     def still_for_s(self, now_s: float, time_scale: float) -> float | None:
         """How long the heading has been within SMEAR_DEG of the present, if it lately turned."""

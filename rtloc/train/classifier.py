@@ -79,7 +79,7 @@ def _fit_errors(found: np.ndarray) -> Perceptron:
     errors = _fit(MLPRegressor(alpha=PENALTY), inputs, targets, _error_step)
     # Errors have long tails. A track leans on its better fixes, so its deviation is what holds 68%
     # of theirs. A steady source keeps its one error, and its deviation is the root mean square.
-    bearing = ERRORS.names.index("bearing")
+    bearing = list(ERRORS.fields or ()).index("bearing")
     ratios = np.exp(targets[:, bearing] - forward(errors, inputs)[:, bearing])
     is_steady = found["detector"][0] == STEADY
     ratio = np.sqrt(np.mean(np.square(ratios))) if is_steady else np.quantile(ratios, 0.683)

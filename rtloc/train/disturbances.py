@@ -16,8 +16,8 @@ def disturbed(samples: Reals, rng: np.random.Generator) -> Reals:
         gusts = rng.normal(0, 0.9, len(knots)) + rng.normal(0, 0.4, (elements, len(knots)))
         level *= 10 ** rng.uniform(-1, 0)
         for channel, gust in zip(samples.T, np.exp(gusts), strict=True):
-            wind = np.fft.rfft(rng.standard_normal(frames)) * sounds.colour(frames, rng) ** 2
-            wind = np.fft.irfft(wind, frames)
+            spectrum = np.fft.rfft(rng.standard_normal(frames)) * sounds.colour(frames, rng) ** 2
+            wind = np.fft.irfft(spectrum, frames)
             channel += level * np.interp(np.arange(frames), knots, gust) * wind / wind.std()
         return samples
     for start in rng.integers(0, frames - RATE_HZ // 4, rng.integers(1, 4)):

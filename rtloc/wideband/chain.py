@@ -88,12 +88,12 @@ class WidebandChain:
             fixes += self._fixes(detection)
         # Windows overlap, so while they hold known sources it is enough to look now and then.
         if (frames := detectors.frames - detectors.assessed) >= (REVISIT if self._is_busy else 1):
-            onsets = self._fixes(detection) if (detection := detectors.onsets(self._method)) else []
+            onsets = self._fixes(window) if (window := detectors.onsets(self._method)) else []
             self._is_busy = bool(onsets) and all(fix.margin >= 0 for fix in onsets)
             loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
             loud = loud and all(fix.margin < 0 for fix in onsets)
             self._loud_frames = self._loud_frames + frames if loud else 0
-            if not detection:
+            if not window:
                 self._shown[ONSET] = np.zeros(0), 0
             fixes += onsets
         if self._tone and (coherent := self._tone.update(samples)) is not None:

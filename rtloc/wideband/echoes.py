@@ -26,13 +26,13 @@ def delayed_coherence(group: Group, own_m: Reals, other_m: Reals) -> tuple[float
         size = real[n] * real[n] + imag[n] * imag[n]
         total, square, top = total + np.sqrt(size), square + size, max(top, wavenumbers[n])
     # Whatever leaks from one beam into the other lies within the array's own delays.
-    step_m, least_m = 5 / top, 0.0
+    step_m, least_m = np.float64(5 / top), 0.0
     for m in range(len(own_m)):
         least_m += (own_m[m] - other_m[m]) ** 2 / len(own_m)
     least_m = np.sqrt(least_m) + 2 * step_m
     follows = _highest(real, imag, wavenumbers, least_m, step_m)
     leads = _highest(real, imag, wavenumbers, -least_m, -step_m)
-    return follows / total, leads / total, total * total / square
+    return float(follows / total), float(leads / total), np.float64(total * total / square)
 
 
 @kernel

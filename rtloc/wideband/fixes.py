@@ -36,7 +36,7 @@ def make_fixes(
     """The candidates that may well be sources, strongest first. `proof` is a probability."""
     detector, candidates, features = detection
     steady, fixes = detector == STEADY, []
-    inputs = np.frombuffer(features, np.float32).reshape(-1, len(features.dtype))
+    inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
     chances, vectors, facts = _judge(classifier, inputs, candidates, steady, dims, speed_m_s)
     for k, (nothing, *kinds) in enumerate(chances.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.

@@ -90,7 +90,7 @@ def make_grid(array: Array, band_hz: tuple[float, float], sample_rate_hz: float,
         top_hz = float(f"{0.95 * top_hz:.2g}")
         raise InputError(
             f"an array {geometry.aperture_m:.3g} m across is too wide to search above "
-            f"{top_hz:g} Hz; give --band {top_hz / 8:.2g}:{top_hz:g}, or use elements that are closer"
+            f"{top_hz:g} Hz; give --band {top_hz / 8:.2g}:{top_hz:g}, or use closer elements"
         )
     first_bin = max(math.ceil(band_hz[0] / bin_hz), 2)  # clear of an offset's main lobe
     bins = np.arange(first_bin, min(int(top_hz / bin_hz), size // 2 - 2) + 1)[: 2 * BINS[1]]

@@ -43,7 +43,8 @@ class Front(NamedTuple):
         bins = len(grid.resolution)
         work = np.zeros((3, min(grid.first_bin + 2 * bins, frame_size // 2 + 1)), np.float32)
         peaks, voters = np.zeros((2, bins), np.float32), np.zeros(len(grid.voters), np.complex64)
-        return cls(grid, Background.empty(grid), Whitener.empty(grid), *peaks, work, voters)
+        background, whitener = Background.empty(grid), Whitener.empty(grid)
+        return cls(grid, background, whitener, peaks[0], peaks[1], work, voters)
 
 
 class Window(NamedTuple):
