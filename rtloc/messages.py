@@ -100,7 +100,7 @@ class Insight:
 
     `spectrum` is the spatial spectrum at the bearings `theta_deg`, with a peak of at most 1.
     `strengths` is what the counter saw, falling and summing to 1: eigenvalues (narrowband) or the
-    heights of vote peaks (wideband), as `kind` says. The chosen gap follows the first `count`.
+    heights of vote peaks (wideband), as `kind` says. `count` of them are taken for sources.
     `power_db` is a radio's power spectrum at `frequency_hz`, and is empty for sound. A chain leaves
     the first four fields to the loop.
     """

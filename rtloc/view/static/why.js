@@ -64,7 +64,7 @@ function drawStrengths({ insight }) {
   const x = chart.x(Math.min(count, levels_db.length) - 0.5);
   const isLeft = x > sheet.width * 0.6;
   sheet.line([[x, chart.top], [x, chart.bottom]], { stroke: "--good", width: 1.5, dash: [4, 4] });
-  const words = count ? `gap after ${count}` : "none stands out";
+  const words = count ? `${count} counted` : "none stands out";
   const look = { colour: "--good", align: isLeft ? "right" : "left", bold: true, halo: "--well" };
   sheet.text(words, [x + (isLeft ? -7 : 7), chart.top + 9], look);
 }
