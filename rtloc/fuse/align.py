@@ -5,14 +5,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rtloc.fuse.sightings import SLOT_S, strength
+from rtloc.fuse.onsets import MOST_WEIGHT, SLOT_S
 from rtloc.jit import Reals
 from rtloc.messages import Estimate
 
 FARTHEST_S = 30.0
 COMPARED_S = 600.0
 CERTAIN = 5.5  # deviations by which the best lag must stand out; chance reaches 3.3 in 1,200 lags
-LEAST_S = 0.1  # a smaller shift is left alone
+LEAST_S = 1.5 * SLOT_S  # a shift of one slot may be rounding, and is left alone
 
 
 def activity(timed: Iterable[tuple[float, Estimate]], start_s: float) -> Reals:
@@ -27,7 +27,9 @@ def activity(timed: Iterable[tuple[float, Estimate]], start_s: float) -> Reals:
         level_db = max(heard, default=-200.0)
         if slot >= 0 and before_db is not None:
             used.append(slot)
-            cues[0, slot] = sum(map(strength, estimate.onsets))
+            cues[0, slot] = sum(
+                math.log1p(np.clip(o.weight, 0, MOST_WEIGHT)) for o in estimate.onsets
+            )
             cues[1, slot] = min(max(level_db - before_db, -3.0), 3.0)
         before_db = level_db
     if not used:

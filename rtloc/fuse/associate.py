@@ -4,23 +4,31 @@ Any two bearings cross, so a crossing proves little. Each candidate point is sco
 likelihood ratio of "a source is here" against "its bearings are unrelated" (Sittler, "An optimal
 data association problem in surveillance theory", 1964):
 
-    score = log Occam factor + log P(these arrays hear it, and those do not) + Σ gain of a bearing
+    score = log Occam factor + log P(these arrays hear it, and those do not) + Σ gains
 
-A bearing gives its gain to one source only, although a second may hide behind the first. The best
-set of candidates is then a facility location problem, which greedy search solves well.
+Each bearing, and each slot of onsets, gives its gain to one source only, although a second may
+hide behind the first. The best set of candidates is then a facility location problem, which greedy
+search solves well.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from rtloc.fuse.bearings import BEARING, Bearings
 from rtloc.fuse.evidence import Evidence, Mask
+from rtloc.fuse.onsets import QUIET_S, Syllables
 from rtloc.fuse.triangulate import Fit, Prior, triangulate
 from rtloc.jit import Integers, Reals
 
+# An array's onsets and its report come from the same sound, so they share one bearing's weight.
+# The onsets have up to half of it, and half of that once they are so many.
+BLEND, HALF_BLEND = 0.5, 3.0
+TWINS = 2.0  # standard deviations, within which two candidates are one
+
 
 class Candidates(NamedTuple):
-    """N points. `gains` (N, B) is 0 for a bearing that is not a member, and score = Σ gains − cost.
+    """N points. `gains` (N, B) is 0 for a bearing that is not a member.
 
     One that has too few bearings to be a source has an infinite cost.
     """
@@ -28,35 +36,65 @@ class Candidates(NamedTuple):
     fit: Fit
     gains: Reals
     costs: Reals
+    syllables: Syllables
+
+    @property
+    def all_gains(self) -> Reals:
+        """Those of the bearings and then of the slots. A score is their sum, less the cost."""
+        return np.hstack([self.gains, self.syllables.gains])
 
     def only(self, kept: Mask) -> "Candidates":
-        return Candidates(
-            Fit(*(each[kept] for each in self.fit)), self.gains[kept], self.costs[kept]
-        )
+        fit = Fit(*(each[kept] for each in self.fit))
+        syllables = Syllables(*(each[kept] for each in self.syllables))
+        return Candidates(fit, self.gains[kept], self.costs[kept], syllables)
 
 
-def refine(evidence: Evidence, points_m: Reals, members: Mask, weights: Reals) -> Candidates:
-    """Fit points to the `members` (N, B) that they had, choose their members afresh, and refit."""
-    bearings, prior = evidence.bearings, evidence.prior
+def with_onsets(evidence: Evidence, weights: Reals, syllables: Syllables) -> tuple[Bearings, Reals]:
+    """The bearings and their `weights` (N, B), followed by the means of each point's onsets."""
+    counts, used = syllables.counts, syllables.counts > 0.3  # a lighter mean moves nothing
+    if not used.any():
+        return evidence.bearings, weights
+    share = BLEND * counts / (counts + HALF_BLEND)
+    reported = np.minimum((weights * evidence.heard) @ evidence.origin, 1)
+    own = (np.nonzero(used)[0] == np.arange(len(used))[:, None]) * (1 - reported * (1 - share))[
+        used
+    ]
+    bearings = np.concatenate([evidence.bearings, syllables.means[used]], dtype=BEARING)
+    return bearings, np.hstack([weights * (1 - share @ evidence.origin.T), own])
+
+
+def refine(
+    evidence: Evidence, points_m: Reals, members: Mask, weights: Reals, rivals: Reals
+) -> Candidates:
+    """Fit points to the `members` (N, B) that they had, choose their members afresh, and refit.
+
+    `rivals` (N, SLOTS) are the odds that each slot belongs to some other source.
+    """
+    prior, syllables = evidence.prior, evidence.onsets.syllables(points_m, rivals)
     allowed = members | evidence.heard  # a lost bearing serves only the point that had it
-    fit = triangulate(bearings, members * weights, points_m, prior, 2)
+    fit = triangulate(*with_onsets(evidence, members * weights, syllables), points_m, prior, 1)
     members = evidence.members(np.where(allowed, evidence.gains(fit.points_m, members), 0))
-    fit = triangulate(bearings, members * weights, fit.points_m, prior, 2)
+    fit = triangulate(*with_onsets(evidence, members * weights, syllables), fit.points_m, prior, 2)
     gains = np.where(members, evidence.gains(fit.points_m, members), 0).clip(0)
-    members = gains > 0
-    costs = -fit.log_occam(prior) - evidence.log_hearing(fit.points_m, members)
+    members, caught = gains > 0, syllables.caught
+    costs = -fit.log_occam(prior) - evidence.log_hearing(fit.points_m, members, caught)
     alone = np.array([each.credit is not None for each in evidence.sightings])
     viable = (members @ evidence.heard) & ((members.sum(axis=1) > 1) | members @ alone)
-    return Candidates(fit, gains, np.where(viable, costs, np.inf))
+    viable |= caught.sum(axis=1) > 1
+    # Old onsets add to a source that still sounds, and keep alive none that has stopped.
+    sounds = (syllables.quiet_s < QUIET_S) | (members & (weights == 1)) @ evidence.heard
+    syllables.gains[~sounds] = 0
+    return Candidates(fit, gains, np.where(viable, costs, np.inf), syllables)
 
 
 def representatives(candidates: Candidates, prior: Prior) -> Integers:
     """For each, the best of those that it cannot be told from, which may be itself; else −1."""
-    fit, gains, costs = candidates
+    fit, gains, costs = candidates.fit, candidates.all_gains, candidates.costs
     covariance = fit.covariance(prior)
     variance_m2 = np.minimum(covariance[:, 0, 0] + covariance[:, 1, 1], fit.distance_m**2 / 4)
     apart_m2 = np.sum((fit.points_m[:, None, :2] - fit.points_m[:, :2]) ** 2, axis=2)
-    twins = (apart_m2 <= np.minimum(variance_m2[:, None], variance_m2)) & (gains @ gains.T > 0)
+    near = apart_m2 <= TWINS**2 * np.minimum(variance_m2[:, None], variance_m2)
+    twins = near & (gains @ gains.T > 0)
     best = np.full(len(costs), -1)
     for index in np.argsort(costs - gains.sum(axis=1), kind="stable"):
         if best[index] < 0 and costs[index] < np.inf:

@@ -14,11 +14,12 @@ from rtloc.fuse.messages import ArrayView, Position, Ray
 from rtloc.fuse.sightings import Report, Sighting
 from rtloc.fuse.site import Site
 from rtloc.fuse.station import Station
-from rtloc.fuse.tracker import Track
+from rtloc.fuse.track import Track
 from rtloc.messages import Source
 
 Z_95 = math.sqrt(-2 * math.log(0.05))  # a 95% ellipse's half axes, in standard deviations
 VAGUEST_HEIGHT_M = 0.5
+ACTIVE_S = 0.5  # syllables come faster than this
 
 
 class Describer:
@@ -63,16 +64,20 @@ class Describer:
 
     def _position(self, time_s: float, track: Track, label: str | None) -> Position:
         assert track.id is not None
-        hearing = [each for each in track.members if each.hears(time_s)]
+        hearing = [each for each in track.members if each.seen_s == time_s]
         own = [each for each in hearing if each not in track.shared] or track.members
         kinds = Counter(each.source.kind for each in own if each.source.kind).most_common(1)
         centres_hz = [hz for each in own if (hz := each.source.centre_hz or each.frequency_hz)]
         position = Position(
             id=track.id,
-            active=any(each.source.active and each.hears(time_s) for each in own),
+            active=bool(track.quiet_s < ACTIVE_S)
+            or any(each.source.active and each.seen_s == time_s for each in own),
             kind=kinds[0][0] if kinds else None,
             label=next(filter(None, map(_zone_name, own)), label),
-            arrays=sorted({each.station.name for each in hearing}, key=self._order.__getitem__),
+            arrays=sorted(
+                {*track.caught, *(each.station.name for each in hearing)},
+                key=self._order.__getitem__,
+            ),
             centre_hz=median(centres_hz) if centres_hz else None,
         )
         if track.placed:
@@ -81,14 +86,14 @@ class Describer:
 
     def _place(self, position: Position, track: Track) -> None:
         site = self._site
-        position.x_m, position.y_m, z_m = track.point_m.tolist()
+        position.x_m, position.y_m, z_m = track.mean_m.tolist()
         position.std_m = track.std_m
         variances, axes = np.linalg.eigh(track.covariance[:2, :2])
         position.minor_m, position.major_m = (Z_95 * np.sqrt(np.abs(variances))).tolist()
         position.major_deg = math.degrees(math.atan2(*axes[:, 1])) % 180
         sensed = any(each.source.elevation_deg is not None for each in track.members)
         if site.globe:
-            position.latitude_deg, position.longitude_deg = site.globe.from_plan(*track.point_m[:2])
+            position.latitude_deg, position.longitude_deg = site.globe.from_plan(*track.mean_m[:2])
         elif sensed and track.covariance[2, 2] < VAGUEST_HEIGHT_M**2:
             position.z_m = float(np.clip(z_m, *site.height_m)) if site.height_m else z_m
 

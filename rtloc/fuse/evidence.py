@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rtloc.fuse.bearings import Bearings, measure
 from rtloc.fuse.likelihood import log_ratios
 from rtloc.fuse.likeness import UNLIKE, likeness
+from rtloc.fuse.onsets import Onsets
 from rtloc.fuse.sightings import Sighting
 from rtloc.fuse.site import Site
 from rtloc.fuse.station import Station
@@ -18,10 +19,9 @@ from rtloc.jit import Integers, Reals
 
 Mask = NDArray[np.bool_]
 
-STRAYS = 0.3  # how many of an array's sources, at one time, no other array hears
-FAINT = 4.0  # the log of how much more often a faint sighting is a stray
-MEMORY_S = 4.0  # in which a bearing that its array has lost is believed e times less
-DRIFT_M_S = 0.05  # of a source that seems to be still
+STRAYS = 0.3  # how many of an array's sources, at one time, no other array hears: echoes
+MEMORY_S = 4.0  # in which a bearing that its array has lost is believed e times less: a turn
+DRIFT_M_S = 0.05  # of a source that seems to be still, as a seated talker sways
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,9 @@ class Evidence:
     credit: Reals  # (B,): added to its gain
     likeness: Reals  # (B, B)
     prior: Prior
+    onsets: Onsets
+    origin: Mask  # (B, A): which of the arrays of `onsets` each is from
+    rows: Mask  # (A, V): and which vantage each of those is
 
     @classmethod
     def of(
@@ -48,6 +51,7 @@ class Evidence:
         current: list[Sighting],
         lost: list[Sighting],
         earlier: list[Sighting],
+        onsets: Onsets,
     ) -> "Evidence":
         stations = {station.name: station for station in (*(s.station for s in lost), *running)}
         rows = {name: row for row, name in enumerate(stations)}
@@ -63,7 +67,8 @@ class Evidence:
         bearings = measure([s.station for s in sightings], [s.source for s in sightings], site.flat)
         drift_m = ~heard * np.array([each.drift_m for each in sightings]) + DRIFT_M_S * age_s
         bearings["blur_m"] = np.hypot(bearings["blur_m"], drift_m)
-        credit = np.array([-FAINT if each.faint else each.credit or 0.0 for each in sightings])
+        credit = np.array([each.credit or 0.0 for each in sightings])
+        own = [rows.get(station.name, -1) for station in onsets.stations]
         return cls(
             sightings,
             bearings,
@@ -73,8 +78,11 @@ class Evidence:
             heard,
             vantage >= len(rows),
             credit - age_s / MEMORY_S,
-            likeness(sightings, vantage, time_s),
+            likeness(sightings, vantage),
             Prior.about(vantages, site),
+            onsets,
+            np.equal.outer(vantage, own),
+            np.equal.outer(own, range(len(vantages))),
         )
 
     def mask(self, groups: Sequence[Collection[Sighting]]) -> Mask:
@@ -101,7 +109,7 @@ class Evidence:
         best = np.maximum.reduceat(gains, np.flatnonzero(first), axis=1)
         return (gains > 0) & (gains == best[:, np.cumsum(first) - 1])
 
-    def log_hearing(self, points_m: Reals, members: Mask) -> Reals:
+    def log_hearing(self, points_m: Reals, members: Mask, caught: Mask) -> Reals:
         """log P that just these k vantages hear it and m do not: log 2 B(k + 2, m + 1).
 
         That is the mean over a chance of being heard whose density rises from 0 to 1. Silence
@@ -109,7 +117,7 @@ class Evidence:
         """
         distance_m = np.linalg.norm(points_m[:, None] - self.vantages_m, axis=2)
         own = (self.vantage[:, None] == np.arange(len(self.vantages_m))).astype(float)
-        hears = (members & self.heard) @ own > 0
+        hears = ((members & self.heard) @ own > 0) | caught @ self.rows
         on_its_channel = self.earlier & (members @ self.likeness > UNLIKE / 2)
         silent = (self.listening | (on_its_channel @ own > 0)) & ~hears
         second_m = np.sort(distance_m, axis=1)[:, :2].max(axis=1)

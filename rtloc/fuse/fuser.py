@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterator
 
+from rtloc.fuse import likelihood, onsets
 from rtloc.fuse.describe import Describer
 from rtloc.fuse.feed import Feed
-from rtloc.fuse.likelihood import warm_up
 from rtloc.fuse.messages import Positions, SiteView
 from rtloc.fuse.site import Site
 from rtloc.fuse.tracker import Tracker
@@ -16,6 +16,12 @@ from rtloc.service.wire import Event
 UPDATE_S = 0.08
 STATUS_S = 1.0
 UNDECIDED_S = 2.0  # after this, the user is told why a source has no position
+
+
+def warm_up() -> None:
+    """Compile every kernel of fusion."""
+    likelihood.warm_up()
+    onsets.warm_up()
 
 
 class Fuser:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from rtloc.fuse.likeness import radio_hz
-from rtloc.fuse.tracker import Track
+from rtloc.fuse.track import Track
 
 STILL_S = 2.5
 SEAT_M = 0.3  # how far a seated talker's mouth moves
@@ -23,9 +23,9 @@ class Place:
 
     def holds(self, track: Track, slack: float = 1.0) -> bool:
         """A source's errors are much the same each time, so one deviation is allowance enough."""
-        heard = track.members[0]
+        hz, bandwidth_hz = _channel(track)
         reach_m = slack * max(SEAT_M, min(self.std_m, track.std_m))
-        same_channel = abs(radio_hz(heard) - self.hz) <= (heard.source.bandwidth_hz or 0) / 2
+        same_channel = abs(hz - self.hz) <= bandwidth_hz / 2
         return same_channel and math.dist(track.point_m[:2], self.point_m) < reach_m
 
 
@@ -44,7 +44,7 @@ class Labels:
             place = before.get(track.id)
             if place is None or not place.holds(track, 2.0 if place.name else 1.0):
                 x_m, y_m, _ = track.point_m.tolist()
-                place = Place((x_m, y_m), track.std_m, radio_hz(track.members[0]), time_s)
+                place = Place((x_m, y_m), track.std_m, _channel(track)[0], time_s)
             # A source that is new may be at a known place. One that walks must first stop.
             stopped = time_s - place.since_s >= STILL_S
             if not place.name and (stopped or track.id not in before):
@@ -62,3 +62,9 @@ class Labels:
             self._named.remove(nearest)
             self._named.append(nearest)
         return nearest
+
+
+def _channel(track: Track) -> tuple[float, float]:
+    """Its radio frequency and bandwidth in Hz. A talker may have onsets and no bearing."""
+    heard = next(iter(track.members), None)
+    return (radio_hz(heard), heard.source.bandwidth_hz or 0.0) if heard else (0.0, 0.0)

@@ -11,7 +11,7 @@ import numpy as np
 from rtloc.fuse.bearings import BEARING, Bearings
 from rtloc.jit import Reals, kernel
 
-TAILS = 4.0  # Student's degrees of freedom
+TAILS = 4.0  # Student's degrees of freedom: those authors' choice where data are few
 BEHIND = 0.1  # the sine by which a source may seem to be behind a line, near its ends
 STRAY_ELEVATIONS = 1.0  # radians over which the elevations of strays spread
 RESIDUAL = np.dtype(

@@ -23,7 +23,7 @@ class Route:
         if not self.sightings:
             self._stride = 5.0
         for sighting in current:
-            if sighting.source.active and not sighting.faint:
+            if sighting.source.active:
                 self._keep(replace(sighting, onset_s=math.nan))
         if len(self.sightings) > MOST_KEPT:
             everything, self.sightings = self.sightings[1:], []

@@ -8,50 +8,35 @@ looking, which bearings each had, and which of them have been reported.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import compress, count
 
 import numpy as np
 
-from rtloc.fuse.associate import Candidates, explain, refine, representatives
-from rtloc.fuse.evidence import Evidence, Mask
+from rtloc.fuse.associate import Candidates, explain, refine, representatives, with_onsets
+from rtloc.fuse.evidence import MEMORY_S, Evidence, Mask
+from rtloc.fuse.onsets import LEAST_CAUGHT, SLOTS, Onsets
 from rtloc.fuse.route import Route
-from rtloc.fuse.search import credit_alone, crossings
+from rtloc.fuse.search import coincidence, credit_alone, crossings
 from rtloc.fuse.sightings import Report, Sighting, Sightings
 from rtloc.fuse.site import Site
-from rtloc.fuse.triangulate import Fit, triangulate
+from rtloc.fuse.track import Track
+from rtloc.fuse.triangulate import Fit, moments, triangulate
 from rtloc.jit import Reals
 
-LOYALTY = 1.5  # what a rival must beat a reported source's score by
-DOUBT = 1.0  # a source is proven by the margin that it has beyond this,
+DOUBT = 2.0  # a source is proven by its margin beyond this, which an echo seldom has,
 PROOF_S = 0.25  # once that, times the time that it has lasted, comes to this
-REMEMBERED_S = 12.0  # how long a source keeps a bearing that its array has lost,
-HIDDEN_S = 0.5  # and how long if all its others may be another source's
-RETURN_S = 1.5  # a source that is lost for less than this keeps its id,
-STRIDE_M = 0.7  # if it has gone no farther than this
-SHARED = 0.1  # the weight of a bearing that suits another source better
-SEARCHES = 3  # bearings searched in an update, so that its cost is linear in the arrays
-SEARCH_S, RESEARCH_S = 0.5, 4.0  # how often: one that belongs to no source, and one that does
-MOST_RIVALS = 12
-
-
-@dataclass(eq=False)
-class Track:
-    """A candidate, which has an id once it is proven. `shared` members suit another better."""
-
-    point_m: Reals
-    members: list[Sighting]
-    shared: set[Sighting] = field(default_factory=set)
-    covariance: Reals = field(default_factory=lambda: np.eye(3))
-    placed: bool = False
-    proof_s: float = 0.0
-    chosen_s: float = -math.inf
-    alone_s: float = -math.inf  # when it last had a bearing that no other source has
-    id: int | None = None
-
-    @property
-    def std_m(self) -> float:
-        return math.sqrt(self.covariance[0, 0] + self.covariance[1, 1])
+REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array has lost,
+HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's window
+RETURN_S = 1.5  # a source that is lost for less than this keeps its id: a pause within a turn
+WALK_M_S = 0.4  # between a slow walk and what jitter gives a source that is still
+SHARED = 0.1  # the weight of a bearing that suits another source better, and may be that one alone
+# So that cost is linear in the arrays, an update searches only a few bearings. Unless they are new,
+# it searches fewer still once that would take more than so many comparisons at each distance.
+SEARCHES, SEARCHED = 3, 64
+SEARCH_S = 0.5  # how often one that belongs to no source is searched: an array's window
+MOST_RIVALS = 12  # candidates that are kept although they lose, which bounds the cost
+CURVED = 0.1  # an error under this share of the distance leaves the posterior's mean at its peak
 
 
 class Tracker:
@@ -61,7 +46,7 @@ class Tracker:
         self.undecided: list[Track] = []
         self._site = site
         self._arrays = {station.name: Sightings() for station in site.stations}
-        self._route = Route()
+        self._route, self._onsets = Route(), Onsets(site)
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
         self._ids = count(1)
@@ -73,13 +58,17 @@ class Tracker:
         self.undecided = []
         current = [s for r in reports for s in self._arrays[r.station.name].update(time_s, r)]
         self._route.update(time_s, [each for each in current if each.station.moving])
+        renewed = self._onsets.update(time_s, reports)
         present = {*current, *self._route.sightings}
-        self._forget(present)
+        self._forget(present, renewed)
         if not present:
+            self._tracks = []
             return []
         lost = [each for track in self._tracks for each in track.members if each not in present]
         running = [report.station for report in reports]
-        evidence = Evidence.of(self._site, time_s, running, current, lost, self._route.sightings)
+        evidence = Evidence.of(
+            self._site, time_s, running, current, lost, self._route.sightings, self._onsets
+        )
         self._search(evidence)
         if self._tracks:
             candidates = self._refine(evidence)
@@ -87,54 +76,65 @@ class Tracker:
                 self._choose(evidence, candidates)
         return [track for track in self._tracks if track.id]
 
-    def _forget(self, present: set[Sighting]) -> None:
-        """A track ends with its last bearing. Until then, one that is reported remembers others."""
+    def _forget(self, present: set[Sighting], renewed: Mask) -> None:
+        """A track ends with its last bearing or onset. Until then, it may remember others."""
         for track in self._tracks:
             remembers = track.id and self._now_s - track.alone_s < HIDDEN_S
             since_s = self._now_s - (REMEMBERED_S if remembers else 0.0)
             track.members = [s for s in track.members if s in present or s.seen_s > since_s]
-        self._tracks = [track for track in self._tracks if present.intersection(track.members)]
+            track.odds[renewed] = 0
+        self._tracks = [t for t in self._tracks if t.caught or present.intersection(t.members)]
         self._lost = [track for track in self._lost if self._now_s - track.chosen_s < RETURN_S]
 
     def _search(self, evidence: Evidence) -> None:
         """Add candidates along the bearings that have waited longest."""
         sightings = evidence.sightings
         taken = {each for track in self._tracks if track.id for each in track.members}
-        due_s = [s.searched_s + (RESEARCH_S if s in taken else SEARCH_S) for s in sightings]
+        due_s = [s.searched_s + (MEMORY_S if s in taken else SEARCH_S) for s in sightings]
         due = [b for b in np.flatnonzero(evidence.heard).tolist() if due_s[b] <= self._now_s]
-        for seed in sorted(due, key=lambda b: (due_s[b], sightings[b].faint))[:SEARCHES]:
+        due.sort(key=due_s.__getitem__)
+        new = sum(due_s[b] == -math.inf for b in due)
+        for seed in due[: min(max(new, SEARCHED // len(sightings), 1), SEARCHES)]:
             sighting = sightings[seed]
             sighting.searched_s = self._now_s
-            if not sighting.faint and (sighting.source.range_m or self._site.height_m):
+            if sighting.source.range_m or self._site.height_m:
                 sighting.credit = credit_alone(evidence, seed)
                 evidence.credit[seed] = sighting.credit or 0.0
             for point_m, members in zip(*crossings(evidence, seed), strict=True):
                 if members.sum() > 1 or sighting.credit is not None:
                     self._tracks.append(Track(point_m, list(compress(sightings, members))))
+        if (start_m := coincidence(evidence, self._taken())) is not None:
+            self._tracks.append(Track(start_m, []))
+
+    def _taken(self) -> Reals:
+        """The odds that each slot belongs to one of the chosen tracks."""
+        return sum((track.odds for track in self._tracks), np.zeros(SLOTS))
 
     def _refine(self, evidence: Evidence) -> Candidates:
         """Move each track to its bearings, and keep one of any that meet."""
         tracks = self._tracks
         members = evidence.mask([track.members for track in tracks])
         weights = np.where(evidence.mask([track.shared for track in tracks]), SHARED, 1.0)
-        candidates = refine(evidence, np.array([t.point_m for t in tracks]), members, weights)
+        rivals = (1 - np.eye(len(tracks))) @ np.array([track.odds for track in tracks])
+        points_m = np.array([track.point_m for track in tracks])
+        candidates = refine(evidence, points_m, members, weights, rivals)
         best = representatives(candidates, evidence.prior)
         kept = best == np.arange(len(tracks))
         for n in np.flatnonzero(~kept & (best >= 0)):
             heir, twin = tracks[best[n]], tracks[n]
             heir.proof_s = max(heir.proof_s, twin.proof_s)
             if not heir.id:
-                heir.id, heir.alone_s, twin.id = twin.id, twin.alone_s, None
+                heir.id, twin.id = twin.id, None
+                heir.alone_s, heir.walked_s = twin.alone_s, twin.walked_s
         self._lose(compress(tracks, ~kept))
         self._tracks = list(compress(tracks, kept))
         return candidates.only(kept)
 
     def _choose(self, evidence: Evidence, candidates: Candidates) -> None:
         tracks, gains = self._tracks, candidates.gains
-        loyalty = LOYALTY * np.array([track.id is not None for track in tracks])
-        chosen, margins = explain(candidates.costs - loyalty, gains)
+        chosen, margins = explain(candidates.costs, candidates.all_gains)
         self._lose(compress(tracks, ~chosen))
-        self._settle(evidence, candidates, gains < gains[chosen].max(axis=0, initial=0))
+        self._settle(evidence, candidates, chosen)
         members = gains > 0
         its_own = (members & evidence.heard & (members[chosen].sum(axis=0) == 1)).any(axis=1)
         for track in compress(tracks, its_own & chosen):
@@ -147,18 +147,33 @@ class Tracker:
         ranked = [tracks[n] for n in np.argsort(-margins)][: chosen.sum() + MOST_RIVALS]
         self._tracks = sorted(ranked, key=lambda track: track.id or math.inf)
 
-    def _settle(self, evidence: Evidence, candidates: Candidates, outdone: Mask) -> None:
+    def _settle(self, evidence: Evidence, candidates: Candidates, chosen: Mask) -> None:
         """Place each track by the bearings that are its own, if it has enough of them."""
-        members = candidates.gains > 0
-        shared = members & outdone & ((members & ~outdone).sum(axis=1) > 1)[:, None]
-        weights = np.where(shared, SHARED, members)
-        fit = triangulate(evidence.bearings, weights, candidates.fit.points_m, evidence.prior, 1)
-        covariances = fit.covariance(evidence.prior) + _common_error(evidence, weights, fit)
+        fit, gains, _, syllables = candidates
+        prior, members, caught = evidence.prior, gains > 0, syllables.caught
+        outdone = gains < gains[chosen].max(axis=0, initial=0)
+        enough = ((members & ~outdone).sum(axis=1) > 1) | (
+            (syllables.counts > LEAST_CAUGHT).sum(axis=1) > 1
+        )
+        shared = members & outdone & enough[:, None]
+        own_weights = np.where(shared, SHARED, members)
+        bearings, weights = with_onsets(evidence, own_weights, syllables)
+        fit = triangulate(bearings, weights, fit.points_m, prior, 1)
+        means_m, covariances = fit.points_m.copy(), fit.covariance(prior)
+        vagueness = np.sqrt(covariances[:, 0, 0] + covariances[:, 1, 1]) / (fit.distance_m + 1e-9)
+        for n in np.flatnonzero(chosen & (vagueness > CURVED) & (vagueness < 2)):
+            means_m[n], covariances[n] = moments(
+                bearings, weights[n], fit.points_m[n], covariances[n], fit.distance_m[n], prior
+            )
+        covariances += _common_error(evidence, own_weights, fit)
         placed = fit.placed(covariances)
         for n, track in enumerate(self._tracks):
-            track.point_m, track.covariance = fit.points_m[n], covariances[n]
+            track.point_m, track.mean_m = fit.points_m[n], means_m[n]
+            track.covariance, track.placed = covariances[n], placed[n]
             track.members = list(compress(evidence.sightings, members[n]))
-            track.shared, track.placed = set(compress(evidence.sightings, shared[n])), placed[n]
+            track.shared = set(compress(evidence.sightings, shared[n]))
+            track.odds, track.quiet_s = syllables.odds[n] * chosen[n], syllables.quiet_s[n]
+            track.caught = [each.name for each in compress(self._onsets.stations, caught[n])]
 
     def _lose(self, tracks: Iterable[Track]) -> None:
         for track in tracks:
@@ -170,16 +185,25 @@ class Tracker:
         track.chosen_s = self._now_s
         for sighting in track.members:
             sighting.follow(track.point_m, self._now_s)
+        if track.speed_m_s(self._now_s) > WALK_M_S:
+            track.walked_s = self._now_s
+        if self._now_s - track.walked_s < RETURN_S:  # also while it turns round
+            self._onsets.leave(track.odds, self._taken() - track.odds, self._step_s)
         if track.id:
             return
         track.proof_s = max(track.proof_s + (margin - DOUBT) * self._step_s, 0.0)
-        if earlier := next((old for old in self._lost if _continues(track, old)), None):
+        if earlier := next((old for old in self._lost if track.continues(old)), None):
             self._lost.remove(earlier)
             track.id = earlier.id
-        elif track.proof_s >= PROOF_S:
+        elif track.proof_s >= PROOF_S and not self._may_be_a_walker(track):
             track.id = next(self._ids)
         elif margin < DOUBT:
             self.undecided.append(track)
+
+    def _may_be_a_walker(self, track: Track) -> bool:
+        """Arrays lag behind someone who turns, so a track near a walker's waits to take it over."""
+        walkers = (t for t in self._tracks if t.id and self._now_s - t.walked_s < RETURN_S)
+        return any(map(track.continues, walkers))
 
 
 def _common_error(evidence: Evidence, weights: Reals, fit: Fit) -> Reals | float:
@@ -191,9 +215,3 @@ def _common_error(evidence: Evidence, weights: Reals, fit: Fit) -> Reals | float
     turned["measured"][:, 0] += np.radians([s.heading_std_deg * s.moving for s in stations])
     shift_m = triangulate(turned, weights, fit.points_m, evidence.prior, 1).points_m - fit.points_m
     return shift_m[:, :, None] * shift_m[:, None]
-
-
-def _continues(track: Track, old: Track) -> bool:
-    reach_m = 2 * min(track.std_m, old.std_m) + STRIDE_M
-    near = math.dist(track.point_m[:2], old.point_m[:2]) < reach_m
-    return near and not set(track.members).isdisjoint(old.members)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtloc.fuse.bearings import Bearings
-from rtloc.fuse.likelihood import TAILS, residuals
+from rtloc.fuse.likelihood import TAILS, log_ratios, residuals
 from rtloc.fuse.site import Site
 from rtloc.fuse.station import Station
 from rtloc.jit import Reals
@@ -15,6 +15,7 @@ from rtloc.jit import Reals
 ROOM_M, TOWN_M = 2.0, 1000.0  # the least reach of a site in metres, and of one on the globe
 HEAD_ROOM_M = 1.0  # how far above or below its arrays a room's sources are
 VAGUEST = 0.4  # an error above this share of the distance is a direction, and not a place
+_NODES = np.mgrid[-1.5:1.5:3j, -2:2:5j, -3:3:9j].reshape(3, -1).T  # in deviations; the longest last
 
 
 class Prior(NamedTuple):
@@ -49,7 +50,7 @@ class Prior(NamedTuple):
     def log_density(self, points_m: Reals) -> Reals:
         away_m2 = np.sum((points_m - self.centre_m)[:, :2] ** 2, axis=1)
         plan = np.log(self.reach_m**2 / np.pi) - 2 * np.log(self.reach_m**2 + away_m2)
-        return plan - self.height_misfit(points_m) - np.log(2.5066 * self.height_std_m)
+        return plan - self.height_misfit(points_m) - np.log(np.sqrt(2 * np.pi) * self.height_std_m)
 
     def precision(self, points_m: Reals, plan_share: float) -> Reals:
         """Its pull towards the centre along each axis, shape (N, 3), with the plan's scaled."""
@@ -102,6 +103,33 @@ def triangulate(
         length_m = np.linalg.norm(step_m, axis=1) + 1e-12
         points_m = points_m - step_m * np.minimum(distance_m / 3 / length_m, 1)[:, None]
     return Fit(points_m, information, distance_m)
+
+
+def moments(
+    bearings: Bearings,
+    weights: Reals,
+    peak_m: Reals,
+    covariance: Reals,
+    reach_m: float,
+    prior: Prior,
+) -> tuple[Reals, Reals]:
+    """The posterior's mean and covariance, by quadrature within `reach_m` of its peak.
+
+    The peak and its curvature mislead where a bearing bends within the error, as a line's cone
+    does near its ends. As in `Fit.covariance`, the error relies on the prior only for height.
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    points_m = peak_m + (_NODES * np.minimum(np.sqrt(np.abs(variances)), reach_m / 3)) @ axes.T
+    used = weights > 0
+    logs = log_ratios(bearings[used], points_m) @ weights[used]
+    if not np.isfinite(logs.max()):
+        return peak_m, covariance
+    whole, by_height = logs + prior.log_density(points_m), logs - prior.height_misfit(points_m)
+    mean_m = np.average(points_m, axis=0, weights=np.exp(whole - whole.max()))
+    spread = np.cov(points_m.T, aweights=np.exp(by_height - by_height.max()), bias=True)
+    # The nodes are too far apart to show a spread under a third of their step.
+    spread += axes * np.minimum(variances, reach_m**2 / 9) @ axes.T / 16
+    return mean_m, min(covariance, spread, key=lambda each: each[0, 0] + each[1, 1])
 
 
 def _diagonal(values: Reals) -> Reals:

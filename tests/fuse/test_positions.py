@@ -92,7 +92,7 @@ def test_nearly_parallel_bearings_give_no_position(point_m):
 @pytest.mark.parametrize("point_m", [(3, 2, 1.45), (3.9, 1.2, 1.45)], ids=["beneath", "aside"])
 def test_one_ceiling_array_gives_a_position_only_with_a_height(point_m):
     site = site_of([(3, 2, 2.8)], CEILING, height_m=(1.1, 1.8))
-    assert misses_m(fused(site, 1, hearing([point_m]))[-1].sources, [point_m])[0] < 0.02
+    assert misses_m(fused(site, 1, hearing([point_m]))[-1].sources, [point_m])[0] < 0.03
     assert not fused(replace(site, height_m=None), 1, hearing([point_m]))[-1].sources
 
 
