@@ -38,7 +38,7 @@ def arrays(
     if options.carrier is not None:
         array = replace(array, carrier_hz=options.carrier)
     if toml:
-        print(dumps(array), end="")
+        typer.echo(dumps(array).encode(), nl=False)  # TOML is UTF-8, whatever the terminal is
         return
     print(printable(name), "", sketch(array), "", sep="\n")
     for label, text in _facts(name.lower(), array):
