@@ -14,7 +14,7 @@ import numpy as np
 from rtloc import Array, Pipeline
 from tests.radio import CARRIER_HZ, KRAKEN_M, tuner_noise
 
-BLOCK = 1 << 18
+BLOCK_S = 0.11  # all the offsets step between blocks, as when a receiver removes each block's mean
 
 
 def main():
@@ -25,8 +25,9 @@ def main():
     options = parser.parse_args()
     pipeline = Pipeline(Array(KRAKEN_M), options.rate, carrier_hz=CARRIER_HZ)
     rng, updates, false = np.random.default_rng(options.seed), 0, 0
-    for _ in range(int(options.seconds * options.rate / BLOCK) + 1):
-        for estimate in pipeline.push(tuner_noise(rng, BLOCK, options.rate)):
+    block = 2 ** round(np.log2(BLOCK_S * options.rate))
+    for _ in range(int(options.seconds * options.rate / block) + 1):
+        for estimate in pipeline.push(tuner_noise(rng, block, options.rate)):
             updates, false = updates + 1, false + bool(estimate.count or estimate.unplaced)
     print(f"{false} of {updates} updates had a station or were unplaced")
     sys.exit(bool(false))

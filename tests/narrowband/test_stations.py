@@ -92,6 +92,19 @@ def test_a_tuners_noise_is_no_station(rng):
     assert not any(estimate.count or estimate.unplaced for estimate in estimates)
 
 
+@pytest.mark.parametrize(("offset_hz", "amplitude"), [(0, 0.3), (100, 0.05)])
+def test_a_carrier_stands_out_of_the_flicker(rng, offset_hz, amplitude):
+    carrier = emitter(amplitude * tone(FRAMES, offset_hz / RATE_HZ), 40)
+    estimates = kraken().push(tuner_noise(rng, FRAMES, RATE_HZ) + carrier)
+    assert_finds(estimates[-2:], (40, 0), within_deg=4)
+
+
+def test_offsets_that_step_together_are_no_station(rng):
+    pipeline = Pipeline(Array(KRAKEN_M), 75e3, carrier_hz=CARRIER_HZ)
+    estimates = pipeline.push(np.concatenate([tuner_noise(rng, 8192, 75e3) for _ in range(15)]))
+    assert not any(estimate.count for estimate in estimates)
+
+
 @pytest.mark.parametrize("band", [None, channel(0, 12.5e3)])
 def test_a_carrier_on_the_centre_is_told_from_offsets(rng, band):
     pipeline, samples = kraken(band=band), noise(rng, FRAMES)

@@ -5,7 +5,7 @@ The largest eigenvalue of white noise follows the Tracy-Widom law (Johnstone, 20
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, kernel, lean_kernel
+from rtloc.jit import Complexes, Reals, kernel
 from rtloc.methods.eigen import eigenvalues
 
 # Quantiles of the Tracy-Widom law, which the largest noise eigenvalue exceeds this seldom.
@@ -13,7 +13,7 @@ ONE_IN_100 = 0.48
 ONE_IN_A_MILLION = 3.55
 
 
-@lean_kernel
+@kernel
 def noise_edge(size: int, snapshots: float, quantile: float) -> float:
     """The largest eigenvalue that unit white noise reaches in `size` dimensions.
 
@@ -45,7 +45,7 @@ def is_present(coherence: Complexes, snapshots: float, quantile: float) -> bool:
     )
 
 
-@lean_kernel
+@kernel
 def exceeds_noise(spectrum: Reals, snapshots: float, quantile: float) -> bool:
     """Whether the last of these rising eigenvalues is too large for all to be of even noise."""
     size, mean = len(spectrum), 0.0

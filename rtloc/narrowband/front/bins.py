@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import inner, invert
 from rtloc.narrowband.count.auto import LEAST_NOISE
 from rtloc.narrowband.count.presence import unit_diagonal
@@ -100,7 +100,7 @@ def _noise_bins(covariance: Complexes, covariances: Complexes) -> float:
     return total**2 / squares
 
 
-@lean_kernel
+@kernel
 def _vacant_power(bins: Bins, blocks: Integers, b: int, step: int) -> float:
     """The least power of the nearest vacant bins from `b` on, or 0 if there is none."""
     least, count = np.inf, 0
@@ -112,7 +112,7 @@ def _vacant_power(bins: Bins, blocks: Integers, b: int, step: int) -> float:
     return least if count else 0.0
 
 
-@lean_kernel
+@kernel
 def _contract(form: Complexes, matrix: Complexes) -> float:
     """Σ form ∘ matrix, which is real if both are Hermitian."""
     total = 0.0
@@ -122,7 +122,7 @@ def _contract(form: Complexes, matrix: Complexes) -> float:
     return total
 
 
-@lean_kernel
+@kernel
 def _power(covariance: Complexes) -> float:
     total = 0.0
     for m in range(len(covariance)):

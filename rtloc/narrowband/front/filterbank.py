@@ -11,7 +11,7 @@ import numpy as np
 from scipy import fft
 
 from rtloc.errors import InputError
-from rtloc.jit import Complexes, Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.narrowband.front.band import MAX_STORED
 
 TAPS = 6  # of each branch: the fewest whose transition, at this rejection, ends within one bin
@@ -80,7 +80,7 @@ def _colour(taps: Reals) -> float:
     return float(2 * squares.sum() - squares[0])
 
 
-@lean_kernel
+@kernel
 def _append(chunk: Complexes, waits: Integers, filled: int, buffer: Complexes) -> None:
     for first in range(0, len(chunk), TILE):
         for m in range(len(waits)):

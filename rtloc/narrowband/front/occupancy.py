@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammainccinv
 
-from rtloc.jit import Complexes, Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 
 FALSE_ALARMS = 1e-6  # in a window of noise, over all of its blocks
 VACANT = -1
@@ -66,7 +66,7 @@ def coherences(bins: Bins, snapshots: Reals) -> Complexes:
     return scores
 
 
-@lean_kernel
+@kernel
 def is_coherent(squares: float, snapshots: float, size: int, threshold: float) -> bool:
     """Whether N Σ |coherence|² = `squares`, over all pairs, is more than noise gives.
 

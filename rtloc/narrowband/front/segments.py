@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.narrowband.front.occupancy import VACANT, Bins
 
 PROMINENCE = 10.0  # of a station's peak over the valleys beside it: the dips of FM are shallower
@@ -112,7 +112,7 @@ def _valleys(heights: Reals) -> Integers:
     return counts
 
 
-@lean_kernel
+@kernel
 def _differs(signature: Complexes, scores: Complexes, threshold: float) -> bool:
     """Whether `scores` is over 60° from `signature`, and by more than noise would make it."""
     along = own = other = 0.0

@@ -135,7 +135,7 @@ class Stations:
             products, moments[-1], window.frames, self._corrections
         )
         factors = self._corrections[middle]
-        covariances[middle] = window.restored(factors, is_carrier)
+        covariances[middle] = self._centre.covariance(factors, is_carrier)
         kurtosis[middle], peak = window.kurtosis, max(peak, covariances[middle, 0, 0].real)
         leakage = peak * 10 ** (-REJECTION_DB / 10) + 1e-300
         bins = Bins(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtloc.errors import InputError
-from rtloc.jit import Complexes, Reals, lean_kernel
+from rtloc.jit import Complexes, Reals, kernel
 from rtloc.narrowband.front.band import MAX_STORED
 
 REJECTION_DB = 100.0  # beyond the range of 16-bit samples
@@ -113,7 +113,7 @@ def _polyphase(taps: Complexes, factor: int, outputs: int) -> Complexes:
     return np.ascontiguousarray(padded[:, np.where((lags >= 0) & (lags < length), lags, length)])
 
 
-@lean_kernel
+@kernel
 def _overlap_add(products: Complexes, outputs: int, sums: Complexes) -> None:
     for m in range(len(products)):
         for row in range(products.shape[1]):

@@ -6,7 +6,7 @@ of wavelengths on every baseline b (Van Trees, "Optimum Array Processing", 2.4).
 
 import numpy as np
 
-from rtloc.jit import Reals, lean_kernel
+from rtloc.jit import Reals, kernel
 from rtloc.narrowband.locate.refine import Solution, refine
 from rtloc.narrowband.locate.region import VISIBLE, Region, outside_sector
 from rtloc.narrowband.locate.selection import MAX_MISFIT, misfit_limit, unconstrained
@@ -42,7 +42,7 @@ def grating_lobes(region: Region) -> Reals:
     return np.ascontiguousarray(lobes[kept] / region.wavelength_m)
 
 
-@lean_kernel
+@kernel
 def has_alias(lobes: Reals, wavelength_m: float, places: Reals) -> bool:
     """Whether a lobe takes any of `places` to what may be a real direction."""
     for k in range(len(places)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import inner, invert, orthonormalise, project_out
 from rtloc.narrowband.locate.region import Learnt, Region
 from rtloc.narrowband.locate.response import apply_learnt, spherical_wave
@@ -66,7 +66,7 @@ def linearise(
     return Linearisation(waves, residual, mixing, slopes)
 
 
-@lean_kernel
+@kernel
 def energy(rows: Complexes) -> float:
     total = 0.0
     for i in range(len(rows)):
@@ -100,7 +100,7 @@ def negative_gradient(fit: Linearisation) -> Reals:
     return downhill
 
 
-@lean_kernel
+@kernel
 def _confine(places: Reals, start: Reals, constraints: Integers, max_rho: float) -> None:
     dims = places.shape[1] - 1
     for k in range(len(places)):
@@ -114,7 +114,7 @@ def _confine(places: Reals, start: Reals, constraints: Integers, max_rho: float)
         places[k, dims] = start[k, dims] if constraints[k] & FIXED_RANGE else free
 
 
-@lean_kernel
+@kernel
 def regularise(matrix: Reals, places: Reals, constraints: Integers, damping: float) -> None:
     """Add Marquardt's damping, and a quadratic penalty that holds whatever is constrained."""
     count, width = places.shape
