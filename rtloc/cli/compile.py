@@ -25,7 +25,7 @@ def compile() -> None:
 
 def _everything() -> None:
     from rtloc.array.array import Array
-    from rtloc.fuse.likelihood import warm_up
+    from rtloc.fuse.fuser import warm_up
     from rtloc.hw.open import open_live, own_array
     from rtloc.service.options import Options
     from rtloc.service.rehearsal import rehearse_pipelines

@@ -72,13 +72,18 @@ def measure(stations: Sequence[Station], sources: Sequence[Source], flat: bool) 
     theta = np.radians(theta_deg + mounts["added_deg"])
     sensed = ~np.isnan(elevation_deg) & ~line & (not flat)
     elevation = np.radians(np.where(sensed, elevation_deg, 0))
-    level = np.stack([np.cos(theta), -np.sin(theta), np.zeros_like(theta)], -1)
-    ray = np.stack([-level[:, 1], level[:, 0], np.tan(elevation)], -1) * np.cos(elevation)[:, None]
+    sin, cos, rise, run = np.sin(theta), np.cos(theta), np.sin(elevation), np.cos(elevation)
+    level, ahead, up = (
+        [cos, -sin, 0 * sin],
+        [sin * run, cos * run, rise],
+        [-sin * rise, -cos * rise, run],
+    )
+    own_frame = np.array([level, ahead, up]).transpose(2, 0, 1)
+    ray = own_frame[:, 1]
 
     bearings = np.zeros(len(sources), BEARING)
     bearings["ray"], bearings["blur_m"] = ray, mounts["std_m"]
     bearings["origin_m"] = np.where(range_m[:, None] > 0, mounts["origin_m"], mounts["centre_m"])
-    own_frame = np.stack([level, ray, np.cross(level, ray)], 1)
     bearings["frame"] = np.where(line[:, None, None], axes, own_frame)
     bearings["mirror"] = axes[:, 2] * (mounts["two_sided"] & (mounts["dims"] == 2))[:, None]
     bearings["all_round"] = mounts["two_sided"] & line
@@ -88,7 +93,7 @@ def measure(stations: Sequence[Station], sources: Sequence[Source], flat: bool) 
     rho = np.where(far > 0, (near + far) / 2, 0.0)
     rho_std = np.where(near > 0, np.maximum((near - rho) / Z_90, SPEED_ERROR * rho), np.inf)
     cone = np.arcsin(np.clip(np.sum(ray * axes[:, 0], -1), -1, 1))
-    bearings["measured"] = np.stack([cone * line, np.zeros_like(rho), rho], -1)
+    bearings["measured"] = np.array([cone * line, 0 * rho, rho]).T
 
     elevation_std = np.radians(_or(elevation_std_deg, UNSTATED_ELEVATION_DEG))
     theta_std = np.radians(_or(theta_std_deg, UNSTATED_THETA_DEG))
@@ -96,7 +101,7 @@ def measure(stations: Sequence[Station], sources: Sequence[Source], flat: bool) 
     across_std = np.hypot(across_std, line * (cone - np.arcsin(np.sin(cone) * (1 - SPEED_ERROR))))
     mounting = np.radians(mounts["std_deg"]) ** 2 + 1e-8
     around = np.where(sensed, elevation_std**2 + mounting, np.inf)
-    bearings["variance"] = np.stack([across_std**2 + mounting, around, rho_std**2], -1)
+    bearings["variance"] = np.array([across_std**2 + mounting, around, rho_std**2]).T
     return bearings
 
 

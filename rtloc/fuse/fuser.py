@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Collection, Iterator
 
-from rtloc.fuse import likelihood, onsets
+from rtloc.fuse import onsets, triangulate
 from rtloc.fuse.describe import Describer
 from rtloc.fuse.feed import Feed
 from rtloc.fuse.messages import Positions, SiteView
@@ -20,7 +20,7 @@ UNDECIDED_S = 2.0  # after this, the user is told why a source has no position
 
 def warm_up() -> None:
     """Compile every kernel of fusion."""
-    likelihood.warm_up()
+    triangulate.warm_up()
     onsets.warm_up()
 
 

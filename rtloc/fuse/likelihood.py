@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from rtloc.fuse.bearings import BEARING, Bearings
+from rtloc.fuse.bearings import Bearings
 from rtloc.jit import Reals, kernel
 
 TAILS = 4.0  # Student's degrees of freedom: those authors' choice where data are few
@@ -26,7 +26,7 @@ RESIDUAL = np.dtype(
 
 
 @kernel
-def _compare(bearing: np.void, point_m: Reals, blur_m: float, sloped: bool, out: np.void) -> None:
+def compare(bearing: np.void, point_m: Reals, blur_m: float, sloped: bool, out: np.void) -> None:
     """Fill the RESIDUAL `out` for a point that is uncertain by `blur_m`; its slopes, if asked."""
     frame, mirror, origin_m = bearing["frame"], bearing["mirror"], bearing["origin_m"]
     depth_m = a = b = c = 0.0
@@ -63,7 +63,7 @@ def _compare(bearing: np.void, point_m: Reals, blur_m: float, sloped: bool, out:
 @kernel
 def _residuals(bearings: Bearings, points_m: Reals, out: np.ndarray) -> None:
     for n in range(len(bearings)):
-        _compare(bearings[n], points_m[n], 0.0, True, out[n])
+        compare(bearings[n], points_m[n], 0.0, True, out[n])
 
 
 def residuals(bearings: Bearings, points_m: Reals) -> np.ndarray:
@@ -79,7 +79,7 @@ def _ratios(bearings: Bearings, points_m: Reals, blur_m: Reals, at: np.void, out
         level = max(math.hypot(bearing["ray"][0], bearing["ray"][1]), 0.2)
         azimuths = math.pi if bearing["all_round"] else math.tau * level
         for n in range(len(points_m)):
-            _compare(bearing, points_m[n], blur_m[n], False, at)
+            compare(bearing, points_m[n], blur_m[n], False, at)
             sharpness = max(azimuths * at["precision"][0] / math.sqrt(math.tau), 1.0)
             sharpness *= max(STRAY_ELEVATIONS * at["precision"][1] / math.sqrt(math.tau), 1.0)
             misfit = 1.0
@@ -98,9 +98,3 @@ def log_ratios(bearings: Bearings, points_m: Reals, blur_m: Reals | None = None)
     blur_m = np.zeros(len(points_m)) if blur_m is None else blur_m
     _ratios(bearings, np.ascontiguousarray(points_m), blur_m, np.empty(1, RESIDUAL)[0], out)
     return out
-
-
-def warm_up() -> None:
-    """Compile now, so that the first source does not stall the stream."""
-    residuals(np.empty(0, BEARING), np.empty((0, 3)))
-    log_ratios(np.empty(0, BEARING), np.empty((0, 3)))

@@ -69,7 +69,10 @@ def follow(
     clocks = {name: Clock() for name in names.values()}
     began_s, due_s = time.monotonic(), UPDATE_S
     while True:
-        received = subscriber.receive_from(began_s + due_s - time.monotonic())
+        # Waking once for an update costs far less than waking for each message.
+        if (early_s := began_s + due_s - time.monotonic()) > 0:
+            time.sleep(early_s)
+        received = subscriber.receive_from(0)
         now_s, unix_s = time.monotonic() - began_s, time.time()
         if received:
             name, message = names[received.address], received.message
@@ -84,7 +87,7 @@ def follow(
                     pose = None if feed.pose_trouble else poses[name].at(then_s)
                 feed.clock_s = message.unix_s and round(message.unix_s - then_s, 2)
                 feed.hear(message, time_s, now_s, pose)
-        # After a stall of our own, first read what has queued, or every array would seem late.
+        # First read all that has queued, unless it keeps coming for a whole update.
         if now_s >= due_s + (UPDATE_S if received else 0):
             yield from fuser.update(round(now_s, 3), unix_s)
             due_s = max(due_s + UPDATE_S, now_s + UPDATE_S / 2)

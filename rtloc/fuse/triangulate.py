@@ -1,20 +1,23 @@
 """Points from bearings: Gauss-Newton with robust weights, for many points at once."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rtloc.fuse.bearings import Bearings
-from rtloc.fuse.likelihood import TAILS, log_ratios, residuals
+from rtloc.fuse.bearings import BEARING, Bearings
+from rtloc.fuse.likelihood import RESIDUAL, TAILS, compare, log_ratios
 from rtloc.fuse.site import Site
 from rtloc.fuse.station import Station
-from rtloc.jit import Reals
+from rtloc.jit import Reals, kernel
+from rtloc.methods.algebra import invert
 
 ROOM_M, TOWN_M = 2.0, 1000.0  # the least reach of a site in metres, and of one on the globe
 HEAD_ROOM_M = 1.0  # how far above or below its arrays a room's sources are
 VAGUEST = 0.4  # an error above this share of the distance is a direction, and not a place
+_PLAN = np.array([1.0, 1.0, 0.0])
 _NODES = np.mgrid[-1.5:1.5:3j, -2:2:5j, -3:3:9j].reshape(3, -1).T  # in deviations; the longest last
 
 
@@ -56,7 +59,7 @@ class Prior(NamedTuple):
         """Its pull towards the centre along each axis, shape (N, 3), with the plan's scaled."""
         away_m2 = np.sum((points_m - self.centre_m)[:, :2] ** 2, axis=1)
         plan = 4 * plan_share / (self.reach_m**2 + away_m2)
-        return np.stack([plan, plan, np.full_like(plan, self.height_std_m**-2)], -1)
+        return plan[:, None] * _PLAN + (1 - _PLAN) / self.height_std_m**2
 
 
 class Fit(NamedTuple):
@@ -84,25 +87,64 @@ def triangulate(
     bearings: Bearings, weights: Reals, points_m: Reals, prior: Prior, steps: int
 ) -> Fit:
     """Improve `points_m` (N, 3), each from the bearings that have a weight in its row (N, B)."""
-    rows, columns = np.nonzero(weights)
-    used, summed = bearings[columns], (rows == np.arange(len(points_m))[:, None]).astype(float)
-    count = np.maximum(summed.sum(axis=1), 1)
+    fit = Fit(np.array(points_m, float), np.zeros((len(points_m), 3, 3)), np.zeros(len(points_m)))
     for _ in range(steps):
-        at = residuals(used, points_m[rows])
-        slopes, errors = at["slopes"], at["errors"]
-        trust = np.minimum((TAILS + 1) / (TAILS + errors**2), 1) * weights[rows, columns, None]
-        weighted = np.swapaxes(slopes * trust[..., None], 1, 2)
-        information = (summed @ (weighted @ slopes).reshape(-1, 9)).reshape(-1, 3, 3)
         # Only enough of the plan's prior to keep parallel rays from running off.
-        pull = prior.precision(points_m, 0.05)
-        gradient = summed @ (weighted @ errors[..., None])[..., 0]
-        gradient += pull * (points_m - prior.centre_m)
-        step_m = np.linalg.solve(information + _diagonal(pull), gradient[..., None])[..., 0]
-        distance_m = summed @ at["distance_m"] / count
+        pull = prior.precision(fit.points_m, 0.05)
+        _step(bearings, np.ascontiguousarray(weights, float), prior.centre_m, pull, *fit)
+    return fit
+
+
+@kernel
+def _step(
+    bearings: Bearings,
+    weights: Reals,
+    centre_m: Reals,
+    pull: Reals,
+    points_m: Reals,
+    information: Reals,
+    distance_m: Reals,
+) -> None:
+    """Move each point by one step, and fill in the rest of its `Fit`."""
+    at, gradient, inverse = np.empty(1, RESIDUAL)[0], np.empty(3), np.empty((3, 3))
+    step_m = np.empty(3)
+    for n in range(len(points_m)):
+        information[n], total_m, count = 0.0, 0.0, 0
+        for i in range(3):
+            gradient[i] = pull[n, i] * (points_m[n, i] - centre_m[i])
+        for b in range(len(bearings)):
+            if weights[n, b]:
+                compare(bearings[b], points_m[n], 0.0, True, at)
+                total_m, count = total_m + at["distance_m"], count + 1
+                for k in range(3):
+                    error, slopes = at["errors"][k], at["slopes"][k]
+                    trust = weights[n, b] * min((TAILS + 1) / (TAILS + error**2), 1.0)
+                    for i in range(3):
+                        gradient[i] += trust * slopes[i] * error
+                        for j in range(3):
+                            information[n, i, j] += trust * slopes[i] * slopes[j]
+        for i in range(3):
+            for j in range(3):
+                inverse[i, j] = information[n, i, j] + pull[n, i] * (i == j)
+        invert(inverse)
+        for i in range(3):
+            step_m[i] = (
+                inverse[i, 0] * gradient[0]
+                + inverse[i, 1] * gradient[1]
+                + inverse[i, 2] * gradient[2]
+            )
+        distance_m[n] = total_m / max(count, 1)
         # Angles are linear only over a part of the distance.
-        length_m = np.linalg.norm(step_m, axis=1) + 1e-12
-        points_m = points_m - step_m * np.minimum(distance_m / 3 / length_m, 1)[:, None]
-    return Fit(points_m, information, distance_m)
+        length_m = math.sqrt(step_m[0] ** 2 + step_m[1] ** 2 + step_m[2] ** 2) + 1e-12
+        for i in range(3):
+            points_m[n, i] -= step_m[i] * min(distance_m[n] / 3 / length_m, 1.0)
+
+
+def warm_up() -> None:
+    """Compile now, so that the first source does not stall the stream."""
+    nothing, nowhere_m = np.empty(0, BEARING), np.empty((0, 3))
+    triangulate(nothing, np.empty((0, 0)), nowhere_m, Prior(np.zeros(3), 1.0, 1.0), 1)
+    log_ratios(nothing, nowhere_m)
 
 
 def moments(
