@@ -64,11 +64,11 @@ def with_onsets(evidence: Evidence, weights: Reals, syllables: Syllables) -> tup
 
 
 def refine(
-    evidence: Evidence, points_m: Reals, members: Mask, weights: Reals, rivals: Reals
+    evidence: Evidence, points_m: Reals, members: Mask, weights: Reals, held: Mask, rivals: Reals
 ) -> Candidates:
     """Fit points to the `members` (N, B) that they had, choose their members afresh, and refit.
 
-    `rivals` (N, SLOTS) are the odds that each slot belongs to some other source.
+    `held` (N, B) are other sources' bearings, and `rivals` (N, SLOTS) their odds of each slot.
     """
     prior, syllables = evidence.prior, evidence.onsets.syllables(points_m, rivals)
     allowed = members | evidence.heard  # a lost bearing serves only the point that had it
@@ -82,7 +82,7 @@ def refine(
     viable = (members @ evidence.heard) & ((members.sum(axis=1) > 1) | members @ alone)
     viable |= caught.sum(axis=1) > 1
     # Old onsets add to a source that still sounds, and keep alive none that has stopped.
-    sounds = (syllables.quiet_s < QUIET_S) | (members & (weights == 1)) @ evidence.heard
+    sounds = (syllables.quiet_s < QUIET_S) | (members & ~held) @ evidence.heard
     syllables.gains[~sounds] = 0
     return Candidates(fit, gains, np.where(viable, costs, np.inf), syllables)
 

@@ -126,7 +126,7 @@ class Onsets:
         """One step of EM for each point, whose rivals have the odds `rivals` (N, SLOTS)."""
         odds, ages_s = self.odds(points_m), (self._slots.max() - self._slots) * SLOT_S
         quiet_s = np.where(odds * self._kept > OWN_ODDS + rivals, ages_s, np.inf).min(axis=1)
-        owned = self._kept * odds / (KNOWN_ODDS + odds + rivals)
+        owned = self._kept * ownership(odds, rivals)
         sums = np.zeros((len(points_m), len(self.stations), 4))
         _average(self._onsets, self._mounts, np.ascontiguousarray(points_m), owned, sums)
         sines, precisions, counts, columns = np.moveaxis(sums, 2, 0)
@@ -136,9 +136,9 @@ class Onsets:
         means["variance"][..., 0] = 1 / (precisions + 1e-9) / (1 - sines**2) + self._shared_variance
         return Syllables(odds, self.gains(odds), quiet_s, counts, means)
 
-    def leave(self, odds: Reals, rivals: Reals, step_s: float) -> None:
+    def leave(self, owned: Reals, step_s: float) -> None:
         """Fade the slots of a source that walks, which say where it was and not where it is."""
-        self._kept *= np.exp(-step_s / STEP_S * odds / (KNOWN_ODDS + odds + rivals))
+        self._kept *= np.exp(-step_s / STEP_S * owned)
 
     def untried(self, taken: Reals) -> np.void | None:
         """The bearing of the heaviest onset that the odds `taken` leave, if it is any good.
@@ -170,6 +170,11 @@ class Onsets:
         new["caught"] = CAUGHT * weight / (weight + 1)
         _enter(self._onsets, self._bearings, rows, np.array(columns), new, bearings)
         self._mounts[rows] = bearings
+
+
+def ownership(odds: Reals, rivals: Reals) -> Reals:
+    """The chance that a slot is that of a source which is known to be there."""
+    return odds / (KNOWN_ODDS + odds + rivals)
 
 
 def warm_up() -> None:

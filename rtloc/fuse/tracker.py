@@ -15,7 +15,7 @@ import numpy as np
 
 from rtloc.fuse.associate import Candidates, explain, refine, representatives, with_onsets
 from rtloc.fuse.evidence import MEMORY_S, Evidence, Mask
-from rtloc.fuse.onsets import LEAST_CAUGHT, SLOTS, Onsets
+from rtloc.fuse.onsets import LEAST_CAUGHT, SLOTS, Onsets, ownership
 from rtloc.fuse.route import Route
 from rtloc.fuse.search import coincidence, credit_alone, crossings
 from rtloc.fuse.sightings import Report, Sighting, Sightings
@@ -29,7 +29,6 @@ PROOF_S = 0.25  # once that, times the time that it has lasted, comes to this
 REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array has lost,
 HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's window
 RETURN_S = 1.5  # a source that is lost for less than this keeps its id: a pause within a turn
-WALK_M_S = 0.4  # between a slow walk and what jitter gives a source that is still
 SHARED = 0.1  # the weight of a bearing that suits another source better, and may be that one alone
 # So that cost is linear in the arrays, an update searches only a few bearings. Unless they are new,
 # it searches fewer still once that would take more than so many comparisons at each distance.
@@ -82,7 +81,7 @@ class Tracker:
             remembers = track.id and self._now_s - track.alone_s < HIDDEN_S
             since_s = self._now_s - (REMEMBERED_S if remembers else 0.0)
             track.members = [s for s in track.members if s in present or s.seen_s > since_s]
-            track.odds[renewed] = 0
+            track.odds[renewed] = track.owned[renewed] = 0
         self._tracks = [t for t in self._tracks if t.caught or present.intersection(t.members)]
         self._lost = [track for track in self._lost if self._now_s - track.chosen_s < RETURN_S]
 
@@ -115,9 +114,11 @@ class Tracker:
         tracks = self._tracks
         members = evidence.mask([track.members for track in tracks])
         weights = np.where(evidence.mask([track.shared for track in tracks]), SHARED, 1.0)
-        rivals = (1 - np.eye(len(tracks))) @ np.array([track.odds for track in tracks])
+        others = 1 - np.eye(len(tracks))
+        held = (others * [bool(track.id) for track in tracks]) @ (members * weights == 1) > 0
+        rivals = others @ np.array([track.odds for track in tracks])
         points_m = np.array([track.point_m for track in tracks])
-        candidates = refine(evidence, points_m, members, weights, rivals)
+        candidates = refine(evidence, points_m, members, weights, held, rivals)
         best = representatives(candidates, evidence.prior)
         kept = best == np.arange(len(tracks))
         for n in np.flatnonzero(~kept & (best >= 0)):
@@ -126,6 +127,7 @@ class Tracker:
             if not heir.id:
                 heir.id, twin.id = twin.id, None
                 heir.alone_s, heir.walked_s = twin.alone_s, twin.walked_s
+                heir.wake_m, heir.owned = twin.wake_m, np.maximum(heir.owned, twin.owned)
         self._lose(compress(tracks, ~kept))
         self._tracks = list(compress(tracks, kept))
         return candidates.only(kept)
@@ -185,10 +187,10 @@ class Tracker:
         track.chosen_s = self._now_s
         for sighting in track.members:
             sighting.follow(track.point_m, self._now_s)
-        if track.speed_m_s(self._now_s) > WALK_M_S:
-            track.walked_s = self._now_s
+        track.note_motion(self._now_s, self._step_s)
+        track.owned = np.maximum(track.owned, ownership(track.odds, self._taken() - track.odds))
         if self._now_s - track.walked_s < RETURN_S:  # also while it turns round
-            self._onsets.leave(track.odds, self._taken() - track.odds, self._step_s)
+            self._onsets.leave(track.owned, self._step_s)
         if track.id:
             return
         track.proof_s = max(track.proof_s + (margin - DOUBT) * self._step_s, 0.0)

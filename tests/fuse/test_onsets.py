@@ -66,11 +66,12 @@ def test_a_talker_known_only_by_onsets_ends_when_they_do():
     assert messages[-1].count == 1
 
 
-def test_a_walker_leaves_no_source_behind_and_is_not_held_back():
+@pytest.mark.parametrize(("speed_m_s", "y_m"), [(0.7, 2.6), (0.45, 1.1)], ids=["across", "along"])
+def test_a_walker_leaves_no_source_behind_and_is_not_held_back(speed_m_s, y_m):
     rng = np.random.default_rng(0)
 
     def where_m(time_s):
-        return (4.2 - 0.7 * abs(time_s - 3.5), 2.6, 1.5)
+        return (4.2 - speed_m_s * abs(time_s - 3.5), y_m, 1.5)
 
     def say(station, time_s):
         source = heard(station, where_m(time_s))
