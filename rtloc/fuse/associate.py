@@ -45,7 +45,7 @@ class Candidates(NamedTuple):
 
     def only(self, kept: Mask) -> "Candidates":
         fit = Fit(*(each[kept] for each in self.fit))
-        syllables = Syllables(*(each[kept] for each in self.syllables))
+        syllables = Syllables._make(each[kept] for each in self.syllables)
         return Candidates(fit, self.gains[kept], self.costs[kept], syllables)
 
 

@@ -23,7 +23,7 @@ from rtloc.fuse.likelihood import BEHIND, TAILS
 from rtloc.fuse.sightings import Report
 from rtloc.fuse.site import Site
 from rtloc.fuse.station import Station
-from rtloc.jit import Integers, Reals, kernel, lean_kernel
+from rtloc.jit import Integers, Reals, kernel
 from rtloc.messages import Onset, Source
 
 SLOT_S, SLOTS = 0.05, 120  # an array's usual updates, for about as long as a talker's turn
@@ -150,9 +150,9 @@ class Onsets:
         worth = weights * ~self._onsets["tried"] * free
         if worth.max(initial=0) < 1:
             return None
-        best = np.unravel_index(worth.argmax(), worth.shape)
-        self._onsets["tried"][best] = True
-        return self._bearings[best]
+        row, column = divmod(int(worth.argmax()), SLOTS)
+        self._onsets["tried"][row, column] = True
+        return self._bearings[row, column]
 
     def _take(
         self, stations: Sequence[Station], columns: Sequence[int], onsets: Sequence[Onset]
@@ -185,7 +185,7 @@ def warm_up() -> None:
     _average(onsets, bearings[0], np.zeros((1, 3)), np.zeros((1, 1)), np.zeros((1, 1, 4)))
 
 
-@lean_kernel
+@kernel
 def _compare(
     onset: np.void, x: float, y: float, z: float, blur: float
 ) -> tuple[float, float, float]:
@@ -199,7 +199,7 @@ def _compare(
     return 0.375 * fit**2 * math.sqrt(precision), error, precision  # Student's t for `TAILS` = 4
 
 
-@lean_kernel
+@kernel
 def _way(mount: np.void, point_m: Reals) -> tuple[float, float, float, float]:
     """The unit vector from an array to a point or its mirror image, and its variance."""
     origin_m, mirror = mount["origin_m"], mount["mirror"]

@@ -163,7 +163,7 @@ class Tracker:
         fit = triangulate(bearings, weights, fit.points_m, prior, 1)
         means_m, covariances = fit.points_m.copy(), fit.covariance(prior)
         vagueness = np.sqrt(covariances[:, 0, 0] + covariances[:, 1, 1]) / (fit.distance_m + 1e-9)
-        for n in np.flatnonzero(chosen & (vagueness > CURVED) & (vagueness < 2)):
+        for n in np.flatnonzero(chosen & (vagueness > CURVED) & (vagueness < 2)).tolist():
             means_m[n], covariances[n] = moments(
                 bearings, weights[n], fit.points_m[n], covariances[n], fit.distance_m[n], prior
             )
