@@ -28,15 +28,4 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", 
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first call, and keep the machine code on disk where possible."""
-    return _compiled(function, allocates=True)
-
-
-def lean_kernel(function: Function) -> Function:
-    """A kernel that neither makes nor returns an array, and so need not count references."""
-    return _compiled(function, allocates=False)
-
-
-def _compiled(function: Function, allocates: bool) -> Function:
-    if numba.config.DISABLE_JIT:
-        return function
-    return cast(Function, Kernel(function, {**_OPTIONS, "_nrt": allocates}))
+    return function if numba.config.DISABLE_JIT else cast(Function, Kernel(function, _OPTIONS))

@@ -18,7 +18,6 @@ from numba.core.typed_passes import NativeLowering
 class _Lower(Lower):
     def pre_lower(self) -> None:
         super().pre_lower()
-        self._counts_references = self.context.enable_nrt
         self._borrowed = self._find_borrowed()
         # The first block comes before all others, so what only it assigns needs no stack slot.
         first = {each.target.name for each in self.blocks[self.firstblk].find_insts(ir.Assign)}
@@ -43,7 +42,7 @@ class _Lower(Lower):
         if isinstance(inst, ir.Del) and inst.value in self._borrowed:
             return
         borrows = isinstance(inst, ir.Assign) and inst.target.name in self._borrowed
-        self.context.enable_nrt = self._counts_references and not borrows
+        self.context.enable_nrt = not borrows
         super().lower_inst(inst)
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:

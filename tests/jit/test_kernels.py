@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 
-from rtloc.jit import kernel, lean_kernel
+from rtloc.jit import kernel
 
 
 class Pair(NamedTuple):
@@ -16,7 +16,7 @@ class Pair(NamedTuple):
     row: np.ndarray
 
 
-@lean_kernel
+@kernel
 def _nudge(table, i):
     table[i, -1] += table[-2, i] / 2
     return table[i, -1]
