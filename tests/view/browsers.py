@@ -8,6 +8,7 @@ import os
 import shutil
 import time
 from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import pytest
@@ -141,12 +142,13 @@ def firefox():
     program = _program("firefox-esr", "firefox")
     _program("pulseaudio")
     with VirtualCard(channel_count=2) as card, ExitStack() as held:
+        # Not os.devnull: Marionette deletes the log that it is given, and root may delete that one.
         with patch.dict(os.environ, card.settings):
             driver = marionette.Marionette(
                 bin=program,
                 port=int(free_address().rpartition(":")[2]),
                 headless=True,
-                gecko_log=os.devnull,
+                gecko_log=held.enter_context(TemporaryDirectory()),
                 startup_timeout=PATIENCE_S,
                 prefs={"network.dns.disabled": True, "toolkit.telemetry.enabled": False},
             )
