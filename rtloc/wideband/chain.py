@@ -74,6 +74,7 @@ class WidebandChain:
         self.detectors.reset()
         self._shown = dict.fromkeys((ONSET, STEADY), (np.zeros(0), 0))  # strengths, and a count
         self._is_busy = False
+        self._floor = self._steady_floor = 0.0  # the background: now, and at the last steady source
         self._loud_frames = self._fresh_frame = 0
         if self._tone:
             self._tone.reset()
@@ -107,7 +108,9 @@ class WidebandChain:
 
     @property
     def masking_db(self) -> float:
-        return 10 * math.log10(max(self.detectors.excess_power, 1e-300))
+        """Louder onsets may hide a steady source, unless the background has fallen without it."""
+        fallen = self._floor < self._steady_floor / 2
+        return 10 * math.log10(max(self.detectors.excess_power * (not fallen), 1e-300))
 
     @property
     def onsets(self) -> list[Onset]:
@@ -145,6 +148,11 @@ class WidebandChain:
             detection, classifier, proof, self._geometry.dims, self._speed_m_s, next_s
         )
         self._shown[detector] = strengths, len(fixes)
+        if detector == STEADY:  # a geometric mean, since a talker fills only some of the bins
+            self._floor = math.exp(np.log(self.detectors.background.power).mean())
+            if any(fix.probability > LIKELY for fix in fixes):
+                # A source that has stopped is still seen for a moment, as the background fades.
+                self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
         return fixes
 
     def _rehearse(self, elements: int) -> None:

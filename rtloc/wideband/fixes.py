@@ -42,7 +42,8 @@ def make_fixes(
         # A talker leaves a trace in the background, but the onsets place it better.
         probability = kinds[-1] if steady else 1 - nothing
         scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
-        tone = steady and is_tone(centre_hz, bandwidth_hz)
+        # A voice's harmonic is narrow too, but does not keep its phase.
+        tone = steady and is_tone(centre_hz, bandwidth_hz) and features[k]["tonality"] > 0.5
         if probability < (PLAUSIBLE_TONE if tone else PLAUSIBLE):
             continue
         kind = CLASSES[1 + kinds.index(max(kinds))] if max(kinds) > LIKELY else None

@@ -67,6 +67,13 @@ def test_a_fan_keeps_one_id_and_goes_when_it_stops():
     assert estimates[400].sources[0].kind == "steady"
 
 
+def test_a_fan_that_stops_under_a_talker_goes_too():
+    fan = open_air(BAR, point(5, 1.5), np.pad(hiss(1, 4), (0, 64_000)))
+    estimates = replay(BAR, noisy(fan / 2 + open_air(BAR, point(-45, 1.0), voice(0, 8))))
+    assert share_right(estimates[:80], [5, -45]) == 1
+    assert share_right(estimates, [-45], from_s=6.1) == 1
+
+
 @pytest.mark.parametrize("fundamental_hz", [100, 113, 120])
 def test_a_machine_is_a_source_even_at_the_mains_frequency(fundamental_hz):
     turns = fundamental_hz * np.arange(40_000) / 16_000
