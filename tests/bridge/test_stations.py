@@ -35,7 +35,8 @@ def test_every_station_reaches_the_readers_on_its_own_frequency():
         Process("bridge", "kraken", daemon.address, "--http", http, *place),
     ):
         fields = [line.split(", ") for line in eventually(ten_lines)]
-        insight = daemon.next("insight")
+        # On a busy machine frames are lost, and the window then starts again empty.
+        insight = daemon.next("insight", lambda insight: insight["count"])
         for (theta_deg, offset_hz, width_hz, _), line in zip(TEN_STATIONS, fields, strict=True):
             hz = CARRIER_HZ + offset_hz
             assert float(line[1]) == pytest.approx(theta_deg % 360, abs=4)

@@ -127,10 +127,9 @@ def test_the_table_follows_a_drag_and_a_click_plays_a_source_alone(tab, tmp_path
         tab.sees("#play", "Play")
         for across, words in [(0.9, "Ana −30.0°"), (0.3, None), (0.5, f"{MARKUP} 45.0°")]:
             tab.press(tab.point("#bars", 0.05, 0.25), tab.point("#bars", across, 0.25))
+            scrubbed = "() => +document.getElementById('scrub').value"
+            eventually(lambda to=100 * across, script=scrubbed: abs(tab.run(script) - to) < 0.2)
             tab.sees("#sources", words)
-            assert tab.run("() => +document.getElementById('scrub').value") == pytest.approx(
-                100 * across, abs=0.2
-            )
         assert tab.inked("plan", "--source-1")
         assert not tab.run("() => document.getElementById('audio').src")
 
