@@ -22,11 +22,13 @@ class Fix(NamedTuple):
     level_db: float
     age_s: float = 0.0
     fresh: float = 1.0
+    window_s: float = 0.0  # it has all of its source's evidence from so far back
     next_s: float = 0.0  # its detector may be silent for this long, with the source still there
     probability: float = 1.0  # that there is a source at this place
     margin: float = 20.0  # in log odds, by how much that exceeds what proves a new source
     scale_bias: float = 0.0  # of the cosines' common scale, which on a flat array is elevation
     detector: int = 0  # fixes from different detectors may be of the same source
+    maskable: bool = False  # whether it is of the background, which louder sounds may hide
     kind: Literal["impulse", "varying", "steady"] | None = None
     onset_age_s: float | None = None
     centre_hz: float | None = None

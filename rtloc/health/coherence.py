@@ -1,5 +1,6 @@
 """The coherence between channels, measured on a short snippet of the stream."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,29 +40,33 @@ def snippet_frames(array: Array, sample_rate_hz: float, iq: bool) -> int:
 def measure(snippet: NDArray[Any], array: Array, sample_rate_hz: float) -> Coherence:
     """From `snippet_frames` samples of every element, less the errors that `array` knows of."""
     size, iq = len(snippet) // FRAMES, np.iscomplexobj(snippet)
-    channels = np.ascontiguousarray(snippet.T)
-    if array.delay_s:
-        lags = np.round(np.multiply(array.delay_s, sample_rate_hz)).astype(int)
-        channels = np.array(
-            [np.roll(channel, -lag) for channel, lag in zip(channels, lags, strict=True)]
-        )
-    frames = (channels - channels.mean(axis=1, keepdims=True)).reshape(-1, FRAMES, size)
-    frames *= np.hanning(size).astype(np.float32) / (np.abs(frames).max() or 1)
+    channels = snippet.T.copy()
+    lags = [round(delay_s * sample_rate_hz) for delay_s in array.delay_s or [0.0] * len(array)]
+    for m in np.flatnonzero(lags):
+        channels[m] = np.roll(channels[m], -lags[m])
+    channels -= channels.mean(axis=1, keepdims=True)
+    frames = channels.reshape(-1, FRAMES, size)
+    frames *= _taper(size) / (np.abs(frames).max() or 1)
     spectra = (scipy.fft.fft if iq else scipy.fft.rfft)(frames).transpose(2, 0, 1)[1:]
     frequencies_hz = (np.fft.fftfreq if iq else np.fft.rfftfreq)(size, 1 / sample_rate_hz)[1:]
 
     spectra = np.ascontiguousarray(spectra)
-    covariances = spectra @ spectra.conj().transpose(0, 2, 1)
-    diagonals = np.einsum("fmm->fm", covariances).real
-    powers = diagonals.mean(axis=1)
-    lagged = np.abs(np.einsum("fmt,fmt->f", spectra[..., LAG:], spectra[..., :-LAG].conj()))
-    turns = array.correction(frequencies_hz)
-    if array.delay_s:
+    coherency = spectra @ spectra.conj().mT
+    diagonals = coherency.diagonal(axis1=1, axis2=2).real
+    powers, scales = diagonals.sum(axis=1), (diagonals + 1e-20) ** -0.5
+    tonal = np.abs(np.vecdot(spectra[..., :-LAG], spectra[..., LAG:]).sum(axis=1)) > powers / 2
+    if array.delay_s or array.phase_deg:
+        turns = array.correction(frequencies_hz)
         turns = turns * np.exp(-2j * np.pi * np.outer(frequencies_hz / sample_rate_hz, lags))
-    scales = (turns / np.abs(turns) / np.sqrt(diagonals + 1e-20)).astype(np.complex64)
-    coherency = covariances * scales[:, :, None] * scales[:, None].conj()
-    clean, tonal = powers > LEAKAGE * powers.max(), lagged > diagonals.sum(axis=1) / 2
+        scales = (scales * turns / np.abs(turns)).astype(np.complex64)
+    coherency *= scales[:, :, None] * scales[:, None].conj()
+    clean = powers > LEAKAGE * powers.max()
     return Coherence(frequencies_hz[clean], coherency[clean], powers[clean], tonal[clean])
+
+
+@cache
+def _taper(size: int) -> Reals:
+    return np.hanning(size).astype(np.float32)
 
 
 class Snippets:

@@ -44,8 +44,7 @@ class LevelMonitor:
         """For (frames, M) samples: the worst grade of a kept element; whether any was dropped or
         restored."""
         parts = samples.view(np.float32)
-        _grade(parts.reshape(-1), parts.shape[1], self.levels)
-        return _judge(self.levels, duration_s)
+        return _inspect(parts.reshape(-1), parts.shape[1], self.levels, duration_s)
 
     @property
     def channels(self) -> list[Channel]:
@@ -53,6 +52,14 @@ class LevelMonitor:
             Channel(10 * math.log10(power) if 0 < power < MAX_POWER else None, HEALTH[grade])
             for power, grade in self.levels[["power", "grade"]].tolist()
         ]
+
+
+@kernel
+def _inspect(
+    values: Reals, columns: int, levels: np.ndarray, duration_s: float
+) -> tuple[int, bool]:
+    _grade(values, columns, levels)
+    return _judge(levels, duration_s)
 
 
 @kernel

@@ -29,10 +29,13 @@ class OrderCheck:
     def suspect(self) -> None:
         self._asked = self._asked or self._excerpts.wait_s <= 0
 
+    @property
+    def is_listening(self) -> bool:
+        """Whether `take` has any use for samples."""
+        return bool(self._asked or self.fault or self._excerpts.wait_s > 0)
+
     def take(self, hop: NDArray[Any], duration_s: float) -> None:
         """`hop` (n, M) has the elements' samples, with any polarity already mended."""
-        if not (self._asked or self.fault or self._excerpts.wait_s > 0):
-            return
         if (excerpt := self._excerpts.take(hop, duration_s)) is not None:
             self._asked, self._excerpts.wait_s = False, ACCUSED_S
             if self._live:

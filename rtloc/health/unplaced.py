@@ -2,26 +2,30 @@
 
 import numpy as np
 
+from rtloc.health.baselines import Baselines
 from rtloc.health.coherence import Coherence
 from rtloc.health.wiring import COHERENT
-from rtloc.jit import Reals
 
 AMONG_ECHOES = 0.2  # the squared coherence of a wave that is a little weaker than its echoes
 IN_PHASE = 0.99  # channels that agree this well share an electrical signal, such as hum
 
 
 def unplaced_sound(
-    coherence: Coherence, apart_m: Reals, speed_m_s: float, band_hz: tuple[float, float]
+    coherence: Coherence, baselines: Baselines, speed_m_s: float, band_hz: tuple[float, float]
 ) -> str | None:
     """If some bins are far more coherent than sound from all round would be: the likely cause."""
-    first, second = np.triu_indices(len(apart_m), 1)
+    first, second = baselines.first, baselines.second
     frequencies_hz, pairs = coherence.frequencies_hz, coherence.coherency[:, first, second]
-    diffuse = np.sinc(2 * np.outer(frequencies_hz, apart_m[first, second]) / speed_m_s)
+    diffuse = np.sinc(
+        np.outer(2 / speed_m_s * frequencies_hz, baselines.lengths_m).astype(np.float32)
+    )
     excess = np.mean(np.abs(pairs) ** 2 - diffuse**2, axis=1)
     outside = (frequencies_hz < band_hz[0]) | (frequencies_hz > band_hz[1])
     # Sound that is mostly echoes may fairly go unlocated, but outside the band none is tried.
     directed = excess > np.where(outside, AMONG_ECHOES, COHERENT)
-    directed &= pairs.real.min(axis=1) < IN_PHASE * np.abs(pairs).min(axis=1)
+    directed[directed] = pairs[directed].real.min(axis=1) < IN_PHASE * abs(pairs[directed]).min(
+        axis=1
+    )
     if directed.sum() < 2:
         return None
     heard_hz, powers = frequencies_hz[directed], coherence.powers[directed]

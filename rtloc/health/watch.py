@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from rtloc.array.array import Array
 from rtloc.health import wiring
+from rtloc.health.baselines import Baselines
 from rtloc.health.coherence import Coherence, Snippets, measure, snippet_frames
 from rtloc.health.levels import DEAD, INVALID, LevelMonitor
 from rtloc.health.order import OrderCheck
@@ -28,7 +29,7 @@ class Watch:
     ) -> None:
         self._array, self._rate_hz, self._band_hz, self._live = array, sample_rate_hz, band_hz, live
         self._speed_m_s = array.wave_speed_m_s(iq=band_hz is None)
-        self._apart_m = np.linalg.norm(array.positions_m[:, None] - array.positions_m, axis=2)
+        self._baselines = Baselines.of(array.positions_m)
         self._levels = LevelMonitor(len(array))
         self._snippets = Snippets(snippet_frames(array, sample_rate_hz, band_hz is None))
         self._order = OrderCheck(array, sample_rate_hz, live)
@@ -38,7 +39,8 @@ class Watch:
         self._worst = 0
         self._calm_s = 0.0  # since the start, or the latest verdict that called for a change
         self._accounted = False  # whether any source was reported during this snippet
-        self._mended = False
+        self._mended = self._changed = False
+        self._snippet: NDArray[Any] | None = None  # complete, and not yet examined
         self.kept = list(range(len(array)))
         self.unplaced: str | None = None
 
@@ -61,20 +63,27 @@ class Watch:
 
     def inspect(self, hop: NDArray[Any]) -> bool:
         """Take the samples (n, M) of every element. Returns whether `mend` now does otherwise."""
+        self.catch_up()
         duration_s = len(hop) / self._rate_hz
         self._calm_s += duration_s
         self._worst, changed = self._levels.inspect(hop, duration_s)
         if self._worst >= DEAD:
             self._snippets.restart()
-        elif (snippet := self._snippets.take(hop, duration_s)) is not None:
-            changed |= self._examine(np.nan_to_num(snippet, posinf=0, neginf=0))
+        else:
+            self._snippet = self._snippets.take(hop, duration_s)
+        changed, self._changed = changed or self._changed, False
         if changed:
             self.kept = np.flatnonzero(~(self._deaf | self._levels.levels["dropped"])).tolist()
             self._mended = len(self.kept) < len(self._array) or self._signs.min() < 0
             self._order = OrderCheck(self._array, self._rate_hz, self._live)
-        if self._worst < DEAD and len(self.kept) == len(self._array):
+        if self._order.is_listening and self._worst < DEAD and len(self.kept) == len(self._array):
             self._order.take(self.mend(hop), duration_s)
         return changed
+
+    def catch_up(self) -> None:
+        """Examine the snippet that the last `inspect` completed. The next one acts on it."""
+        if self._snippet is not None:
+            self._changed, self._snippet = self._examine(self._snippet), None
 
     def mend(self, hop: NDArray[Any]) -> NDArray[Any]:
         """The samples of the elements that work, each the right way up."""
@@ -92,8 +101,9 @@ class Watch:
         self._accounted, self.unplaced = True, None
 
     def _examine(self, snippet: NDArray[Any]) -> bool:
+        snippet[~np.isfinite(snippet)] = 0  # a dropped channel may hold anything
         coherence = measure(snippet, self._array, self._rate_hz)
-        hearing = wiring.hearing(coherence, self._apart_m, self._band_hz is None)
+        hearing = wiring.hearing(coherence, self._baselines, self._band_hz is None)
         dropped = self._levels.levels["dropped"]
         deaf = np.where(hearing, hearing < 0, self._deaf | dropped)
         changed = self._confirmed("deaf", deaf.tolist(), (self._deaf | dropped).tolist())
@@ -109,24 +119,22 @@ class Watch:
     def _examine_sound(
         self, coherence: Coherence, alive: NDArray[Any], band_hz: tuple[float, float]
     ) -> bool:
-        signs, apart_m = self._signs[alive], self._apart_m[np.ix_(alive, alive)]
-        coherency = coherence.coherency[:, alive[:, None], alive] * np.outer(signs, signs)
-        coherence = coherence._replace(coherency=coherency)
-        flips = wiring.polarity(coherence, apart_m, self._speed_m_s)
+        signs, baselines = self._signs[alive], self._baselines
+        if len(alive) < len(self._array) or self._mended:
+            baselines = Baselines.of(self._array.positions_m[alive])
+            coherency = coherence.coherency[:, alive[:, None], alive] * np.outer(signs, signs)
+            coherence = coherence._replace(coherency=coherency)
+        flips = wiring.polarity(coherence, baselines, self._speed_m_s)
         if flips is not None and self._confirmed("flips", flips.tolist(), [1.0] * len(alive)):
             self._signs[alive] *= flips * (1 if signs @ flips >= 0 else -1)
             return True
 
-        askew = wiring.out_of_order(
-            coherence, self._array.geometry.elements_m[alive], self._speed_m_s
-        )
+        askew = wiring.out_of_order(coherence, baselines, self._speed_m_s)
         if self._confirmed("askew", askew, False):
             self._order.suspect()
-        cause = (
-            None
-            if self._accounted
-            else unplaced_sound(coherence, apart_m, self._speed_m_s, band_hz)
-        )
+        cause = None
+        if not self._accounted:
+            cause = unplaced_sound(coherence, baselines, self._speed_m_s, band_hz)
         if self._confirmed("unplaced", bool(cause), bool(self.unplaced)):
             self.unplaced = cause
         return False

@@ -6,6 +6,7 @@ sound they pass over tones, since a standing wave has nodes, and opposite signs 
 
 import numpy as np
 
+from rtloc.health.baselines import Baselines
 from rtloc.health.coherence import FRAMES, Coherence
 from rtloc.jit import Integers, Reals
 
@@ -15,18 +16,15 @@ CLOSE_RAD = 1.0  # elements this close have a coherency of cos 1 = 0.54 or more,
 ASKEW = 0.4  # of the leads' RMS: cheap microphones' own phases leave less than this unexplained
 
 
-def hearing(coherence: Coherence, apart_m: Reals, iq: bool) -> Integers:
+def hearing(coherence: Coherence, baselines: Baselines, iq: bool) -> Integers:
     """For each element: 1 if it hears what others do, −1 if it has only noise, or 0 if unknown.
 
     An element is due as much coherence as is found between any two that are as far apart as it is
     from its nearest neighbour. Its best partner shows how much of that it has.
     """
     squares = np.abs(coherence.coherency[iq | ~coherence.tonal]) ** 2
-    first, second = np.triu_indices(len(apart_m), 1)
-    farthest_first = np.argsort(-apart_m[first, second])
-    best = np.maximum.accumulate(squares[:, first, second][:, farthest_first], axis=1)
-    nearest_m = np.sort(apart_m, axis=1)[:, 1]
-    due = best[:, np.searchsorted(-apart_m[first, second][farthest_first], -0.9 * nearest_m) - 1]
+    best = np.maximum.accumulate(squares[:, baselines.first, baselines.second], axis=1)
+    due = best[:, baselines.nearest]
     due *= due > COHERENT
     shared = np.einsum("fm,fmn->mn", due, squares - 1 / FRAMES)
     np.fill_diagonal(shared, 0)
@@ -36,18 +34,21 @@ def hearing(coherence: Coherence, apart_m: Reals, iq: bool) -> Integers:
     return known * ((heard > HEARING[1]).astype(int) - (heard < HEARING[0]))
 
 
-def polarity(coherence: Coherence, apart_m: Reals, speed_m_s: float) -> Reals | None:
+def polarity(coherence: Coherence, baselines: Baselines, speed_m_s: float) -> Reals | None:
     """Each element's sign, most being +1; or None if the sound cannot tell.
 
     Elements that are much closer than a wavelength move together, wherever the sound comes from.
     """
-    noise = ~coherence.tonal
-    phases = 2 * np.pi / speed_m_s * coherence.frequencies_hz[noise, None, None] * apart_m
-    close = (phases < CLOSE_RAD) & (apart_m > 0)
+    first, second, size = baselines.first, baselines.second, len(baselines.nearest)
+    phases = 2 * np.pi / speed_m_s * coherence.frequencies_hz[:, None] * baselines.lengths_m
+    close = (phases < CLOSE_RAD) & ~coherence.tonal[:, None]
     bins = close.sum(axis=0)
-    together = np.sum(close * coherence.coherency[noise].real, axis=0) / np.maximum(bins, 1)
-    together *= (np.abs(together) > np.cos(CLOSE_RAD)) & (bins >= 2)
-    signs, known = np.ones(len(apart_m)), np.arange(len(apart_m)) == 0
+    means = (close * coherence.coherency.real[:, first, second]).sum(axis=0) / np.maximum(bins, 1)
+    means *= (np.abs(means) > np.cos(CLOSE_RAD)) & (bins >= 2)
+    signs, known, together = np.ones(size), np.arange(size) == 0, np.zeros((size, size))
+    if means.min() >= 0:
+        return signs if means.any() else None
+    together[first, second] = together[second, first] = means
     for _ in range(len(signs) - 1):  # along the strongest links, from the first element
         links = np.abs(together) * np.outer(known, ~known)
         m, n = np.unravel_index(links.argmax(), links.shape)
@@ -59,19 +60,17 @@ def polarity(coherence: Coherence, apart_m: Reals, speed_m_s: float) -> Reals | 
     return signs if signs.sum() >= 0 else -signs
 
 
-def out_of_order(coherence: Coherence, elements_m: Reals, speed_m_s: float) -> bool:
+def out_of_order(coherence: Coherence, baselines: Baselines, speed_m_s: float) -> bool:
     """Whether the sound reaches the channels in an order that no smooth wavefront explains.
 
     At long wavelengths, Im γ / k is one element's lead over another, averaged over all sources.
     """
-    aperture_m = np.ptp(elements_m, axis=0).max()
     wavenumbers = 2 * np.pi / speed_m_s * coherence.frequencies_hz
-    long = (wavenumbers * aperture_m < 2.5) & ~coherence.tonal
+    long = (wavenumbers * baselines.lengths_m[0] < 2.5) & ~coherence.tonal
     if long.sum() < 2:
         return False
-    slopes = np.einsum("f,fmn->m", wavenumbers[long], coherence.coherency[long].imag)
-    leads_m = slopes / len(elements_m) / np.sum(wavenumbers[long] ** 2)
-    smooth = np.c_[np.ones(len(leads_m)), elements_m, np.sum(elements_m**2, axis=1)]
-    left_m = leads_m - smooth @ np.linalg.lstsq(smooth, leads_m, rcond=1e-4)[0]
-    chance_m = 1 / np.sqrt(FRAMES * np.sum(wavenumbers[long] ** 2))
-    return bool(left_m.std() > max(ASKEW * leads_m.std(), chance_m / 4))
+    slopes = wavenumbers[long] @ coherence.coherency[long].imag.sum(axis=2)
+    weight, size = wavenumbers[long] @ wavenumbers[long], len(slopes)
+    leads_m = slopes / size / weight  # their mean is 0
+    left_m, chance_m2 = baselines.roughness @ leads_m, size / (FRAMES * weight)
+    return bool(left_m @ left_m > max(ASKEW**2 * (leads_m @ leads_m), chance_m2 / 16))

@@ -6,6 +6,7 @@ dispatch    a kernel is translated once, and gets machine code only if Python ca
 lowering    what belongs to the caller is not reference-counted, and indexing is brief
 linking     a kernel and all that it calls are optimised together, once
 cache       the machine code is kept on disk
+held        state that every update passes is unpacked once
 """
 
 from collections.abc import Callable
@@ -16,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtloc.jit.dispatch import Kernel
+from rtloc.jit.held import Held, Value
 
 Reals = NDArray[np.floating[Any]]
 Complexes = NDArray[np.complexfloating[Any, Any]]
@@ -29,3 +31,8 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", 
 def kernel(function: Function) -> Function:
     """Compile `function` on first call, and keep the machine code on disk where possible."""
     return function if numba.config.DISABLE_JIT else cast(Function, Kernel(function, _OPTIONS))
+
+
+@kernel
+def hold(value: Value) -> Held[Value]:
+    return Held(value)

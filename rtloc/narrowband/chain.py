@@ -16,6 +16,7 @@ from rtloc.narrowband.front.band import Band, FrontEnd
 from rtloc.narrowband.locate.learnt import LearntLocator
 from rtloc.narrowband.locate.locator import NarrowbandLocator
 from rtloc.narrowband.merging import merged_fixes
+from rtloc.narrowband.pacing import Pacing
 from rtloc.narrowband.skew import SkewMonitor
 from rtloc.settings import Settings
 
@@ -50,6 +51,7 @@ class BandChain:
         self._estimator = BandEstimator(
             array, speed_m_s, settings, self.counter, self.locator, learnt
         )
+        self._pacing = Pacing(self._estimate)
         self._skew = SkewMonitor(array, sample_rate_hz, front) if iq else None
         central = self._estimator.locator_at(front.centre_hz)
         self._carrier = CentreCarrier(central.grids(central.region), array.correction(0.0))
@@ -78,12 +80,14 @@ class BandChain:
         self._time_s = self._began_s = 0.0
         self._bands: list[Band] = []
         self.results: list[BandResult] = []
+        self._pacing.forget()
         for stage in (self.front, self._estimator, self._skew, self._carrier):
             if stage is not None:
                 stage.reset()
 
     def forget_before(self, age_s: float) -> None:
         """Empty the window if it holds anything older."""
+        self._pacing.forget()
         if age_s < min(self._time_s - self._began_s, self.front.window_s):
             self.front.empty()
             self._began_s = self._time_s
@@ -92,17 +96,13 @@ class BandChain:
         self._time_s += len(samples) / self._rate_hz
         self._carrier.is_in_doubt = False
         self._bands = bands = self.front.update(samples, self._carrier)
-        least = -1.0
+        self._least = -1.0  # the power that a band needs, to be among the strongest
         if len(bands) > MAX_STATIONS:
-            least = sorted(band.covariance.trace().real for band in bands)[-MAX_STATIONS - 1]
-        results = [
-            self._estimator.estimate(band, self._time_s)
-            if least < 0 or band.covariance.trace().real > least
-            else None
-            for band in bands
-        ]
-        self.results = [result for result in results if result]
-        fixes = merged_fixes(bands, results)
+            self._least = sorted(band.covariance.trace().real for band in bands)[-MAX_STATIONS - 1]
+        results = self._pacing.results(bands, self._time_s)
+        self.results, fixes = [result for result in results if result], []
+        if any(result.band.fresh for result in self.results):
+            fixes = [fix for fix in merged_fixes(bands, results) if fix.fresh]
         if self._skew:
             counts = (result.counts[-1] for result in self.results)
             self._skew.update(len(samples), max(counts, default=0))
@@ -113,3 +113,7 @@ class BandChain:
         found = [(f.locator, f.band.covariance, len(f.located.places)) for f in self.results]
         nothing = np.zeros((self.locator.max_count + 1,) * 2, complex)
         return found or [(self.locator, sum((band.covariance for band in self._bands), nothing), 0)]
+
+    def _estimate(self, band: Band, time_s: float) -> BandResult | None:
+        is_wanted = self._least < 0 or band.covariance.trace().real > self._least
+        return self._estimator.estimate(band, time_s) if is_wanted else None

@@ -28,7 +28,7 @@ from rtloc.narrowband.locate.uncertainty import Located
 from rtloc.settings import Settings
 
 ONE_FREQUENCY = 0.01  # in a band narrower than this share of its centre, sources count as central
-RETRY_S = 0.19  # fitting sources to echoes is slow, so failed counts wait for a new window
+RETRY_S = 0.19  # a fit is slow, so one that failed or that still stands waits for a new window
 
 
 class BandResult(NamedTuple):

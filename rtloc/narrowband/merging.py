@@ -12,7 +12,7 @@ import numpy as np
 from rtloc.fix import Fix
 from rtloc.jit import Complexes, Reals
 from rtloc.narrowband.count.echoes import MANIFOLD_ERROR
-from rtloc.narrowband.estimator import BandResult
+from rtloc.narrowband.estimator import RETRY_S, BandResult
 from rtloc.narrowband.front.band import Band
 from rtloc.narrowband.front.segments import PROMINENCE
 
@@ -131,6 +131,7 @@ def _fix(source: Part) -> Fix:
         level_db=10 * math.log10(source.power + 1e-300),
         age_s=source.band.age_s,
         fresh=source.band.fresh,
+        next_s=RETRY_S,
         kind="varying" if source.band.kurtosis > VARYING_KURTOSIS else "steady",
         centre_hz=source.centre_hz,
         bandwidth_hz=source.bandwidth_hz,

@@ -67,6 +67,12 @@ class BandChains:
         self._collect()
         return [fix for chain in self._chains for fix in chain.update(samples)]
 
+    def catch_up(self) -> None:
+        """Nothing here can wait."""
+
+    def follow(self, pace: float, has_steady: bool) -> None:
+        """The window is short as it is."""
+
     def turned(self, still_s: float) -> None:
         for chain in self._chains:
             chain.forget_before(still_s)

@@ -91,6 +91,14 @@ class Pipeline:
             self._tracker.headings.add(middle_s, float(heading_deg))
         return [estimate for hop in self._hops.cut(elements) if (estimate := self._update(hop))]
 
+    def catch_up(self) -> None:
+        """Do the work that can wait until the estimates are out, so that the next come sooner.
+
+        Otherwise the next update does it, with the same results.
+        """
+        self._watch.catch_up()
+        self._stages.chain.catch_up()
+
     def skip(self, frames: int) -> None:
         """Pass over frames that were lost. Time moves on, and no window spans the gap."""
         self._hops.skip(frames)
@@ -191,6 +199,7 @@ class Pipeline:
             return None
         most, masking_db = self.settings.sources, chain.masking_db
         sources = tracker.update(stages.array, time_s, fixes, stages.hold_s, most, masking_db)
+        chain.follow(tracker.pace, tracker.has_maskable)
         turn_deg = tracker.headings.at(time_s)
         self._labeller.name(sources, time_s, turn_deg)
         if tracker.tracks:

@@ -84,7 +84,7 @@ def locate(
     if isinstance(locator, LearntLocator):
         located, _ = locator.with_doubts(located, frequency_hz)
     described = (
-        describe(array, fix.place, np.hypot(fix.std, fix.bias), fix.level_db, id=0)
+        describe(array, fix.place, np.hypot(fix.std, fix.bias), fix.level_db)
         for fix in fixes(located)
     )
     sources = sorted(filter(None, described), key=lambda source: source.theta_deg)

@@ -68,6 +68,9 @@ class WithTransients:
         brief = [fix for fix in self._wideband.update(samples) if fix.detector == TRANSIENT]
         return [*self._chain.update(samples), *brief]
 
+    def catch_up(self) -> None:
+        self._wideband.catch_up()
+
     def reset(self) -> None:
         self._chain.reset()
         self._wideband.reset()

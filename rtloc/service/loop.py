@@ -170,6 +170,7 @@ class Loop:
                 else:
                     yield "estimate", estimate
             yield from self._explain(pipeline, estimates)
+            pipeline.catch_up()
 
         vitals.note(pipeline.notice)
         fault = refusal or pipeline.fault

@@ -85,6 +85,7 @@ class Labeller:
         taken = {zone.name for zone in array.zones}
         self._names = (name for number in count(1) if (name := f"place-{number}") not in taken)
         self._now_s = 0.0
+        self._seated: list[tuple[int, bool]] | None = None  # who need only a look now and then
 
     def name(self, sources: list[Source], time_s: float, heading_deg: float = 0.0) -> None:
         """Set each source's `label`. A source in a pause keeps the one that it had.
@@ -92,6 +93,15 @@ class Labeller:
         `heading_deg` is a moving array's, which the bearings include. Zones turn with the array,
         and places do not.
         """
+        present = [(source.id, source.active) for source in sources]
+        if present != self._seated or time_s > self._now_s + STILL_S / 4:
+            self._update(sources, time_s, heading_deg)
+            is_settled = all(visitor.place for visitor in self._visitors.values())
+            self._seated = present if is_settled and sources else None
+        for source in sources:
+            source.label = self._visitors[source.id].label
+
+    def _update(self, sources: list[Source], time_s: float, heading_deg: float) -> None:
         step_s, self._now_s = min(time_s - self._now_s, STILL_S), time_s
         self._visitors = {
             s.id: self._visitors.get(s.id) or _Visitor(Place.of(s), Place.of(s)) for s in sources
@@ -107,9 +117,8 @@ class Labeller:
                 seeking.append(source)
             elif visitor.place is None or source.kind == "impulse":
                 visitor.label = None
-        self._seat(seeking, step_s)
-        for source in sources:
-            source.label = self._visitors[source.id].label
+        if seeking:
+            self._seat(seeking, step_s)
 
     def _watch(self, visitor: _Visitor, source: Source, step_s: float) -> None:
         if visitor.stay.aside_deg(source) > STILL_DEG:

@@ -153,6 +153,15 @@ def blend(before: np.ndarray, after_s: float, bias: Reals) -> tuple[Reals, Reals
 
 
 @kernel
+def speed(state: np.ndarray) -> float:
+    """How fast its direction is expected to change, in cosines a second."""
+    square = 0.0
+    for d in range(len(state) - 1):
+        square += (state[d, MOVING].probability * state[d, MOVING].v) ** 2
+    return np.sqrt(square)
+
+
+@kernel
 def mismatch(
     before: np.ndarray, after_s: float, place: Reals, std: Reals, bias: Reals, scale: float
 ) -> float:

@@ -10,44 +10,42 @@ from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
 from rtloc.jit import Reals, kernel
 from rtloc.messages import Onset, Source
+from rtloc.track.motion import blend, speed
 
 Z_90 = 1.645  # a 90% interval, in standard deviations
 NEAR_M = 1.0  # a source whose range is unknown may well be this near
 Z_OUTSIDE = 3.0  # how far beyond the array file's limits is clearly outside
 
 
-def describe(
-    array: Array,
-    place: Reals,
-    std: Reals,
-    level_db: float,
-    id: int,
-    scale_std: float = 0.0,
-    axes: Reals | None = None,
-    heading_deg: float = 0.0,
-) -> Source | None:
-    """The source at `place` ± `std`, or None if it is clearly outside the array file's limits.
+Measures = tuple[tuple[bool, float, float, float], tuple[float, float, float, float]]
 
-    `scale_std` is the error of the cosines' common scale. `axes` stand in for the array's, for a
-    source that is behind it, and `heading_deg` adds to the array file's.
-    """
-    geometry = array.geometry
-    near_m, far_m = array.range_m or (0.0, math.inf)
-    axes = geometry.axes if axes is None else axes
-    (inside, range_m, low_m, high_m), angles_deg = _measures(
-        axes, geometry.centre_m, place, std, scale_std, float(near_m), float(far_m)
-    )
-    theta_deg, theta_std_deg, elevation_deg, elevation_std_deg = angles_deg
-    ranged, raised = math.isfinite(high_m), geometry.dims > 1
-    if not inside or array.beyond_deg(theta_deg) > Z_OUTSIDE * theta_std_deg:
+
+def describe(array: Array, place: Reals, std: Reals, level_db: float) -> Source | None:
+    """The source at `place` ± `std`, or None if it is clearly outside the array file's limits."""
+    axes, centre_m = array.geometry.axes, array.geometry.centre_m
+    measures = _measures(axes, centre_m, place, std, 0.0, *range_limits_m(array))
+    return as_source(array, measures, level_db, 0.0)
+
+
+def range_limits_m(array: Array) -> tuple[float, float]:
+    return (float(array.range_m[0]), float(array.range_m[1])) if array.range_m else (0.0, math.inf)
+
+
+def as_source(
+    array: Array, measures: Measures, level_db: float, heading_deg: float
+) -> Source | None:
+    """As `describe`. Its id is 0, and `heading_deg` adds to the array file's."""
+    (inside, range_m, low_m, high_m), (theta_deg, std_deg, up_deg, up_std_deg) = measures
+    ranged, raised = high_m < math.inf, array.geometry.dims > 1
+    if not inside or (array.theta_deg and array.beyond_deg(theta_deg) > Z_OUTSIDE * std_deg):
         return None
     return Source(
-        id=id,
+        id=0,
         active=True,
         theta_deg=wrap_deg(theta_deg + array.heading_deg + heading_deg),
-        theta_std_deg=theta_std_deg,
-        elevation_deg=elevation_deg if raised else None,
-        elevation_std_deg=elevation_std_deg if raised else None,
+        theta_std_deg=std_deg,
+        elevation_deg=up_deg if raised else None,
+        elevation_std_deg=up_std_deg if raised else None,
         range_m=range_m if ranged else None,
         range_low_m=low_m,
         range_high_m=high_m if ranged else None,
@@ -55,22 +53,36 @@ def describe(
     )
 
 
-def is_ignored(
-    array: Array, theta_deg: float, range_m: float | None, elevation_deg: float | None
-) -> bool:
-    """`theta_deg` has the array file's heading but no pose's, since zones turn with the array."""
-    zone = array.zones and array.zone_at(wrap_deg(theta_deg), range_m, elevation_deg)
+def is_ignored(array: Array, heard: Source | Onset, heading_deg: float) -> bool:
+    """Its bearing includes a pose's `heading_deg`, which zones do not: they turn with the array."""
+    if not array.zones:
+        return False
+    range_m = heard.range_m if isinstance(heard, Source) else None
+    zone = array.zone_at(wrap_deg(heard.theta_deg - heading_deg), range_m, heard.elevation_deg)
     return bool(zone and zone.ignore)
 
 
 def reportable_onsets(array: Array, onsets: Sequence[Onset], heading_deg: float) -> list[Onset]:
-    """A chain's onsets with both headings added, less those in ignored zones."""
-    turn_deg = array.heading_deg + heading_deg
-    return [
-        Onset(wrap_deg(onset.theta_deg + turn_deg), onset.elevation_deg, onset.weight)
-        for onset in onsets
-        if not is_ignored(array, onset.theta_deg + array.heading_deg, None, onset.elevation_deg)
-    ]
+    """A chain's onsets, with both headings added in place, less those in ignored zones."""
+    for onset in onsets:
+        onset.theta_deg = wrap_deg(onset.theta_deg + array.heading_deg + heading_deg)
+    return [onset for onset in onsets if not is_ignored(array, onset, heading_deg)]
+
+
+@kernel
+def measure_track(
+    axes: Reals,
+    centre_m: Reals,
+    state: np.ndarray,
+    after_s: float,
+    bias: Reals,
+    scale_std: float,
+    near_m: float,
+    far_m: float,
+) -> tuple[Measures, float]:
+    """For a track's `state`, `after_s` on; and the speed of its cosines."""
+    place, std = blend(state, after_s, bias)
+    return _measures(axes, centre_m, place, std, scale_std, near_m, far_m), speed(state)
 
 
 @kernel
@@ -82,7 +94,8 @@ def _measures(
     scale_std: float,
     near_m: float,
     far_m: float,
-) -> tuple[tuple[bool, float, float, float], tuple[float, float, float, float]]:
+) -> Measures:
+    """`scale_std` is the error of the cosines' common scale."""
     interval = _range_interval_m(axes, centre_m, place, std[-1], near_m, far_m)
     return interval, _angles_deg(axes, centre_m, place, std, scale_std, interval[3] < np.inf)
 
@@ -142,9 +155,11 @@ def _angles_deg(
         length = math.hypot(length, best[d])
     for d in range(dims):  # noise puts a source on the rim a little beyond it
         best[d] /= max(length, 1.0)
+    moved = best.copy()
     for error in range(dims + 2):
         for sign in (-1.0, 1.0):
-            moved = best.copy()
+            for d in range(dims + 1):
+                moved[d] = best[d]
             if error < dims + ranged:
                 moved[error] += sign * std[error]
             elif error == dims:  # from an origin off the centre, bearing depends on range

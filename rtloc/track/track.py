@@ -12,6 +12,8 @@ from rtloc.messages import Kind
 
 SURE = 3.0  # in log odds: 95%
 KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no impulse
+ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
+ECHOES = 0.25  # of the usual fresh evidence: less may be only the room, after a source has stopped
 LEVEL_S = 1.0  # two rounds of the steady detector
 
 
@@ -34,6 +36,10 @@ class Track:
     heading_deg: float
     seen_s: float = 0.0  # when it last had a fix
     due_s: float = 0.0  # when its next one is due
+    fresh_s: float = 0.0  # when it last had one with fresh evidence
+    active_s: float = 0.0  # until when it counts as sounding
+    window_s: float = math.inf  # the shortest of its fixes'
+    maskable: bool = False  # whether any of its fixes was
     masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     credit: float = 0.0
@@ -45,9 +51,10 @@ class Track:
     def is_held(self, now_s: float, hold_s: float) -> bool:
         """Whether its silence may still be a pause. One that is barely proven has half as long."""
         trust = min((1 + self.credit / SURE) / 2, 1.0)
-        return now_s <= self.due_s or now_s - self.heard_s - self.masked_s <= trust * hold_s
+        silent_s = now_s - min(self.heard_s, self.fresh_s) - self.masked_s
+        return now_s <= self.due_s or silent_s <= trust * hold_s
 
-    def weigh(self, fix: Fix, now_s: float) -> None:
+    def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
         """Take in all that `fix` says, but for its place."""
         new = min(fix.fresh, 0.5)  # in windows; even a fresh one shares a room with the last
         self.proven |= new > 0 and fix.margin + self.credit >= 0
@@ -63,4 +70,10 @@ class Track:
         understated = other and self.kind == "steady" and fix.level_db < self.last.level_db
         if math.isfinite(fix.level_db) and not understated:
             self.last, self.last_s = fix, now_s
+        usual = min((now_s - self.seen_s) / (2 * fix.age_s + 1e-9), 1.0)  # for an even sound
+        if fix.fresh > ECHOES * usual or not self.fresh_s:
+            self.fresh_s, late_s = now_s, max(ACTIVE_S * time_scale, fix.age_s)
+            self.active_s = max(self.active_s, now_s + fix.next_s + late_s)
+        self.window_s = min(self.window_s, fix.window_s)
+        self.maskable |= fix.maskable
         self.seen_s, self.due_s, self.masked_s = now_s, max(self.due_s, now_s + fix.next_s), 0.0

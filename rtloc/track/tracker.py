@@ -2,6 +2,7 @@
 
 import math
 from itertools import combinations, count, groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -11,26 +12,26 @@ from rtloc.fix import Fix
 from rtloc.jit import Reals
 from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
-from rtloc.track.report import describe, is_ignored
+from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import Track
 from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
 MASKED_HOLDS = 4  # a talker pauses within this many holds, and shows whether a fan is still there
-ACTIVE_S = 0.2  # a source whose fix is this late is in a pause
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 
 
 class Tracker:
     """With `by_frequency`, sources whose bands do not overlap are never the same source.
 
-    The times above are for speech. `time_scale` stretches them for slower waves.
+    The times above are for speech. `time_scale` stretches them for slower waves. After an update,
+    `pace` is how fast the fastest source's direction changes, in cosines a second.
     """
 
     def __init__(self, by_frequency: bool = False) -> None:
         self.headings = Headings()
-        self.time_scale = 1.0
+        self.time_scale, self.pace = 1.0, 0.0
         self._by_frequency = by_frequency
         self.tracks: list[Track] = []
         self._numbers, self._ids = count(1), count(1)
@@ -53,26 +54,31 @@ class Tracker:
 
         A steady source below `masking_db` may well go unheard, so its hold waits.
         """
-        before_s, self._now_s, self._array = self._now_s, time_s, array
+        before_s, self._now_s, self._array, self.pace = self._now_s, time_s, array, 0.0
+        if not (self.tracks or fixes):
+            return []
         self.tracks = [t for t in self.tracks if t.is_held(before_s, hold_s)]
         for track in self.tracks:
-            if track.last.level_db < masking_db and track.kind == "steady":
+            if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
                 track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
         for _, together in groupby(fixes, lambda fix: fix.detector):
             self._take(list(together))
-        self._merge_twins()
+            self._merge_twins()
         return self._report(hold_s, most)
+
+    @property
+    def has_maskable(self) -> bool:
+        return any(track.maskable for track in self.tracks)
 
     def place(self, track: Track) -> Reals:
         """Where a track is now, on the array's axes as they now lie."""
         state, _ = self._facing(track, self.headings.at(self._now_s))
-        return self._coasted(track, state)[0]
+        return blend(state, self._coast_s(track), track.bias)[0]
 
-    def _coasted(self, track: Track, state: np.ndarray) -> tuple[Reals, Reals]:
-        """Its place now, and the error. A silent source walks on no longer than it was heard."""
-        silent_s = (self._now_s - track.heard_s) / self.time_scale
-        heard_for_s = max(track.heard_s - track.onset_s, 0.0) / self.time_scale
-        return blend(state, min(silent_s, COAST_S, heard_for_s), track.bias)
+    def _coast_s(self, track: Track) -> float:
+        """A silent source walks on no longer than it was heard."""
+        silent_s, heard_for_s = self._now_s - track.heard_s, max(track.heard_s - track.onset_s, 0.0)
+        return min(min(silent_s, heard_for_s) / self.time_scale, COAST_S)
 
     def _take(self, fixes: list[Fix]) -> None:
         """Give one detector's fixes to tracks, proven ones and closest pairs first."""
@@ -103,7 +109,7 @@ class Tracker:
                 other = heard.get(track)
                 if not other or min(fix.margin, other.margin) < 0:
                     return False
-                if abs(other.age_s - fix.age_s) > TOGETHER_S * self.time_scale:
+                if abs(other.age_s - fix.age_s) > max(TOGETHER_S * self.time_scale, fix.age_s / 5):
                     return False
         return True
 
@@ -127,7 +133,7 @@ class Tracker:
             heard_s=heard_s,
             heading_deg=self.headings.at(heard_s),
         )
-        track.weigh(fix, self._now_s)
+        track.weigh(fix, self._now_s, self.time_scale)
         self.tracks.append(track)
         return track
 
@@ -165,11 +171,15 @@ class Tracker:
             if (smear := self.headings.smear(self._now_s, fix.age_s))
             else fix.std
         )
-        track.state = corrected(state, after_s, fix.place, std, weight)
+        is_whole = self._now_s - track.onset_s < min(track.window_s, fix.window_s)
+        if is_whole and fix.probability > 0.5:  # it rests on all that the earlier fixes did
+            track.state = start(fix.place, std)
+        else:
+            track.state = corrected(state, after_s, fix.place, std, weight)
         track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
         pool(track.bias, fix.bias, fix.fresh / 2)
         track.scale_bias += fix.fresh / 2 * (fix.scale_bias - track.scale_bias)
-        track.weigh(fix, self._now_s)
+        track.weigh(fix, self._now_s, self.time_scale)
 
     def _merge_twins(self) -> None:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""
@@ -183,6 +193,7 @@ class Tracker:
                     elder.state, elder.heard_s, elder.last = state, younger.heard_s, younger.last
                 elder.seen_s, elder.id = max(elder.seen_s, younger.seen_s), elder.id or younger.id
                 elder.due_s = max(elder.due_s, younger.due_s)
+                elder.active_s = max(elder.active_s, younger.active_s)
                 if younger.proven and not elder.proven:  # its sound goes on under this number
                     elder.number = younger.number
                 elder.proven |= younger.proven
@@ -190,24 +201,25 @@ class Tracker:
                 return
 
     def _report(self, hold_s: float, most: int | None) -> list[Source]:
-        now_s, sources = self._now_s, list[Source]()
+        now_s, array, sources = self._now_s, self._array, list[Source]()
         held = [t for t in self.tracks if t.proven and t.is_held(now_s, hold_s)]
+        centre_m, limits_m = array.geometry.centre_m, range_limits_m(array)
         for track in held if most is None else sorted(held, key=lambda track: -track.seen_s):
-            place, std = self._coasted(track, track.state)
-            axes, last = facing_axes(self._array.geometry, track.behind), track.last
-            source = describe(
-                self._array, place, std, last.level_db, 0, track.scale_bias, axes, track.heading_deg
+            axes, last = facing_axes(array.geometry, track.behind), track.last
+            errors = track.bias, track.scale_bias
+            measures, pace = measure_track(
+                axes, centre_m, track.state, self._coast_s(track), *errors, *limits_m
             )
-            if not source or len(sources) == most:
-                continue
-            theta_deg = source.theta_deg - track.heading_deg
-            if not is_ignored(self._array, theta_deg, source.range_m, source.elevation_deg):
+            source = as_source(array, measures, last.level_db, track.heading_deg)
+            if source and len(sources) != most and not is_ignored(array, source, track.heading_deg):
                 source.id = track.id = track.id or next(self._ids)
-                source.active = now_s < track.due_s + ACTIVE_S * self.time_scale
-                source.kind, source.onset_s = track.kind, track.onset_s
+                source.active, source.kind = now_s < track.active_s, track.kind
+                source.onset_s = track.onset_s
                 source.centre_hz, source.bandwidth_hz = last.centre_hz, last.bandwidth_hz
                 sources.append(source)
-        return sorted(sources, key=lambda source: source.id)
+                self.pace = max(self.pace, pace / self.time_scale)
+        sources.sort(key=attrgetter("id"))
+        return sources
 
 
 def warm_up(array: Array) -> None:
@@ -215,7 +227,7 @@ def warm_up(array: Array) -> None:
     ones = np.ones(array.geometry.dims + 1)
     coincide(start(ones, ones), start(ones, ones), 1.0, ones)
     same_bearing(array.geometry.axes, ones, ones)
-    turned(array.geometry, start(ones, ones), False, 1.0)
+    blend(turned(array.geometry, start(ones, ones), False, 1.0)[0], 1.0, ones)
     tracker = Tracker()
     for time_s in (1.0, 2.0):
         tracker.update(array, time_s, [Fix(0.1 * ones, ones, ones, 0.0)], 2.0, None)

@@ -16,8 +16,10 @@ from rtloc.train.tgane import fit_threshold, gap_sets
 from rtloc.wideband.classifier import CLASSES, ERRORS, Classifier, Perceptron, forward, softmax
 from rtloc.wideband.count import rising
 from rtloc.wideband.features import DETECTORS, ONSET, STEADY
+from rtloc.wideband.fixes import LIKELY, is_slight
 
-ROOMS, CALM_ROOMS = 2400, 2100  # the others have wind, bumps and glitches too
+ROOMS = 2400
+DISTURBED = 8  # one room in this many has hum, wind, bumps or glitches too
 HELD_OUT = 6  # one room in this many is kept back, to set the threshold
 HIDDEN = (96, 32)
 EXAMPLES_SEEN = 7e6  # over all epochs
@@ -39,7 +41,7 @@ def train_judges() -> Model:
 def _examples_in(room: int) -> np.ndarray:
     rng, found = np.random.default_rng(room), []
     for scene, scape in enumerate(soundscapes(room), TAKES * room):
-        samples = scape.samples if room < CALM_ROOMS else disturbed(scape.samples, rng)
+        samples = scape.samples if (room + 1) % DISTURBED else disturbed(scape.samples, rng)
         found.append(examples(scape._replace(samples=samples), scene))
     return np.concatenate(found)
 
@@ -56,6 +58,8 @@ def fit_judges(found: np.ndarray) -> Model:
         chances = softmax(forward(classifier.classes, _inputs(held[tested])))
         probabilities[tested] = chances[:, -1] if detector == STEADY else 1 - chances[:, 0]
         model |= classifier.arrays(f"{name}-")
+    slight = is_slight(held["features"])
+    probabilities[slight] = np.minimum(probabilities[slight], LIKELY)
     return model | {"proof": np.array(_proof_threshold(held, probabilities))}
 
 
@@ -78,11 +82,11 @@ def _fit_errors(found: np.ndarray) -> Perceptron:
     inputs, targets = _inputs(found), _error_targets(found)
     errors = _fit(MLPRegressor(alpha=PENALTY), inputs, targets, _error_step)
     # Errors have long tails. A track leans on its better fixes, so its deviation is what holds 68%
-    # of theirs. A steady source keeps its one error, and its deviation is the root mean square.
+    # of theirs. A steady source keeps its one error, so two deviations must hold 95% of those.
     bearing = list(ERRORS.fields or ()).index("bearing")
     ratios = np.exp(targets[:, bearing] - forward(errors, inputs)[:, bearing])
     is_steady = found["detector"][0] == STEADY
-    ratio = np.sqrt(np.mean(np.square(ratios))) if is_steady else np.quantile(ratios, 0.683)
+    ratio = np.quantile(ratios, 0.954) / 2 if is_steady else np.quantile(ratios, 0.683)
     errors.third[-1, bearing] += np.log(MEAN_ABSOLUTE * ratio)
     errors.third[:, 0] *= SHRINKAGE_UNIT
     return errors

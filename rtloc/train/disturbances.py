@@ -7,10 +7,20 @@ from rtloc.train import sounds
 from rtloc.train.sounds import RATE_HZ
 
 
+def hum(frames: int, elements: int, rng: np.random.Generator) -> Reals:
+    """The mains and its harmonics, which reach every channel at once. Shape (n, M)."""
+    mains_hz = rng.choice([50, 60, 100, 120]) + rng.normal(0, 0.05)
+    wave = sounds.harmonics(frames, rng, mains_hz, rng.uniform(400, 4000))
+    return np.outer(wave, rng.uniform(0.6, 1.4, elements))
+
+
 def disturbed(samples: Reals, rng: np.random.Generator) -> Reals:
-    """`samples` (n, M) with wind, or with bumps and glitches, that differ at every microphone."""
+    """`samples` (n, M) with loud hum, or with wind or bumps that differ at every microphone."""
     (frames, elements), samples = samples.shape, samples.copy()
     level = samples.std()
+    if rng.random() < 0.4:
+        samples += level * 10 ** rng.uniform(0, 2) * hum(frames, elements, rng)
+        return samples
     if rng.random() < 0.25:
         knots = np.arange(0, frames + RATE_HZ // 8, RATE_HZ // 8)
         gusts = rng.normal(0, 0.9, len(knots)) + rng.normal(0, 0.4, (elements, len(knots)))

@@ -13,7 +13,7 @@ from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import FEATURES, STEADY
 from rtloc.wideband.refine import method_for
 
-UPDATES_S = (0.05, 0.1)  # windows overlap, so frequent updates cost time and teach little more
+LOOKS_S = (0.05, 0.1, 0.1, 0.2)  # between looks at the onsets, as `wideband.pacing` varies it
 FOUND_RAD = np.radians(8)  # a candidate this near in bearing is that source,
 ASTRAY = 2  # and so is one within this many times that, if the source has no other
 FOUND_STEEPNESS = 0.25  # likewise in a flat array's length of cosines, or a solid's third
@@ -38,22 +38,27 @@ EXAMPLE = np.dtype(
 
 
 def examples(scape: Soundscape, scene: int) -> np.ndarray:
-    """Every candidate in `scape`. Users choose bands and windows, so some scenes do too."""
+    """Every candidate in `scape`. Some scenes have other bands and windows, as users choose."""
     rng, geometry = np.random.default_rng(scene), scape.array.geometry
     band_hz = (rng.uniform(100, 900), rng.uniform(3000, 7500)) if rng.random() < 0.12 else None
     if rng.random() < 0.25 and all(sound.kind == "impulse" for sound in scape.sounds):
         band_hz = (low_hz := rng.uniform(2500, 5500), low_hz * rng.uniform(1.1, 1.3))  # a pinger's
-    window_s = 0.2 * 10 ** rng.random() if rng.random() < 0.08 else None
-    update_s = UPDATES_S[rng.random() < 0.6]
+    window_s = 0.2 * 10 ** rng.random() ** 2 if rng.random() < 0.25 else None
+    update_s = rng.choice(LOOKS_S)
     try:
         detectors = Detectors(scape.array, RATE_HZ, band_hz, window_s, update_s)
     except InputError:  # the array is too wide for that band
         return np.zeros(0, EXAMPLE)
-    method, rows = method_for("search", None), [np.zeros(0, EXAMPLE)]
+    method, rows, estimated = method_for("search", None), [np.zeros(0, EXAMPLE)], 0
+    diligence = rng.choice([0.4, 1, 1])  # the share of its chances that the steady detector takes
     for update, hop in enumerate(
         np.split(scape.samples, round(len(scape.samples) / RATE_HZ / update_s))
     ):
-        for detection in filter(None, [*detectors.push(hop, method), detectors.onsets(method)]):
+        detections = [*detectors.push(hop, method), detectors.onsets(method)]
+        if detectors.estimated > estimated and rng.random() < diligence:
+            detections.append(detectors.steady(method))
+        estimated = detectors.estimated
+        for detection in filter(None, detections):
             made = np.zeros(len(detection.candidates), EXAMPLE)
             made["features"], made["candidate"] = detection.features, detection.candidates
             made["detector"], made["source"] = detection.detector, -1

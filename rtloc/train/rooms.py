@@ -25,16 +25,21 @@ class Room(NamedTuple):
 
     @classmethod
     def around(cls, points_m: Reals, rng: np.random.Generator) -> "Room":
-        """From a booth to a hall, with walls that differ; one in six is the open air."""
-        low_m = points_m.min(axis=0) - np.append(rng.uniform(0.3, 3, 2), rng.uniform(0.6, 1.4))
-        high_m = points_m.max(axis=0) + np.append(rng.uniform(0.3, 3, 2), rng.uniform(0.6, 1.8))
+        """From a booth to a hall, with walls that differ; one in eight is the open air."""
+        gaps_m = 0.3 * 10 ** np.sqrt(rng.random((2, 2)))  # to the walls
+        low_m = points_m.min(axis=0) - np.append(gaps_m[0], rng.uniform(0.6, 1.4))
+        high_m = points_m.max(axis=0) + np.append(gaps_m[1], rng.uniform(0.6, 1.8))
         size_m = high_m - low_m
         area_m2 = 2 * np.sum(size_m * np.roll(size_m, 1))
         absorption = 0.161 * size_m.prod() / area_m2 / rng.uniform(0.15, 0.85)  # Sabine
         shares = rng.uniform(0.6, 1.4, (2, 3)) ** rng.choice([1, 1, 3])
-        reflections = np.sqrt(1 - np.minimum(absorption * shares / shares.mean(), 0.98))
+        absorbed = np.minimum(absorption * shares / shares.mean(), 0.98)
+        if rng.random() < 0.15:  # each side is either bare or lined, which leaves distinct echoes
+            bare, lined = rng.uniform(0.03, 0.2, (2, 3)), rng.uniform(0.5, 0.95, (2, 3))
+            absorbed = np.where(rng.random((2, 3)) < 0.45, bare, lined)
+        reflections = np.sqrt(1 - absorbed)
         scattering_m = rng.choice([0, 0.1, 0.25])
-        if rng.random() < 1 / 6:
+        if rng.random() < 1 / 8:
             reflections, scattering_m = 0 * reflections, 0.0
         return cls(
             low_m, high_m, reflections, rng.uniform(low_m, high_m, (FURNITURE, 3)), scattering_m

@@ -10,6 +10,7 @@ from rtloc.array.geometry import Geometry
 from rtloc.jit import Complexes, Reals
 from rtloc.messages import Kind
 from rtloc.train import sounds
+from rtloc.train.disturbances import hum
 from rtloc.train.rooms import TAPS, Room, diffuse_noise
 from rtloc.train.sounds import RATE_HZ
 
@@ -55,11 +56,8 @@ def soundscapes(seed: int) -> Iterator[Soundscape]:
             heard, made = _play(kind, built_m, points_m[k], responses[k], rng)
             spectra, truth = spectra + heard, truth + made
         samples = np.fft.irfft(spectra * channels)[:, :FRAMES].T
-        if rng.random() < 0.08:  # mains hum, which reaches every channel at once
-            mains_hz = rng.choice([50, 60, 100, 120]) + rng.normal(0, 0.05)
-            hum = sounds.harmonics(FRAMES, rng, mains_hz, rng.uniform(400, 4000))
-            gains = rng.uniform(0.6, 1.4, len(array))
-            samples += np.outer(hum, gains) * 10 ** rng.uniform(-1.5, 0.3)
+        if rng.random() < 0.08:
+            samples += hum(FRAMES, len(array), rng) * 10 ** rng.uniform(-1.5, 0.3)
         yield Soundscape(array, np.ascontiguousarray(0.01 * samples, np.float32), truth)
     yield bench(array, np.random.default_rng([seed, TAKES]))
 
@@ -83,12 +81,12 @@ def bench(array: Array, rng: np.random.Generator) -> Soundscape:
 
 def _any_array(rng: np.random.Generator) -> Array:
     count = rng.choice([2, 3, 4, 4, 4, 4, 5, 5, 6, 7, 8, 8, 8, 8, 12, 16])
-    shape = rng.choice(["line", "flat", "solid"], p=[0.42, 0.48, 0.1])
+    shape = rng.choice(["line", "flat", "solid"], p=[0.36, 0.47, 0.17])
     if shape == "line" or count == 2:
         length_m = min(10 ** rng.uniform(-1.7, -0.7) * (count - 1) + 0.04, 2.2)
         steps = np.arange(count) + rng.choice([0, 0.3]) * rng.uniform(-1, 1, count)
         return Array(np.outer(steps - steps.mean(), [length_m / (count - 1), 0, 0]))
-    radius_m = 0.02 * np.sqrt(count / 4) * 14 ** (rng.random() ** 1.5)
+    radius_m = 0.02 * np.sqrt(count / 4) * 17 ** (rng.random() ** 1.5)
     radii_m = radius_m * rng.uniform(rng.choice([0.4, 1]), 1, count)
     radii_m[0] *= count < 6 or rng.random() < 0.7  # some rings have an element at their centre
     turns = 2 * np.pi * (np.arange(count) / (count - (radii_m[0] == 0)) + rng.random())
@@ -100,16 +98,18 @@ def _any_array(rng: np.random.Generator) -> Array:
 def _any_points(geometry: Geometry, rng: np.random.Generator) -> Reals:
     """Places (PLACES, 3) that the array can tell apart: mostly low, and a few very close."""
     span_deg, apart_deg = (68, 14) if geometry.dims == 1 else (165, 28)
+    if geometry.dims > 1 and rng.random() < 0.3:  # all to one side, as from a room's corner
+        span_deg = 65
     free_deg = np.sort(rng.uniform(-span_deg, span_deg - apart_deg * (PLACES - 1), PLACES))
     theta = np.radians(free_deg + apart_deg * np.arange(PLACES))
-    range_m = 0.45 * 8 ** rng.random(PLACES) * max(1.0, geometry.aperture_m) ** 0.5
+    range_m = 0.45 * 10 ** (rng.random(PLACES) ** 0.85) * max(1.0, geometry.aperture_m) ** 0.5
     highest_deg = {1: [0, 25], 2: [0, 20, 30, 30, 60], 3: [30, 30, -30]}[geometry.dims]
     elevation = np.radians(rng.random(PLACES) * rng.choice(highest_deg))
     if geometry.aperture_m > 0.5 and rng.random() < 0.75:
         k = rng.integers(PLACES)
         range_m[k] = geometry.aperture_m * 0.18 * 3.3 ** rng.random()
         elevation[k] = rng.uniform(0.6, 1.2) * (geometry.dims > 1)
-        if geometry.dims == 1 and rng.random() < 0.3:  # one talker behind another
+        if geometry.dims == 1 and rng.random() < 0.6:  # one talker behind another
             range_m[k] = geometry.aperture_m * rng.uniform(0.5, 0.8)
             theta[k - 1], range_m[k - 1] = theta[k], range_m[k] * rng.uniform(1.5, 2.2)
             elevation[k - 1] = 0

@@ -15,6 +15,7 @@ from rtloc.wideband.grid import Grid
 
 TINY = 1e-30  # a power that stands for digital silence
 LAG = 2  # frames this far apart share no samples, so only a tone keeps its phase between them
+PERIOD = 2 * tuning.BLOCK_FRAMES  # `estimate` is costly, so it follows the first block of each two
 SAME_POWER = 1.2  # a block's power scatters by about this factor, in steady noise
 
 
@@ -52,12 +53,6 @@ class Background(NamedTuple):
         recent, covariance = zeros(LAG + 1, 2, size), zeros(2, size, size)
         gains = np.ones(size, np.float32)
         return cls(sums, recent, zeros(), zeros(2), covariance, zeros(), gains, zeros(), zeros())
-
-
-@kernel
-def is_due(frames: int) -> bool:
-    """Whether so many frames end the first block, or the third, and so on. `estimate` is costly."""
-    return frames % (2 * tuning.BLOCK_FRAMES) == tuning.BLOCK_FRAMES
 
 
 @kernel

@@ -10,20 +10,21 @@ from rtloc.fix import Fix
 from rtloc.jit import Reals
 from rtloc.messages import Insight, Onset
 from rtloc.settings import Settings
+from rtloc.wideband.background import PERIOD
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import ONSET, STEADY
 from rtloc.wideband.fixes import LIKELY, make_fixes
-from rtloc.wideband.latest import latest_onset
+from rtloc.wideband.pacing import Pacing
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
 from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S
 
 HOLD_S = 1.1  # a talker's pauses within a turn are shorter
-REVISIT = 6  # frames: a fifth of a window
 PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
+_NOTHING = np.zeros(0), 0  # a detector's strengths, and how many are sources
 
 
 class Judges(NamedTuple):
@@ -48,7 +49,7 @@ class WidebandChain:
         self, array: Array, sample_rate_hz: float, settings: Settings, judges: Judges
     ) -> None:
         self._geometry, self._settings, self._judges = array.geometry, settings, judges
-        self._speed_m_s = array.wave_speed_m_s(iq=False)
+        self._speed_m_s, self._rate_hz = array.wave_speed_m_s(iq=False), sample_rate_hz
         update_s = 1 / settings.updates_per_s
         self.detectors = Detectors(
             array, sample_rate_hz, settings.band_hz, settings.window_s, update_s
@@ -72,31 +73,55 @@ class WidebandChain:
 
     def reset(self) -> None:
         self.detectors.reset()
-        self._shown = dict.fromkeys((ONSET, STEADY), (np.zeros(0), 0))  # strengths, and a count
-        self._is_busy = False
+        self._shown = dict.fromkeys((ONSET, STEADY), _NOTHING)
+        self._pacing = Pacing()
+        self._steady: Detection | None = None  # found since the last update
         self._floor = self._steady_floor = 0.0  # the background: now, and at the last steady source
-        self._loud_frames = self._fresh_frame = 0
+        self._loud_frames = self._considered = 0  # the latter is a frame of `detectors.estimated`
         if self._tone:
             self._tone.reset()
 
     def turned(self, still_s: float) -> None:
+        self.catch_up()
         self.detectors.keep_only(still_s)
 
-    def update(self, samples: Reals) -> list[Fix]:
+    def follow(self, pace: float, has_steady: bool) -> None:
+        self._pacing.follow(self.detectors.frames, pace * self.time_scale, has_steady)
+
+    def catch_up(self) -> None:
+        """Look for steady sources, whose fixes can wait for the next update."""
         detectors = self.detectors
-        self._fresh_frame, fixes = detectors.frames, []
+        if detectors.estimated > self._considered:
+            self._considered = detectors.estimated
+            # A geometric mean, since a talker fills only some of the bins.
+            logs = np.log(detectors.background.power)
+            self._floor = math.exp(logs.sum() / len(logs))
+            if self._pacing.wants_steady(self._floor):
+                self._steady = detectors.steady(self._method)
+
+    def update(self, samples: Reals) -> list[Fix]:
+        self.catch_up()
+        detectors, pacing, fixes = self.detectors, self._pacing, []
+        if self._steady:
+            self._steady.candidates["age_s"] += len(samples) / self._rate_hz
+            self._steady.candidates["onset_age_s"] += len(samples) / self._rate_hz
+            fixes, self._steady = self._fixes(self._steady), None
+            if any(fix.probability > LIKELY for fix in fixes):
+                # A source that has stopped is still seen for a moment, as the background fades.
+                self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
         for detection in detectors.push(samples, self._method):
             fixes += self._fixes(detection)
-        # Windows overlap, so while they hold known sources it is enough to look now and then.
-        if (frames := detectors.frames - detectors.assessed) >= (REVISIT if self._is_busy else 1):
-            onsets = self._fixes(window) if (window := detectors.onsets(self._method)) else []
-            self._is_busy = bool(onsets) and all(fix.margin >= 0 for fix in onsets)
+        frames = detectors.frames - detectors.assessed
+        if pacing.wants_onsets(frames, detectors.latest.novelty):
+            window = detectors.onsets(self._method, pacing.window_frames)
+            onsets = self._fixes(window) if window else []
+            pacing.saw_onsets(onsets)
+            fixes += onsets
             loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
             loud = loud and all(fix.margin < 0 for fix in onsets)
             self._loud_frames = self._loud_frames + frames if loud else 0
             if not window:
-                self._shown[ONSET] = np.zeros(0), 0
-            fixes += onsets
+                self._shown[ONSET] = _NOTHING
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
         return fixes
@@ -114,8 +139,7 @@ class WidebandChain:
 
     @property
     def onsets(self) -> list[Onset]:
-        grid, window, frames = self.detectors.grid, self.detectors.window, self.detectors.frames
-        theta_deg, elevation_deg, weight = latest_onset(grid, window, self._fresh_frame, frames)
+        theta_deg, elevation_deg, weight, *_ = self.detectors.latest
         raised = self._geometry.dims > 1
         return [Onset(theta_deg, elevation_deg if raised else None, weight)] if weight else []
 
@@ -135,24 +159,21 @@ class WidebandChain:
         )
 
     def _fixes(self, detection: Detection) -> list[Fix]:
-        detector, candidates, features = detection
+        detector, candidates, features, window_s = detection
         classifier, strengths = self._judges.classifiers[detector], candidates["strength"]
         proof = self._judges.proof
         if self._settings.sources:  # they are known to be there, so likely is enough
             proof = LIKELY
         elif self.counter != "auto" and detector == ONSET:
             most = above_gap(self.counter, strengths, self._judges.tgane_threshold)
-            detection = Detection(detector, candidates[:most], features[:most])
-        next_s = self.detectors.hop_s * (2 * BLOCK_FRAMES if detector == STEADY else REVISIT)
+            detection = Detection(detector, candidates[:most], features[:most], window_s)
+        next_s = self.detectors.hop_s * (
+            PERIOD if detector == STEADY else self._pacing.revisit_frames
+        )
         fixes = make_fixes(
             detection, classifier, proof, self._geometry.dims, self._speed_m_s, next_s
         )
         self._shown[detector] = strengths, len(fixes)
-        if detector == STEADY:  # a geometric mean, since a talker fills only some of the bins
-            self._floor = math.exp(np.log(self.detectors.background.power).mean())
-            if any(fix.probability > LIKELY for fix in fixes):
-                # A source that has stopped is still seen for a moment, as the background fades.
-                self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
         return fixes
 
     def _rehearse(self, elements: int) -> None:
@@ -162,6 +183,6 @@ class WidebandChain:
         wave = np.random.default_rng(0).standard_normal(frames, np.float32)
         wave[math.floor(0.8 * frames) :] *= 100
         self.update(np.repeat(wave[:, None], elements, 1))
-        latest_onset(self.detectors.grid, self.detectors.window, 0, 0)
+        self.catch_up()
         self.turned(0.0)
         self.reset()

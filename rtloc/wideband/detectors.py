@@ -2,7 +2,7 @@
 
 onsets      cells that rise above the background, over a sliding window: speech, music, birds
 transients  the first milliseconds after a sudden jump, in short frames: claps and knocks
-steady      the background's own covariance, twice a second: fans and machines
+steady      the background's own covariance, up to twice a second: fans and machines
 """
 
 import math
@@ -12,12 +12,13 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.errors import InputError
-from rtloc.jit import Integers, Reals
+from rtloc.jit import Integers, Reals, hold
 from rtloc.wideband import tuning
-from rtloc.wideband.background import forget, is_due
+from rtloc.wideband.background import PERIOD, forget
 from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
 from rtloc.wideband.features import ONSET, STEADY, TRANSIENT, History, describe
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
+from rtloc.wideband.latest import Latest, latest_onset
 from rtloc.wideband.onset_time import first_arrival
 from rtloc.wideband.onsets import Front, Window, expire, take_frames, take_transient, window_slots
 from rtloc.wideband.peaks import MOST_PEAKS, PEAK, UNEXPLAINED, explain_away
@@ -29,15 +30,20 @@ from rtloc.wideband.votes import UNIT, Cells
 MAX_BYTES = 1e9
 STEADY_PEAKS = 5  # a room's echoes always give more, and each costs a round of votes
 TRANSIENT_PEAKS = 2  # two sounds seldom begin within milliseconds, but an echo may be the stronger
+LASTING_FRAMES = 6  # a talker's onsets are spread over more, and those of a clap or two over fewer
+FAMILIAR = 0.25  # a peak is a known place's if that lacks under this share of its votes
 
 
 class Detection(NamedTuple):
     detector: int
     candidates: np.ndarray  # (N,) of CANDIDATE, strongest first
     features: np.ndarray  # (N,) of FEATURES
+    window_s: float  # as in a `Fix`
 
 
 class Detectors:
+    """`push` takes every sample. The caller chooses when `onsets` and `steady` are worth it."""
+
     def __init__(
         self,
         array: Array,
@@ -65,20 +71,24 @@ class Detectors:
         self.stft.reset()
         self.window.cells.histogram[:] = self.window.heads[:] = self.window.excess[:] = 0
         self._front = Front.empty(self.grid, self.stft.size)
-        self.background = self._front.background
+        self.background, self._state = self._front.background, hold((self._front, self.window))
         self._sums = np.zeros((6, len(self.grid.places)), np.float32)
         self._history = History(self._sums[:3], *self._sums[3:])
         self.frames = self.assessed = 0  # since the reset: now, and at the last call of `onsets`
+        self.estimated = 0  # and at the latest estimate of the background
+        self.latest = Latest(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # of the last `push`
         self.background_power = self.excess_power = 0.0  # mean squares in the band
-        self._still_from = 0  # the first frame since the array last turned
-        self._jumped = -3  # the frame of the latest transient
+        self._known = np.zeros(0, np.int64)  # the places of the window's lasting peaks
+        self._faded = self._looked = 0  # the frames of the history, and of the last `steady`
+        self._oldest = self._still_from = 0  # the first frames since a cut, and since a turn
+        self._jumped, self._is_novel = -3, False  # the latest jump's frame; if it was a new sound
 
     def votes_towards(self, cosines: Reals) -> Reals:
         """For looking at: the votes, in cells, for the directions `cosines` (..., D) at any range.
 
         They are the onsets', and those of the steady sources on average.
         """
-        steady = self._history.strengths[STEADY] * 2 * tuning.BLOCK_FRAMES / tuning.HISTORY_FRAMES
+        steady = self._history.strengths[STEADY] * self._fading * PERIOD / tuning.HISTORY_FRAMES
         votes, directions = self.window.cells.histogram / UNIT + steady, self.grid.places[:, :-1]
         if self._nearby is None:
             apart = np.linalg.norm(cosines[..., None, :] - directions, axis=-1)
@@ -88,44 +98,77 @@ class Detectors:
     def keep_only(self, seconds: float) -> None:
         """Drop the evidence that is older than this, since the array then faced another way."""
         frames, bins = int(seconds / self.hop_s), len(self.grid.resolution)
-        expire(self.window, self.frames, min(frames, len(self.window.excess)))
+        self._cut(min(frames, len(self.window.excess)))
         self._still_from = max(self._still_from, self.frames - frames)
         newest = self.frames // tuning.BLOCK_FRAMES
         for back in range(max(-(-frames // tuning.BLOCK_FRAMES), 1), tuning.BACKGROUND_BLOCKS):
             forget(self.background.sums, (newest - back) % tuning.BACKGROUND_BLOCKS, 0, bins)
 
     def push(self, samples: Reals, method: Method) -> list[Detection]:
-        """Take float32 `samples` (n, M). Returns what the transient and steady detectors find."""
+        """Take float32 `samples` (n, M). Returns the transients, but for known talkers' own."""
         spectra, first = self.stft.push(samples), self.frames
         end, detections = first + len(spectra), []
-        self._sums *= math.exp((first - end) / tuning.HISTORY_FRAMES)
         while self.frames < end:
-            if self.frames == self._jumped + 1:  # by now the transient's start is surely in
-                detections.append(self._transients(method, end - 1 - self.frames))
+            jumped = self._jumped
+            is_complete = self.frames == jumped + 1  # by now the transient's start is surely in
+            if is_complete and self._is_novel and (found := self._transients(method, end)):
+                detections.append(found)
             self.frames, self._jumped = take_frames(
-                self._front, self.window, spectra[self.frames - first :], self.frames, self._jumped
+                self._state, spectra[self.frames - first :], self.frames, jumped
             )
-        if due := max(filter(is_due, range(first + 1, end + 1)), default=0):
-            self.background_power = float(self.background.power.sum())
-            if due - tuning.BLOCK_FRAMES >= self._still_from:
-                detections.append(self._steady_waves(method, end - due))
-        return [detection for detection in detections if detection]
+            if self._jumped != jumped:
+                jump = self._latest(self._jumped)
+                self._is_novel = jump.novelty >= FAMILIAR * jump.weight
+        self.latest = self._latest(first)
+        self.excess_power = self.latest.excess / max(min(end, len(self.window.excess)), 1)
+        if (estimated := end - (end - tuning.BLOCK_FRAMES) % PERIOD) > first:
+            self.estimated, self.background_power = estimated, float(self.background.power.sum())
+        return detections
 
-    def onsets(self, method: Method) -> Detection | None:
-        """What the window holds. Its cells since the last call are fresh."""
-        cells, frames = self.window.cells, max(min(self.frames, len(self.window.excess)), 1)
-        age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
-        timing = Timing(age_s, self.hop_s, float(frames), self.assessed)
-        excess, self.assessed = float(self.window.excess.sum()), self.frames
-        self.excess_power = excess / frames
-        if cells.histogram.max() <= UNIT * tuning.LEAST_Z / 2:  # no peak can be significant
+    def onsets(self, method: Method, most_frames: float = math.inf) -> Detection | None:
+        """What the window holds, once cut to `most_frames`. Cells since the last call are fresh."""
+        if most_frames < len(self.window.excess):
+            self._cut(int(most_frames))
+        assessed, self.assessed, self._known = self.assessed, self.frames, self._known[:0]
+        if self.latest.highest <= tuning.LEAST_Z / 2:  # no peak can be significant
             return None
+        cells, frames = self.window.cells, min(self.frames - self._oldest, len(self.window.excess))
+        age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
+        timing = Timing(age_s, self.hop_s, float(frames), assessed)
         slots = window_slots(self.window, self.frames)
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
-        return self._detect(method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess))
+        evidence = Evidence(ONSET, cells, slots, owners, peaks, timing, frames * self.excess_power)
+        if found := self._detect(method, evidence):
+            self._known = peaks["place"][found.features["log_frames"] > math.log(LASTING_FRAMES)]
+        return found
 
-    def _transients(self, method: Method, back: int) -> Detection | None:
-        """In the frame that is `back` before the newest, and the one before it."""
+    def steady(self, method: Method) -> Detection | None:
+        """What the background held at its latest estimate, unless the array had just turned."""
+        periods, self._looked = max((self.estimated - self._looked) / PERIOD, 1.0), self.estimated
+        if self.estimated - tuning.BLOCK_FRAMES < self._still_from:
+            return None
+        peaks = np.zeros(STEADY_PEAKS, PEAK)
+        count, owners = find_waves(self._steady, self.grid, self.background, peaks)
+        slots = np.flatnonzero(owners != UNEXPLAINED)
+        timing = Timing(self.stft.lag_s + (self.frames - self.estimated) * self.hop_s, 0.0, 1.0, 0)
+        waves = self._steady.waves
+        evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0)
+        if found := self._detect(method, evidence, periods):
+            # Quiet moments hold all of a tone's power, but as little as half of a noise's.
+            mean = np.exp(found.features["log_variability"])
+            found.candidates["power"] *= mean.clip(1, 2 - found.features["tonality"])
+        return found
+
+    def _cut(self, frames: int) -> None:
+        expire(self.window, self.frames, frames)
+        self._oldest = max(self._oldest, self.frames - max(frames, 1))
+
+    def _latest(self, first: int) -> Latest:
+        return Latest._make(latest_onset(self._state, self._known, first, self.frames))
+
+    def _transients(self, method: Method, end: int) -> Detection | None:
+        """In the next frame to be taken and the one before it. The STFT has reached `end`."""
+        back = end - 1 - self.frames
         cells, spectra = self._transient, self.stft.short_spectra(back)
         slots = np.arange(take_transient(self._front, cells, spectra, self.frames))
         owners, peaks = _explain(self.grid, cells, slots, TRANSIENT_PEAKS)
@@ -138,26 +181,21 @@ class Detectors:
             found.candidates["onset_age_s"] = start_s - 2 * self.hop_s * arrival / self.stft.size
         return found
 
-    def _steady_waves(self, method: Method, back: int) -> Detection | None:
-        """In the background as it stood `back` frames ago."""
-        peaks = np.zeros(STEADY_PEAKS, PEAK)
-        count, owners = find_waves(self._steady, self.grid, self.background, peaks)
-        slots = np.flatnonzero(owners != UNEXPLAINED)
-        timing = Timing(self.stft.lag_s + back * self.hop_s, 0.0, 1.0, 0)
-        waves = self._steady.waves
-        evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0)
-        if found := self._detect(method, evidence):
-            # Quiet moments hold all of a tone's power, but as little as half of a noise's.
-            mean = np.exp(found.features["log_variability"])
-            found.candidates["power"] *= np.clip(mean, 1, 2 - found.features["tonality"])
-        return found
-
-    def _detect(self, method: Method, evidence: Evidence) -> Detection | None:
+    def _detect(self, method: Method, evidence: Evidence, worth: float = 1.0) -> Detection | None:
+        """In the history it counts as `worth` looks."""
         if not len(evidence.peaks):
             return None
         candidates = locate_peaks(self.grid, method, evidence)
-        features = describe(self.grid, self.background, self._history, evidence, candidates)
-        return Detection(evidence.detector, candidates, features)
+        self._sums *= self._fading
+        self._faded = self.frames
+        features = describe(self.grid, self.background, self._history, evidence, candidates, worth)
+        frames = evidence.timing.frames if evidence.detector == ONSET else 0
+        return Detection(evidence.detector, candidates, features, frames * self.hop_s)
+
+    @property
+    def _fading(self) -> float:
+        """What the history has yet to be multiplied by, to be up to date."""
+        return math.exp((self._faded - self.frames) / tuning.HISTORY_FRAMES)
 
 
 def _explain(grid: Grid, cells: Cells, slots: Integers, most: int) -> tuple[Integers, np.ndarray]:

@@ -98,9 +98,14 @@ class History(NamedTuple):
 
 @kernel
 def describe(
-    grid: Grid, background: Background, history: History, evidence: Evidence, candidates: np.ndarray
+    grid: Grid,
+    background: Background,
+    history: History,
+    evidence: Evidence,
+    candidates: np.ndarray,
+    worth: float,
 ) -> np.ndarray:
-    """The FEATURES of each candidate. This also adds them to the `history`."""
+    """The FEATURES of each candidate. This also adds them to the `history`, `worth` times."""
     detector, cells, slots, owners, peaks, timing, _ = evidence
     features = np.zeros(len(peaks), FEATURES)
     of_peaks(features, grid, peaks)
@@ -108,7 +113,7 @@ def describe(
     of_cells(features, grid, background, cells, slots, owners, peaks)
     of_neighbours(features, cells, slots, owners, detector)
     of_company(features, grid.axes, candidates, grid.places.shape[1])
-    of_history(features, grid, history, detector, peaks, candidates)
+    of_history(features, grid, history, detector, peaks, candidates, worth)
     for k in range(len(peaks) if detector == ONSET else 0):
         features[k].age = candidates[k].age_s / (timing.frames * timing.frame_s)
         features[k].fresh = candidates[k].fresh
@@ -269,13 +274,14 @@ def of_history(
     detector: int,
     peaks: np.ndarray,
     candidates: np.ndarray,
+    worth: float,
 ) -> None:
     """Add what is new in each peak to the history, and read it at the peak's place."""
     reach = np.float32(max(0.12, 2 * grid.step_m / grid.radius_m))  # in cosines
     strengths, (xs, ys, zs) = history.strengths[detector], grid.cosines
     for k in range(len(peaks)):
         x, y, z = xs[peaks[k].place], ys[peaks[k].place], zs[peaks[k].place]
-        new = np.float32(peaks[k].strength * candidates[k].fresh)
+        new = np.float32(worth * peaks[k].strength * candidates[k].fresh)
         beside = np.float32(features[k].beside * (detector == ONSET))
         follow = np.float32((candidates[k].follows - candidates[k].leads) * (detector == ONSET))
         led = np.float32((k == 0) & (detector == ONSET))

@@ -13,16 +13,26 @@ from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 
 LIKELY = 0.5
-PLAUSIBLE = 0.3  # a known source is likely to be heard again, so this much keeps it alive
-# A tone is surely there, though its echoes may have moved it. So it takes little to report one,
-# with an error that says so.
-PLAUSIBLE_TONE = 0.1
+PLAUSIBLE = 0.1  # a known source is likely to be heard again, so this much keeps it alive
+# A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
+# says so, if its bearing is right more often than a guess, which is within 8° this often.
+GUESS = 16 / 360
+SIGNIFICANT_Z = 2.5
 # What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and the speed of sound changes with the weather.
 RANGE_ERROR_S = 5.5e-6
 RANGE_SCALE_ERROR, SPEED_ERROR = 0.04, 0.01
 UNSHARED = 0.5  # so much of a lasting error changes with what is said, and so averages away
 ANYWHERE = 0.5  # the variance of a cosine that could be anything
+
+
+def is_slight(features: Any) -> Any:
+    """Whether a peak may keep a source, but is too small to show a new one.
+
+    Chance makes many such beside a stronger peak, and before the background is known.
+    """
+    is_alone = (features["log_rank"] == 0) & (features["maturity"] > 0)
+    return (features["log_z"] < math.log(SIGNIFICANT_Z)) & ~is_alone
 
 
 def make_fixes(
@@ -34,20 +44,24 @@ def make_fixes(
     next_s: float,
 ) -> list[Fix]:
     """The candidates that may well be sources, strongest first. `proof` is a probability."""
-    detector, candidates, features = detection
+    detector, candidates, features, window_s = detection
     steady, fixes = detector == STEADY, []
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
     chances, vectors, facts = _judge(classifier, inputs, candidates, steady, dims, speed_m_s)
     for k, (nothing, *kinds) in enumerate(chances.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.
         probability = kinds[-1] if steady else 1 - nothing
+        if probability < GUESS:
+            continue
         scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
         # A voice's harmonic is narrow too, but does not keep its phase.
         tone = steady and is_tone(centre_hz, bandwidth_hz) and features[k]["tonality"] > 0.5
-        if probability < (PLAUSIBLE_TONE if tone else PLAUSIBLE):
+        if probability < PLAUSIBLE and not tone:
             continue
+        if probability > LIKELY and is_slight(features[k]):
+            probability = LIKELY
         kind = CLASSES[1 + kinds.index(max(kinds))] if max(kinds) > LIKELY else None
-        threshold = PLAUSIBLE_TONE if tone else proof
+        threshold = GUESS if tone else proof
         fixes.append(
             Fix(
                 place=vectors[k, 0],
@@ -56,11 +70,13 @@ def make_fixes(
                 level_db=level_db,
                 age_s=age_s,
                 fresh=fresh,
+                window_s=window_s,
                 next_s=next_s,
                 probability=probability,
                 margin=log_odds(probability) - log_odds(threshold),
                 scale_bias=scale_bias,
                 detector=detector,
+                maskable=steady,
                 kind="steady" if steady else kind,
                 onset_age_s=onset_age_s,
                 centre_hz=centre_hz,
@@ -118,7 +134,9 @@ def _add_errors(
     stretch = max(1 + shrinkage / length, 0.5) if dims == 2 else 1.0
     # A tone is surely there. If it is not here, then its echoes have put it anywhere.
     doubt *= is_tone(candidate.centre_hz, candidate.bandwidth_hz)
-    astray = math.sqrt(candidate.rival**2 / 4 + doubt * ANYWHERE)
+    # That is a long tail, so three deviations are made to reach its 99th percentile too.
+    tail = math.sqrt(ANYWHERE / 3) * max(1 - 0.01 / (doubt + 1e-9), 0.0)
+    astray = math.sqrt(candidate.rival**2 / 4 + max(doubt * ANYWHERE, tail**2))
     for d in range(dims + 1):
         per_rad = candidate.dilution[d] / candidate.wavenumber
         place[d] = candidate.place[d] * (stretch if d < dims else 1.0)

@@ -1,46 +1,71 @@
-"""The direction of what has just grown louder, from one update's onsets alone.
+"""What has just grown louder, from the newest onsets alone.
 
 Talkers begin their syllables at different moments, so this shows one who is too weak to make a peak
 in the whole window. It is often wrong, and proves nothing until other arrays agree (`rtloc.fuse`).
+It also says when the costly stages have nothing new to find.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from rtloc.array.geometry import direction
-from rtloc.jit import kernel
+from rtloc.jit import Held, Integers, kernel
 from rtloc.wideband.grid import Grid, apart_m
-from rtloc.wideband.onsets import Window
+from rtloc.wideband.onsets import Front, Window
 from rtloc.wideband.votes import UNIT, tally
 
 LEAST_WEIGHT = 0.5  # in cells: a lighter peak is more often wrong than right
 LOBE_STEPS = 4.0  # of the grid, beyond which a place is on another lobe
 
 
-@kernel
-def latest_onset(grid: Grid, window: Window, first: int, end: int) -> tuple[float, float, float]:
-    """(theta_deg, elevation_deg, weight) of the highest peak of the frames `first` to `end`.
+class Latest(NamedTuple):
+    """The highest peak of some frames' votes. Votes are counted in cells."""
 
-    The direction is the centroid of the peak's upper half, and the weight its votes beyond chance.
-    """
-    cells, heads = window.cells, window.heads
-    mask, votes = len(cells.about) - 1, np.zeros(len(grid.places), np.int32)
+    theta_deg: float
+    elevation_deg: float
+    weight: float  # its votes beyond chance; 0 if it is too light to have a direction
+    novelty: float  # its votes beyond those for any known place, and beyond chance
+    highest: float  # the most votes for any place in the whole window
+    excess: float  # the window's sum of `Window.excess`
+
+
+@kernel
+def latest_onset(
+    state: Held[tuple[Front, Window]], known: Integers, first: int, end: int
+) -> tuple[float, ...]:
+    """The fields of `Latest`, for the frames `first` to `end` and the grid's places `known`."""
+    front, (cells, heads, excesses) = state.value
+    mask, votes = len(cells.about) - 1, np.zeros(len(cells.histogram), np.int32)
     for cell in range(
         heads[max(first, end + 1 - len(heads)) % len(heads)], heads[end % len(heads)]
     ):
         tally(votes, cells.votes[cell & mask], cells.about[cell & mask].weight)
-    best, chance = 0, 0.0
+    best = total = highest = 0
     for p in range(len(votes)):
-        chance += votes[p] / len(votes)
+        total, highest = total + votes[p], max(highest, cells.histogram[p])
         best = p if votes[p] > votes[best] else best
-    height = votes[best] - chance
-    if height < LEAST_WEIGHT * UNIT or not grid.inside[best]:
-        return 0.0, 0.0, 0.0
+    explained = chance = total / len(votes)
+    for p in known:
+        explained = max(explained, votes[p])
+    theta_deg = elevation_deg = weight = excess = 0.0
+    if votes[best] - chance >= LEAST_WEIGHT * UNIT and front.grid.inside[best]:
+        theta_deg, elevation_deg = _centroid(front.grid, votes, best, (votes[best] + chance) / 2)
+        weight = (votes[best] - chance) / UNIT
+    for power in excesses:
+        excess += power
+    novelty = (votes[best] - explained) / UNIT
+    return theta_deg, elevation_deg, weight, novelty, highest / UNIT, excess
+
+
+@kernel
+def _centroid(grid: Grid, votes: Integers, best: int, level: float) -> tuple[float, float]:
+    """(theta_deg, elevation_deg) of what the peak at `best` has above `level`."""
     place, total, distances_m = np.zeros(grid.places.shape[1]), 0.0, apart_m(grid, best)
     for p in range(len(votes)):
-        above = votes[p] - chance - height / 2
-        if above > 0 and distances_m[p] < LOBE_STEPS * grid.step_m:
-            total += above
+        if votes[p] > level and distances_m[p] < LOBE_STEPS * grid.step_m:
+            total += votes[p] - level
             for d in range(len(place)):
-                place[d] += above / total * (grid.places[p, d] - place[d])
+                place[d] += (votes[p] - level) / total * (grid.places[p, d] - place[d])
     x, y, z = direction(grid.axes, place)
-    return np.degrees(np.arctan2(x, y)), np.degrees(np.arctan2(z, np.hypot(x, y))), height / UNIT
+    return np.degrees(np.arctan2(x, y)), np.degrees(np.arctan2(z, np.hypot(x, y)))

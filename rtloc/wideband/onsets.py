@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Held, Integers, Reals, kernel
 from rtloc.wideband import tuning
-from rtloc.wideband.background import Background, accumulate, estimate, is_due
+from rtloc.wideband.background import PERIOD, Background, accumulate, estimate
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.stft import SHORT, leakage, mean_powers, reassigned
 from rtloc.wideband.votes import (
@@ -57,13 +57,14 @@ class Window(NamedTuple):
 
 @kernel
 def take_frames(
-    front: Front, window: Window, spectra: Complexes, frame: int, jumped: int
+    state: Held[tuple[Front, Window]], spectra: Complexes, frame: int, jumped: int
 ) -> tuple[int, int]:
     """Slide the window on by `spectra` (n, M, bins), the first of which is number `frame`.
 
     `jumped` is the frame of the latest transient. This stops before the frame that follows one,
     unless that is the first. Returns the number of the next frame, and `jumped`.
     """
+    front, window = state.value
     for t in range(len(spectra)):
         if t and frame == jumped + 1:
             break
@@ -75,7 +76,7 @@ def take_frames(
         _enter_rising(front, window, spectra[t], frame)
         accumulate(front.background, front.grid, spectra[t], powers[front.grid.first_bin :], frame)
         frame += 1
-        if is_due(frame):
+        if frame % PERIOD == tuning.BLOCK_FRAMES:
             estimate(front.background)
     return frame, jumped
 
@@ -90,7 +91,8 @@ def _rises(front: Front, window: Window, frame: int, may_jump: bool) -> bool:
     for k in range(len(peaks)):
         # However loud a burst was, it must not outlast itself.
         peaks[k] = peak = min(peaks[k], np.float32(1000) * powers[k]) if frame else powers[k]
-        rises[k] = powers[k] / max(tuning.RISE * peak, tuning.PLAIN_GATE * background[k], leaked[k])
+        hurdle = max(tuning.RISE * (peak - background[k]) + background[k], leaked[k])
+        rises[k] = powers[k] / max(hurdle, tuning.RISE * background[k])
         jumps += powers[k] > max(tuning.JUMP * max(peak, background[k]), leaked[k])
         excess += powers[k] - background[k]
     window.excess[frame % len(window.excess)] = excess

@@ -70,7 +70,7 @@ class Stft:
     def _transform(self, start: int, step: int, count: int, window: Reals) -> Complexes:
         frames = np.empty((count, len(self._held), len(window)), np.float32)
         _cut(self._held, self._lags, start, step, window, frames)
-        spectra = scipy.fft.rfft(frames, norm="forward")  # twice as fast as NumPy's
+        spectra = scipy.fft.rfft(frames)  # twice as fast as NumPy's
         if self._correction is not None:
             spectra *= self._correction[:, :: self.size // len(window)]
         return spectra
@@ -84,7 +84,7 @@ def fast_size(samples: float) -> int:
 
 def _hann(size: int) -> Reals:
     window = np.hanning(size + 1)[:-1]
-    return (window * np.sqrt(2 / np.mean(window**2))).astype(np.float32)
+    return (window * np.sqrt(2 / np.mean(window**2)) / size).astype(np.float32)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 
-from rtloc.jit import kernel
+from rtloc.jit import hold, kernel
 
 
 class Pair(NamedTuple):
@@ -101,3 +101,20 @@ def test_a_users_own_numba_code_can_call_a_kernel():
         return _nudge(table, 0) + np.zeros(2).sum()
 
     assert theirs(np.ones((2, 2))) == 1.5
+
+
+@kernel
+def _nudge_held(held, i):
+    return _nudge(held.value.table, i)
+
+
+def test_a_held_tuple_shares_its_arrays_and_lets_them_go():
+    table = np.arange(32.0).reshape(4, 8)
+    held = hold(Pair(table, np.arange(3.0)))
+    assert _nudge_held(held, 1) == table[1, -1] == 15 + 17 / 2
+    kept = weakref.ref(table)
+    del table
+    assert _nudge_held(held, 1) == 15 + 17
+    del held
+    gc.collect()
+    assert kept() is None

@@ -77,12 +77,15 @@ def test_a_run_of_likely_fixes_proves_a_source_that_none_proves_alone():
     assert counts == [0] * 3 + [1] * 17  # each adds 0.7 of the 1.6 that it lacks
 
 
-@pytest.mark.parametrize(("kind", "gone_s"), [("steady", 5.05), ("varying", 1.1)])
-def test_a_steady_source_is_held_for_longer_while_a_louder_one_masks_it(kind, gone_s):
-    tracker, std = Tracker(), np.full(2, STD)
-    tracker.update(
-        LINE, 0.05, [Fix(LINE.geometry.place(20, 1), std, std, -40.0, kind=kind)], 1, None
-    )
+@pytest.mark.parametrize(
+    ("kind", "maskable", "gone_s"),
+    [("steady", True, 5.05), ("steady", False, 1.1), ("varying", True, 1.1)],
+)
+def test_only_a_source_in_the_background_is_held_longer_while_a_louder_one_masks_it(
+    kind, maskable, gone_s
+):
+    tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
+    tracker.update(LINE, 0.05, [Fix(place, std, std, -40.0, maskable=maskable, kind=kind)], 1, None)
     times_s = (n / 20 for n in range(2, 200))
     gone = next(time_s for time_s in times_s if not tracker.update(LINE, time_s, [], 1, None, -20))
     assert gone == pytest.approx(gone_s, abs=0.06)
@@ -99,7 +102,7 @@ def test_two_detectors_fixes_of_one_source_make_one_track_of_the_commoner_kind()
 
 
 def described(place, std, **keys):
-    return describe(Array(LINE.positions_m, **keys), np.array(place), np.array(std), -20.0, 1)
+    return describe(Array(LINE.positions_m, **keys), np.array(place), np.array(std), -20.0)
 
 
 def test_the_interval_is_90_percent_in_inverse_range():

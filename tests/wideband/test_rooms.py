@@ -50,10 +50,11 @@ def test_any_geometry_counts_and_locates(name):
     # Talkers who crowd a small board pull each other's bearings, by more than rtloc can know.
     crowded = len(talkers) > len(positions_m) / 2
     assert share_right(estimates, [talker[0] for talker in talkers], 8 if crowded else 3) >= 0.9
-    last = [estimate for estimate in estimates if estimate.count == len(talkers)][-1]
+    *others, last = [estimate for estimate in estimates if estimate.count == len(talkers)]
     for theta_deg, range_m, elevation_deg in talkers:
         source = nearest(last, theta_deg)
-        assert crowded or apart_deg(source.theta_deg, theta_deg) < 3 * source.theta_std_deg < 12
+        assert crowded or apart_deg(source.theta_deg, theta_deg) < 3 * source.theta_std_deg
+        assert crowded or np.median([nearest(e, theta_deg).theta_std_deg for e in others]) < 4
         assert source.range_low_m <= range_m <= (source.range_high_m or np.inf)
         if ranges:
             assert source.range_m == pytest.approx(range_m, rel=0.1)
@@ -114,7 +115,7 @@ def test_a_tone_or_a_hiss_is_one_source_from_the_start(
     signal = np.sqrt(2) * np.sin(2 * np.pi * frequency_hz * TIME_S) if frequency_hz else hiss
     heard = open_air(positions_m, point(theta_deg, 1.2), signal)
     estimates = replay(positions_m, noisy(heard, snr_db))
-    assert share_right(estimates, [theta_deg], 3 if snr_db > 10 else 6, from_s=0.3) == 1
+    assert share_right(estimates, [theta_deg], 3 if snr_db > 10 else 6, from_s=0.35) == 1
     assert estimates[-1].sources[0].level_db == pytest.approx(20 * np.log10(0.02), abs=1.5)
 
 

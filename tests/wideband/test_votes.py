@@ -9,7 +9,6 @@ from rtloc.array.wavefront import all_paths_m, paths_m, steering
 from rtloc.wideband import tuning
 from rtloc.wideband.detectors import Detectors
 from rtloc.wideband.echoes import delayed_coherence
-from rtloc.wideband.features import STEADY
 from rtloc.wideband.focus import Group
 from rtloc.wideband.onset_time import first_arrival
 from rtloc.wideband.onsets import window_slots
@@ -32,17 +31,18 @@ METHOD = method_for("search", None)
 
 
 def listened(array, samples, window_s=None):
-    """The detectors after hearing `samples`, and all that they found."""
+    """The detectors after hearing `samples`."""
     detectors = Detectors(array, 16_000, None, window_s, 0.05)
-    hops = np.split(samples, len(samples) // 800)
-    return detectors, [found for hop in hops for found in detectors.push(hop, METHOD)]
+    for hop in np.split(samples, len(samples) // 800):
+        detectors.push(hop, METHOD)
+    return detectors
 
 
 @pytest.fixture(scope="module")
 def talk():
     array = Array(line(7, 0.09))
     samples = room(array.positions_m, [(-40, 1.0), (5, 1.0), (35, 1.0)], seconds=3)
-    return array, samples, listened(array, samples, 1.0)[0]
+    return array, samples, listened(array, samples, 1.0)
 
 
 def test_the_transform_is_scipys_and_keeps_the_power():
@@ -65,7 +65,7 @@ def test_reassignment_gives_a_tones_frequency(bins):
 @pytest.mark.parametrize("positions_m", [line(8, 0.08), circle(6, 0.05), circle(8, 0.25)])
 def test_no_distant_place_is_further_from_the_grid_than_its_step(positions_m):
     array, rng = Array(positions_m), np.random.default_rng(0)
-    grid = listened(array, noisy(np.zeros((800, len(array)))))[0].grid
+    grid = listened(array, noisy(np.zeros((800, len(array))))).grid
     places = array.geometry.place(rng.uniform(-180, 180, 200), 8.0, rng.uniform(0, 90, 200))
     exact_m = all_paths_m(grid.voters_m, places)
     misses_m = (exact_m[:, :, None] - grid.paths_m).std(axis=1).min(axis=1)
@@ -122,11 +122,11 @@ def test_the_background_keeps_a_fan_and_loses_the_louder_talker_over_it():
     array, hiss = Array(circle(6, 0.1)), np.random.default_rng(0).standard_normal(48_000)
     fan = open_air(array.positions_m, point(60, 2.0), hiss)
     talker = open_air(array.positions_m, point(-80, 2.0), 4 * voice(0, 3))
-    detectors, _ = listened(array, noisy(fan + talker))
-    alone, _ = listened(array, noisy(fan))
+    detectors = listened(array, noisy(fan + talker))
+    alone = listened(array, noisy(fan))
     ours, theirs = detectors.background, alone.background
     assert np.median(ours.power / theirs.power) == pytest.approx(1, abs=0.7)  # the mean is 17
-    talkers = listened(array, noisy(talker))[0].background
+    talkers = listened(array, noisy(talker)).background
     to_fan, to_talker = (np.abs(ours.covariance - b.covariance).mean() for b in (theirs, talkers))
     assert to_fan < to_talker / 2
     assert ours.variability[:100].mean() > 5 * theirs.variability[:100].mean()
@@ -139,7 +139,7 @@ def test_clean_sc_gives_each_steady_source_its_own_power():
         open_air(array.positions_m, point(theta_deg, 3.0), gain * rng.standard_normal(48_000))
         for theta_deg, gain in noises
     )
-    last = [d for d in listened(array, noisy(heard, 40))[1] if d.detector == STEADY][-1]
+    last = listened(array, noisy(heard, 40)).steady(METHOD)
     found = sorted(
         (array.geometry.point(c["place"][:3])[0], c["power"]) for c in last.candidates[:3]
     )
@@ -150,7 +150,7 @@ def test_clean_sc_gives_each_steady_source_its_own_power():
 
 @pytest.mark.parametrize("positions_m", [line(2, 0.1), line(8, 0.08), circle(4, 0.04)])
 def test_steady_noise_from_all_round_leaves_few_onsets(positions_m):
-    detectors, _ = listened(Array(positions_m), diffuse(positions_m, 4))
+    detectors = listened(Array(positions_m), diffuse(positions_m, 4))
     slots = window_slots(detectors.window, detectors.frames)
     assert len(slots) < 0.04 * len(detectors.window.excess) * len(detectors.grid.resolution)
 
