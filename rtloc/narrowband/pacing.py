@@ -28,14 +28,15 @@ class Pacing:
         self._estimate = estimate
         self._fitted: list[_Fitted] = []
         self._time_s = 0.0
-        change(*[np.eye(2, dtype=complex)] * 3, 1.0)  # compile now
+        identity = np.eye(2, dtype=complex)
+        change(identity, identity, identity, 1.0)  # compile now
 
     def forget(self) -> None:
         self._fitted = []
 
     def results(self, bands: list[Band], time_s: float) -> list[BandResult | None]:
         """For each band, a new estimate, or else its last one with a `fresh` of 0."""
-        earlier, self._fitted, results = self._fitted, [], []
+        earlier, self._fitted, results = self._fitted, [], list[BandResult | None]()
         step_s, self._time_s = time_s - self._time_s, time_s
         for band in bands:
             last = next((one for one in earlier if _overlaps(band, one.result.band)), None)

@@ -111,9 +111,9 @@ class WidebandChain:
                 self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
         for detection in detectors.push(samples, self._method):
             fixes += self._fixes(detection)
-        frames = detectors.frames - detectors.assessed
-        if pacing.wants_onsets(frames, detectors.latest.novelty):
-            window = detectors.onsets(self._method, pacing.window_frames)
+        frames, novelty = detectors.frames - detectors.assessed, detectors.latest.novelty
+        if pacing.wants_onsets(frames, novelty):
+            window = detectors.onsets(self._method, pacing.window_frames(novelty))
             onsets = self._fixes(window) if window else []
             pacing.saw_onsets(onsets)
             fixes += onsets

@@ -53,9 +53,10 @@ def make_fixes(
         probability = kinds[-1] if steady else 1 - nothing
         if probability < GUESS:
             continue
-        scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = facts[k].tolist()
+        *row, narrow = facts[k].tolist()
+        scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = row
         # A voice's harmonic is narrow too, but does not keep its phase.
-        tone = steady and is_tone(centre_hz, bandwidth_hz) and features[k]["tonality"] > 0.5
+        tone = steady and narrow and features[k]["tonality"] > 0.5
         if probability < PLAUSIBLE and not tone:
             continue
         if probability > LIKELY and is_slight(features[k]):
@@ -100,7 +101,7 @@ def _judge(
         softmax(forward(classifier.classes, inputs)),
         forward(classifier.errors, inputs),
     )
-    vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 7))
+    vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 8))
     for k in range(len(inputs)):
         c, doubt = candidates[k], steady * (1 - chances[k, -1])
         scale_bias = _add_errors(vectors[k], c, errors[k], speed_m_s, doubt)
@@ -111,6 +112,7 @@ def _judge(
         row = scale_bias, level_db, c.age_s, c.onset_age_s, c.fresh, c.centre_hz, c.bandwidth_hz
         for n, value in enumerate(row):
             facts[k, n] = value
+        facts[k, -1] = is_tone(c.centre_hz, c.bandwidth_hz)
     return chances, vectors, facts
 
 

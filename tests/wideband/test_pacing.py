@@ -48,3 +48,16 @@ def test_catching_up_between_updates_changes_no_estimate():
         expected += lazy.push(block, heading_deg=heading_deg)
     assert estimates == expected
     assert estimates[60].count == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_talker_who_stands_and_then_sets_off_keeps_their_id(seed):
+    def theta_deg(time_s):
+        return -30 + np.clip(30 * (time_s - 2), 0, 60)
+
+    theta = np.radians(theta_deg(np.arange(80_000) / 16_000))
+    path_m = 1.5 * np.c_[np.sin(theta), np.cos(theta), 0 * theta]
+    estimates = replay(RING, noisy(open_air(RING, path_m, voice(seed, 5))))[20:]
+    assert {source.id for estimate in estimates for source in estimate.sources} == {1}
+    misses_deg = [apart_deg(e.sources[0].theta_deg, theta_deg(e.time_s)) for e in estimates]
+    assert np.quantile(misses_deg, 0.8) < 4
