@@ -67,8 +67,8 @@ class Tracker:
         return self._report(hold_s, most)
 
     @property
-    def has_maskable(self) -> bool:
-        return any(track.maskable for track in self.tracks)
+    def has_steady(self) -> bool:
+        return any(track.kind == "steady" for track in self.tracks)
 
     def place(self, track: Track) -> Reals:
         """Where a track is now, on the array's axes as they now lie."""
@@ -145,8 +145,9 @@ class Tracker:
         )
 
     def _mismatch(self, track: Track, fix: Fix) -> float:
-        faint_and_steady = fix.kind == "steady" and fix.probability < 0.5
-        if self._other_band(track.last, fix) or (faint_and_steady and track.kind != "steady"):
+        # A fan's echo is always there, and must not take over from a talker who was on its bearing.
+        is_doubtful = fix.maskable and (fix.margin < 0 or fix.probability < 0.5)
+        if self._other_band(track.last, fix) or (is_doubtful and track.kind != "steady"):
             return math.inf
         heard_s = self._now_s - fix.age_s
         state, _ = self._facing(track, self.headings.at(heard_s))

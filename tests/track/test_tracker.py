@@ -91,6 +91,15 @@ def test_only_a_source_in_the_background_is_held_longer_while_a_louder_one_masks
     assert gone == pytest.approx(gone_s, abs=0.06)
 
 
+def test_a_doubtful_steady_peak_does_not_keep_a_talker_who_has_stopped():
+    tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
+    tracker.update(LINE, 0.05, [Fix(place, std, std, -20.0, kind="varying")], 1.0, None)
+    echo = Fix(place, std, std, -40.0, maskable=True, kind="steady", next_s=0.5, **judged(0.6))
+    for step in range(2, 30):
+        sources = tracker.update(LINE, step / 20, [echo] * (step % 10 == 0), 1.0, None, -20)
+    assert sources == []
+
+
 def test_two_detectors_fixes_of_one_source_make_one_track_of_the_commoner_kind():
     tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
     first = Fix(place, std, std, -20.0, detector=1, kind="impulse", onset_age_s=0.02)
