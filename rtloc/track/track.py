@@ -77,3 +77,14 @@ class Track:
         self.window_s = min(self.window_s, fix.window_s)
         self.maskable |= fix.maskable and fix.margin >= 0
         self.seen_s, self.due_s, self.masked_s = now_s, max(self.due_s, now_s + fix.next_s), 0.0
+
+    def absorb(self, twin: "Track") -> None:
+        """Take over all that a younger track of the same source has earned, but for its place."""
+        self.seen_s, self.due_s = max(self.seen_s, twin.seen_s), max(self.due_s, twin.due_s)
+        self.fresh_s = max(self.fresh_s, twin.fresh_s)
+        self.active_s = max(self.active_s, twin.active_s)
+        if twin.proven and not self.proven:  # its sound goes on under this number
+            self.number = twin.number
+        self.id = self.id or twin.id
+        self.proven |= twin.proven
+        self.maskable |= twin.maskable

@@ -192,12 +192,7 @@ class Tracker:
             if behind == elder.behind and coincide(elder.state, state, after_s, elder.bias):
                 if after_s > 0:
                     elder.state, elder.heard_s, elder.last = state, younger.heard_s, younger.last
-                elder.seen_s, elder.id = max(elder.seen_s, younger.seen_s), elder.id or younger.id
-                elder.due_s = max(elder.due_s, younger.due_s)
-                elder.active_s = max(elder.active_s, younger.active_s)
-                if younger.proven and not elder.proven:  # its sound goes on under this number
-                    elder.number = younger.number
-                elder.proven |= younger.proven
+                elder.absorb(younger)
                 self.tracks.remove(younger)
                 return
 

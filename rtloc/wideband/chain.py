@@ -167,9 +167,8 @@ class WidebandChain:
         elif self.counter != "auto" and detector == ONSET:
             most = above_gap(self.counter, strengths, self._judges.tgane_threshold)
             detection = Detection(detector, candidates[:most], features[:most], window_s)
-        next_s = self.detectors.hop_s * (
-            PERIOD if detector == STEADY else self._pacing.revisit_frames
-        )
+        next_frames = PERIOD if detector == STEADY else self._pacing.revisit_frames
+        next_s = next_frames * self.detectors.hop_s
         fixes = make_fixes(
             detection, classifier, proof, self._geometry.dims, self._speed_m_s, next_s
         )

@@ -17,7 +17,7 @@ PLAUSIBLE = 0.1  # a known source is likely to be heard again, so this much keep
 # A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
 # says so, if its bearing is right more often than a guess, which is within 8° this often.
 GUESS = 16 / 360
-SIGNIFICANT_Z = 2.5
+SIGNIFICANT_Z = 2.5  # see `is_slight`
 # What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and the speed of sound changes with the weather.
 RANGE_ERROR_S = 5.5e-6

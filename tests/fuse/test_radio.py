@@ -2,6 +2,8 @@
 
 import json
 import math
+import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,7 +13,9 @@ from rtloc.fuse.fuser import Fuser
 from rtloc.fuse.geojson import GeoJson
 from rtloc.fuse.playback import play
 from rtloc.fuse.site import Site
-from rtloc.messages import Source
+from rtloc.messages import Pose, Source
+from rtloc.service.publisher import Publisher
+from tests.daemon import Daemon, free_address
 from tests.fuse.sites import estimate, fused, is_inside, timeline
 
 STATIONS = {"a": (52.2, 0.1), "b": (52.2, 0.1732), "c": (52.2389, 0.1366)}
@@ -106,6 +110,32 @@ def test_a_moving_station_crosses_its_own_bearings(tmp_path):
         assert miss_m(source, emitter) < 150
         assert is_inside(source, *site.globe.to_plan(*emitter)[:2])
     assert len({s.id for message in messages for s in message.sources if s.x_m is not None}) == 2
+
+
+def test_the_command_follows_a_station_by_the_poses_that_it_is_sent(tmp_path):
+    own, poses, site = free_address(), free_address(), tmp_path / "site.toml"
+    site.write_text(
+        f'[[arrays]]\nname = "car"\narray = "kraken-circle:0.25"\nmoving = true\naddress = "{own}"'
+    )
+    with (
+        closing(Publisher(own)) as daemon,
+        closing(Publisher(poses, topics=["pose"])) as gps,
+        Daemon("fuse", site, "--pose", poses, topics=["positions"]) as fuse,
+    ):
+        daemon.await_subscriber("estimate")
+        gps.await_subscriber("pose")
+        began_s = time.monotonic()
+        for step in range(100):  # it heads east for 4 km
+            time.sleep(0.05)
+            place = 52.2, 0.1 + 0.0006 * step
+            gps.send("pose", Pose(heading_deg=90, latitude_deg=place[0], longitude_deg=place[1]))
+            source = bearing(place, EMITTERS[0], 1, -90.0, 433.8e6)
+            time_s = time.monotonic() - began_s
+            daemon.send("estimate", estimate(time_s, [source], frequency_hz=TUNED_HZ))
+        last = fuse.next("positions", lambda one: any(s["x_m"] for s in one["sources"]))
+    [source] = last["sources"]
+    found = source["latitude_deg"], source["longitude_deg"]
+    assert Geodesic.WGS84.Inverse(*found, *EMITTERS[0])["s12"] < source["major_m"]
 
 
 def test_geojson_has_each_station_emitter_and_region(tmp_path):
