@@ -39,7 +39,7 @@ class Track:
     fresh_s: float = 0.0  # when it last had one with fresh evidence
     active_s: float = 0.0  # until when it counts as sounding
     window_s: float = math.inf  # the shortest of its fixes'
-    maskable: bool = False  # whether any fix was, that could have proven it
+    maskable: bool = False  # whether any fix was, that was likely and would prove it
     masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     credit: float = 0.0
@@ -75,7 +75,7 @@ class Track:
             self.fresh_s, late_s = now_s, max(ACTIVE_S * time_scale, fix.age_s)
             self.active_s = max(self.active_s, now_s + fix.next_s + late_s)
         self.window_s = min(self.window_s, fix.window_s)
-        self.maskable |= fix.maskable and fix.margin >= 0
+        self.maskable |= fix.maskable and fix.probability > 0.5 and fix.margin + self.credit >= 0
         self.seen_s, self.due_s, self.masked_s = now_s, max(self.due_s, now_s + fix.next_s), 0.0
 
     def absorb(self, twin: "Track") -> None:

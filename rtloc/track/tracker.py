@@ -18,7 +18,7 @@ from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
-MASKED_HOLDS = 4  # a talker pauses within this many holds, and shows whether a fan is still there
+MASKED_HOLDS = 8  # a talker's turn ends within this many holds, and shows if a fan is still there
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 
 

@@ -79,7 +79,7 @@ def test_a_run_of_likely_fixes_proves_a_source_that_none_proves_alone():
 
 @pytest.mark.parametrize(
     ("kind", "maskable", "gone_s"),
-    [("steady", True, 5.05), ("steady", False, 1.1), ("varying", True, 1.1)],
+    [("steady", True, 9.05), ("steady", False, 1.1), ("varying", True, 1.1)],
 )
 def test_only_a_source_in_the_background_is_held_longer_while_a_louder_one_masks_it(
     kind, maskable, gone_s
