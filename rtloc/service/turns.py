@@ -17,7 +17,7 @@ from rtloc.service.records import Csv
 from rtloc.service.sink import Sink
 
 NOTICE_S = 0.1  # a source is active from this long after it resumes: the syllable that proves it,
-LINGER_S = 0.55  # and until this long after it stops: half a window, and 0.3 s with no fix
+LINGER_S = 0.45  # and until this long after it stops: its next look, and 0.25 s with nothing fresh
 PAUSE_S = 1.0  # a shorter silence does not end a turn. Talkers breathe for up to that long
 
 
