@@ -16,7 +16,7 @@ from rtloc.errors import InputError
 from rtloc.messages import Pose
 from rtloc.service.subscriber import Subscriber
 from tests.bridge.speaker import estimate, scene, source, speaking
-from tests.daemon import free_address
+from tests.daemon import PATIENCE_S, free_address
 from tests.hw.reading import collect
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +39,7 @@ def start(tmp_path):
         def start(*arguments):
             process = subprocess.Popen([PYTHON, *arguments], env=env, stdout=subprocess.PIPE)
             held.enter_context(process)
-            held.callback(process.terminate)
+            held.callback(process.kill)  # a spinning node now and then misses SIGTERM
             return process
 
         yield start
@@ -68,7 +68,7 @@ def test_the_recipes_robot_turns_to_a_voice_and_not_to_a_fan(start, sensor):
         collect(states, faces_the_voice, patience_s=120)
         state = collect(states, lambda got: len(got) > 10 and faces_the_voice(got))[-1]
         bridge.terminate()
-        assert bridge.wait() == 0
+        assert bridge.wait(PATIENCE_S) == 0
     assert headings_deg[-1] == pytest.approx(60, abs=4)
     assert state["frame"] == "mics"
     # x is ahead and y is to the left. The fan, which is louder, is 150° round to the left.
