@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from rtloc.jit import Reals
 
+LIKELY = 0.5
+
 
 class Fix(NamedTuple):
     """One source, as one window shows it. Vectors have a place's shape, (D + 1,).

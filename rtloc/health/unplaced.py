@@ -23,9 +23,8 @@ def unplaced_sound(
     outside = (frequencies_hz < band_hz[0]) | (frequencies_hz > band_hz[1])
     # Sound that is mostly echoes may fairly go unlocated, but outside the band none is tried.
     directed = excess > np.where(outside, AMONG_ECHOES, COHERENT)
-    directed[directed] = pairs[directed].real.min(axis=1) < IN_PHASE * abs(pairs[directed]).min(
-        axis=1
-    )
+    coherent = pairs[directed]
+    directed[directed] = coherent.real.min(axis=1) < IN_PHASE * np.abs(coherent).min(axis=1)
     if directed.sum() < 2:
         return None
     heard_hz, powers = frequencies_hz[directed], coherence.powers[directed]

@@ -51,7 +51,7 @@ class BandChain:
         self._estimator = BandEstimator(
             array, speed_m_s, settings, self.counter, self.locator, learnt
         )
-        self._pacing = Pacing(self._estimate)
+        self._pacing = Pacing(self._estimator.estimate)
         self._skew = SkewMonitor(array, sample_rate_hz, front) if iq else None
         central = self._estimator.locator_at(front.centre_hz)
         self._carrier = CentreCarrier(central.grids(central.region), array.correction(0.0))
@@ -96,10 +96,10 @@ class BandChain:
         self._time_s += len(samples) / self._rate_hz
         self._carrier.is_in_doubt = False
         self._bands = bands = self.front.update(samples, self._carrier)
-        self._least = -1.0  # the power that a band needs, to be among the strongest
+        least = -1.0  # the power that a band needs, to be among the strongest
         if len(bands) > MAX_STATIONS:
-            self._least = sorted(band.covariance.trace().real for band in bands)[-MAX_STATIONS - 1]
-        results = self._pacing.results(bands, self._time_s)
+            least = sorted(band.covariance.trace().real for band in bands)[-MAX_STATIONS - 1]
+        results = self._pacing.results(bands, self._time_s, least)
         self.results, fixes = [result for result in results if result], []
         if any(result.band.fresh for result in self.results):
             fixes = [fix for fix in merged_fixes(bands, results) if fix.fresh]
@@ -113,7 +113,3 @@ class BandChain:
         found = [(f.locator, f.band.covariance, len(f.located.places)) for f in self.results]
         nothing = np.zeros((self.locator.max_count + 1,) * 2, complex)
         return found or [(self.locator, sum((band.covariance for band in self._bands), nothing), 0)]
-
-    def _estimate(self, band: Band, time_s: float) -> BandResult | None:
-        is_wanted = self._least < 0 or band.covariance.trace().real > self._least
-        return self._estimator.estimate(band, time_s) if is_wanted else None

@@ -34,8 +34,11 @@ class Pacing:
     def forget(self) -> None:
         self._fitted = []
 
-    def results(self, bands: list[Band], time_s: float) -> list[BandResult | None]:
-        """For each band, a new estimate, or else its last one with a `fresh` of 0."""
+    def results(self, bands: list[Band], time_s: float, least: float) -> list[BandResult | None]:
+        """For each band, a new estimate, or else its last one with a `fresh` of 0.
+
+        A band whose power is no more than `least` gets no new one.
+        """
         earlier, self._fitted, results = self._fitted, [], list[BandResult | None]()
         step_s, self._time_s = time_s - self._time_s, time_s
         for band in bands:
@@ -43,6 +46,9 @@ class Pacing:
             if last and time_s - last.time_s < RETRY_S and _is_unchanged(band, last.result):
                 self._fitted.append(last)
                 results.append(last.result)
+                continue
+            if least >= 0 and band.covariance.trace().real <= least:
+                results.append(None)
                 continue
             updates = (time_s - last.time_s) / step_s if last else 1.0
             result = self._estimate(band._replace(fresh=min(updates * band.fresh, 1.0)), time_s)

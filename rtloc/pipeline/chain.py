@@ -58,7 +58,7 @@ class Chain(Protocol):
         """Do what the last update left for later. The next one does it, if nobody else has."""
 
     def follow(self, pace: float, has_steady: bool) -> None:
-        """Suit what is tracked: the greatest speed in cosines a second; any steady source."""
+        """Suit what is tracked: the fastest source's cosines in `time_scale` s; any steady one."""
 
     def turned(self, still_s: float) -> None:
         """Drop the evidence that is older than `still_s`, since the array has turned."""

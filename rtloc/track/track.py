@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rtloc.fix import Fix, log_odds
+from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Kind
 
@@ -75,7 +75,7 @@ class Track:
             self.fresh_s, late_s = now_s, max(ACTIVE_S * time_scale, fix.age_s)
             self.active_s = max(self.active_s, now_s + fix.next_s + late_s)
         self.window_s = min(self.window_s, fix.window_s)
-        self.maskable |= fix.maskable and fix.probability > 0.5 and fix.margin + self.credit >= 0
+        self.maskable |= fix.maskable and fix.probability > LIKELY and fix.margin + self.credit >= 0
         self.seen_s, self.due_s, self.masked_s = now_s, max(self.due_s, now_s + fix.next_s), 0.0
 
     def absorb(self, twin: "Track") -> None:

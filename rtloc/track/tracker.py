@@ -8,7 +8,7 @@ import numpy as np
 
 from rtloc.array.array import Array
 from rtloc.array.geometry import same_bearing
-from rtloc.fix import Fix
+from rtloc.fix import LIKELY, Fix
 from rtloc.jit import Reals
 from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
@@ -26,7 +26,7 @@ class Tracker:
     """With `by_frequency`, sources whose bands do not overlap are never the same source.
 
     The times above are for speech. `time_scale` stretches them for slower waves. After an update,
-    `pace` is how fast the fastest source's direction changes, in cosines a second.
+    `pace` is how fast the fastest source's direction changes, in cosines a stretched second.
     """
 
     def __init__(self, by_frequency: bool = False) -> None:
@@ -95,7 +95,7 @@ class Tracker:
                 self._correct(self.tracks[t], fixes[f])
         heard = {self.tracks[t]: fixes[f] for t, f in fix_of.items()}
         for f, fix in enumerate(fixes):
-            likely = fix.fresh and (fix.margin >= 0 or fix.probability > 0.5)
+            likely = fix.fresh and (fix.margin >= 0 or fix.probability > LIKELY)
             if likely and f not in fix_of.values() and self._is_new(fix, heard):
                 heard[self._start(fix)] = fix
 
@@ -146,7 +146,7 @@ class Tracker:
 
     def _mismatch(self, track: Track, fix: Fix) -> float:
         # A fan's echo is always there, and must not take over from a talker who was on its bearing.
-        is_doubtful = fix.maskable and (fix.margin < 0 or fix.probability < 0.5)
+        is_doubtful = fix.maskable and (fix.margin < 0 or fix.probability < LIKELY)
         if self._other_band(track.last, fix) or (is_doubtful and track.kind != "steady"):
             return math.inf
         heard_s = self._now_s - fix.age_s
@@ -173,7 +173,7 @@ class Tracker:
             else fix.std
         )
         is_whole = self._now_s - track.onset_s < min(track.window_s, fix.window_s)
-        if is_whole and fix.probability > 0.5:  # it rests on all that the earlier fixes did
+        if is_whole and fix.probability > LIKELY:  # it rests on all that the earlier fixes did
             track.state = start(fix.place, std)
         else:
             track.state = corrected(state, after_s, fix.place, std, weight)
@@ -213,7 +213,7 @@ class Tracker:
                 source.onset_s = track.onset_s
                 source.centre_hz, source.bandwidth_hz = last.centre_hz, last.bandwidth_hz
                 sources.append(source)
-                self.pace = max(self.pace, pace / self.time_scale)
+                self.pace = max(self.pace, pace)
         sources.sort(key=attrgetter("id"))
         return sources
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from rtloc.fix import LIKELY
 from rtloc.jit import Reals
 from rtloc.models.progress import steps
 from rtloc.models.recipe import Model
@@ -16,7 +17,7 @@ from rtloc.train.tgane import fit_threshold, gap_sets
 from rtloc.wideband.classifier import CLASSES, ERRORS, Classifier, Perceptron, forward, softmax
 from rtloc.wideband.count import rising
 from rtloc.wideband.features import DETECTORS, ONSET, STEADY
-from rtloc.wideband.fixes import LIKELY, is_slight
+from rtloc.wideband.fixes import is_slight
 
 ROOMS = 2400
 DISTURBED = 8  # one room in this many has hum, wind, bumps or glitches too

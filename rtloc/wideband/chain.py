@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.fix import Fix
+from rtloc.fix import LIKELY, Fix
 from rtloc.jit import Reals
 from rtloc.messages import Insight, Onset
 from rtloc.settings import Settings
@@ -15,7 +15,7 @@ from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import ONSET, STEADY
-from rtloc.wideband.fixes import LIKELY, make_fixes
+from rtloc.wideband.fixes import make_fixes
 from rtloc.wideband.pacing import Pacing
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
@@ -86,7 +86,7 @@ class WidebandChain:
         self.detectors.keep_only(still_s)
 
     def follow(self, pace: float, has_steady: bool) -> None:
-        self._pacing.follow(self.detectors.frames, pace * self.time_scale, has_steady)
+        self._pacing.follow(self.detectors.frames, pace, has_steady)
 
     def catch_up(self) -> None:
         """Look for steady sources, whose fixes can wait for the next update."""

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from rtloc.fix import Fix, log_odds
+from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals, kernel
 from rtloc.wideband.candidates import is_tone
 from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 
-LIKELY = 0.5
 PLAUSIBLE = 0.1  # a known source is likely to be heard again, so this much keeps it alive
 # A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
 # says so, if its bearing is right more often than a guess, which is within 8° this often.

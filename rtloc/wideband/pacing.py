@@ -2,8 +2,7 @@
 
 import math
 
-from rtloc.fix import Fix
-from rtloc.wideband.fixes import LIKELY
+from rtloc.fix import LIKELY, Fix
 from rtloc.wideband.tuning import BLOCK_FRAMES, HISTORY_FRAMES
 
 REVISIT = 6  # frames between looks at known sources
