@@ -15,7 +15,7 @@ class Fix(NamedTuple):
     of the error that does not, from echoes and from an array that is not quite as described.
     Consecutive windows overlap, so a fix also says how long ago its evidence arrived on average
     (`age_s`), what share of that evidence came since the last update (`fresh`, 0 to 1), and how
-    long ago it began (`onset_age_s`, if that is known better than the average).
+    long ago it began and ended (`onset_age_s` and `last_age_s`, if they are known).
     """
 
     place: Reals
@@ -30,11 +30,23 @@ class Fix(NamedTuple):
     margin: float = 20.0  # in log odds, by how much that exceeds what proves a new source
     scale_bias: float = 0.0  # of the cosines' common scale, which on a flat array is elevation
     detector: int = 0  # fixes from different detectors may be of the same source
+    is_late: bool = False  # and so may one that was found after the last update, and one since
     maskable: bool = False  # whether it is of the background, which louder sounds may hide
     kind: Literal["impulse", "varying", "steady"] | None = None
     onset_age_s: float | None = None
+    last_age_s: float | None = None
     centre_hz: float | None = None
     bandwidth_hz: float | None = None
+
+    def after(self, late_s: float) -> "Fix":
+        """The same fix, handed over so much later."""
+        onset_age_s, last_age_s = (
+            None if age_s is None else age_s + late_s
+            for age_s in (self.onset_age_s, self.last_age_s)
+        )
+        return self._replace(
+            age_s=self.age_s + late_s, onset_age_s=onset_age_s, last_age_s=last_age_s, is_late=True
+        )
 
 
 def log_odds(probability: float) -> float:

@@ -32,11 +32,11 @@ SLOT_S, SLOTS = 0.05, 120  # an array's usual updates, for about as long as a ta
 SHARE = 0.05  # the prior odds that a slot is a faint talker's: one syllable a second
 KNOWN_ODDS = 0.2  # at which a slot is as likely as not to be that of a source known to be there
 OWN_ODDS = 0.5  # beyond its rivals', at which it shows that such a source still sounds
-CAUGHT = 0.8  # q for a heavy onset. It is half that at a weight of 1
+CAUGHT, HALF_WEIGHT = 0.8, 2.0  # q for a heavy onset. It is half that at HALF_WEIGHT
 USUAL = 0.7  # the share of g that is the array's own onsets; the rest is uniform
 WORTH = 1.7  # what a slot's log odds count for, beside those of reported bearings
-ONSET_STD_DEG, APERTURE_M = 8.0, 0.08  # at a weight of 1. Variance falls as weight × aperture,
-MOST_WEIGHT = 16.0  # up to this weight,
+ONSET_STD_DEG, APERTURE_M = 12.0, 0.08  # at a weight of 1. Variance falls as weight × aperture,
+MOST_WEIGHT = 32.0  # up to this weight,
 ECHO_STD_DEG = 2.0  # and has this part that all of a talker's onsets share
 
 QUIET_S = 2.0  # a faint talker wins a slot more often than this
@@ -148,7 +148,7 @@ class Onsets:
         weights = self._onsets["weight"]
         free = self._kept / (1 + taken) * (np.count_nonzero(weights, axis=0) > 1)
         worth = weights * ~self._onsets["tried"] * free
-        if worth.max(initial=0) < 1:
+        if worth.max(initial=0) < HALF_WEIGHT:
             return None
         row, column = divmod(int(worth.argmax()), SLOTS)
         self._onsets["tried"][row, column] = True
@@ -167,7 +167,7 @@ class Onsets:
         new["axis"], new["sine"] = bearings["frame"][:, 0], np.sin(bearings["measured"][:, 0])
         new["ahead"] = bearings["frame"][:, 1] * ~bearings["all_round"][:, None]
         new["uniform"] = np.where(self._lines[rows], 1 / 2, 1 / math.tau)
-        new["caught"] = CAUGHT * weight / (weight + 1)
+        new["caught"] = CAUGHT * weight / (weight + HALF_WEIGHT)
         _enter(self._onsets, self._bearings, rows, np.array(columns), new, bearings)
         self._mounts[rows] = bearings
 

@@ -14,8 +14,9 @@ from rtloc.models.recipe import Model, Recipe
 from rtloc.models.store import fetch, poll
 from rtloc.pipeline.chain import Chain
 from rtloc.settings import Settings
-from rtloc.train.classifier import train_judges
+from rtloc.train.judges import train_judges
 from rtloc.train.phases import train_phase_model
+from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.chain import Judges, WidebandChain
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.features import DETECTORS, TRANSIENT
@@ -52,7 +53,8 @@ class TrainedChain(WidebandChain):
 def judges() -> Judges:
     model = fetch(JUDGES)
     classifiers = tuple(Classifier.of(model, f"{name}-") for name in DETECTORS)
-    return Judges(classifiers, float(model["proof"]), float(model["tgane"]))
+    appraiser = Appraiser(*(model[name] for name in Appraiser._fields))
+    return Judges(appraiser, classifiers, float(model["proof"]), float(model["tgane"]))
 
 
 class WithTransients:

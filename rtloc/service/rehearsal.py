@@ -20,9 +20,9 @@ ANTENNAS, RADIO_RATE_HZ, CARRIER_HZ = "kraken-circle:0.25", 2.4e6, 433.92e6
 
 
 def _wideband() -> None:
+    from rtloc.wideband.background import Background
     from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
     from rtloc.wideband.grid import make_grid
-    from rtloc.wideband.onsets import Front
     from rtloc.wideband.peaks import PEAK
     from rtloc.wideband.refine import method_for
     from rtloc.wideband.steady import Steady, find_waves
@@ -33,7 +33,7 @@ def _wideband() -> None:
     cells, slots, peaks = Cells.empty(1, len(array), grid), np.zeros(0, np.int64), np.zeros(0, PEAK)
     evidence = Evidence(0, cells, slots, slots, peaks, Timing(0.0, 0.0, 1.0, 0), 0.0)
     locate_peaks(grid, method_for("search", None), evidence)
-    find_waves(Steady.empty(grid, 1), grid, Front.empty(grid, size).background, peaks)
+    find_waves(Steady.empty(grid, 1), grid, Background.empty(grid), peaks)
 
 
 def _narrowband() -> None:

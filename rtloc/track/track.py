@@ -12,8 +12,9 @@ from rtloc.messages import Kind
 
 SURE = 3.0  # in log odds: 95%
 KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no impulse
+GAPS = 4.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 2%
 ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
-ECHOES = 0.25  # of the usual fresh evidence: less may be only the room, after a source has stopped
+RECENT_S = 2 * ACTIVE_S  # the same for its latest onset, since a syllable outlasts that
 LEVEL_S = 1.0  # two rounds of the steady detector
 
 
@@ -36,9 +37,9 @@ class Track:
     heading_deg: float
     seen_s: float = 0.0  # when it last had a fix
     due_s: float = 0.0  # when its next one is due
-    fresh_s: float = 0.0  # when it last had one with fresh evidence
+    sounded_s: float = -math.inf  # when its evidence last ended
+    gap_s: float = 0.0  # the usual time between its onsets, as a moment at random meets them
     active_s: float = 0.0  # until when it counts as sounding
-    window_s: float = math.inf  # the shortest of its fixes'
     maskable: bool = False  # whether any fix was, that was likely and would prove it
     masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
@@ -49,15 +50,23 @@ class Track:
     _kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
 
     def is_held(self, now_s: float, hold_s: float) -> bool:
-        """Whether its silence may still be a pause. One that is barely proven has half as long."""
-        trust = min((1 + self.credit / SURE) / 2, 1.0)
-        silent_s = now_s - min(self.heard_s, self.fresh_s) - self.masked_s
-        return now_s <= self.due_s or silent_s <= trust * hold_s
+        """Whether its silence may still be a pause. A faint talker is heard only now and then."""
+        hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
+        return now_s <= self.due_s or now_s - self.sounded_s - self.masked_s <= hold_s
+
+    def later_s(self, fix: Fix, now_s: float) -> float:
+        """How far a fix's evidence goes beyond what it has had. Two looks may share a word."""
+        if fix.last_age_s is None:
+            return math.inf
+        return max(now_s - fix.last_age_s - self.sounded_s, 0.0)
 
     def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
         """Take in all that `fix` says, but for its place."""
-        new = min(fix.fresh, 0.5)  # in windows; even a fresh one shares a room with the last
-        self.proven |= new > 0 and fix.margin + self.credit >= 0
+        sounded_s = now_s - (fix.age_s if fix.last_age_s is None else fix.last_age_s)
+        # In windows. Even a fresh one shares a room with the last.
+        later_s = self.later_s(fix, now_s)
+        new = min(fix.fresh, later_s / (RECENT_S * time_scale), 0.5)
+        self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
         self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), 2 * SURE)
         if fix.kind:
             vote = max(new, 0.1)  # a later look at old evidence shows what followed it
@@ -70,18 +79,22 @@ class Track:
         understated = other and self.kind == "steady" and fix.level_db < self.last.level_db
         if math.isfinite(fix.level_db) and not understated:
             self.last, self.last_s = fix, now_s
-        usual = min((now_s - self.seen_s) / (2 * fix.age_s + 1e-9), 1.0)  # for an even sound
-        if fix.fresh > ECHOES * usual or not self.fresh_s:
-            self.fresh_s, late_s = now_s, max(ACTIVE_S * time_scale, fix.age_s)
-            self.active_s = max(self.active_s, now_s + fix.next_s + late_s)
-        self.window_s = min(self.window_s, fix.window_s)
+        if fix.last_age_s is None:  # it may be sounding still
+            due_s = now_s + fix.next_s
+            active_s = due_s + max(ACTIVE_S * time_scale, fix.age_s)
+        else:
+            due_s = active_s = sounded_s + fix.next_s + RECENT_S * time_scale
+        if fix.window_s and math.isfinite(later_s):
+            self.gap_s += (later_s - self.gap_s) * min(later_s / (2 * LEVEL_S * time_scale), 1.0)
+        self.sounded_s = max(self.sounded_s, sounded_s)
+        self.due_s, self.active_s = max(self.due_s, due_s), max(self.active_s, active_s)
         self.maskable |= fix.maskable and fix.probability > LIKELY and fix.margin + self.credit >= 0
-        self.seen_s, self.due_s, self.masked_s = now_s, max(self.due_s, now_s + fix.next_s), 0.0
+        self.seen_s, self.masked_s = now_s, 0.0
 
     def absorb(self, twin: "Track") -> None:
         """Take over all that a younger track of the same source has earned, but for its place."""
         self.seen_s, self.due_s = max(self.seen_s, twin.seen_s), max(self.due_s, twin.due_s)
-        self.fresh_s = max(self.fresh_s, twin.fresh_s)
+        self.sounded_s = max(self.sounded_s, twin.sounded_s)
         self.active_s = max(self.active_s, twin.active_s)
         if twin.proven and not self.proven:  # its sound goes on under this number
             self.number = twin.number

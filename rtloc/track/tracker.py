@@ -13,7 +13,7 @@ from rtloc.jit import Reals
 from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
-from rtloc.track.track import Track
+from rtloc.track.track import RECENT_S, Track
 from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
@@ -61,7 +61,7 @@ class Tracker:
         for track in self.tracks:
             if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
                 track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
-        for _, together in groupby(fixes, lambda fix: fix.detector):
+        for _, together in groupby(fixes, attrgetter("detector", "is_late")):
             self._take(list(together))
             self._merge_twins()
         return self._report(hold_s, most)
@@ -81,9 +81,12 @@ class Tracker:
         return min(min(silent_s, heard_for_s) / self.time_scale, COAST_S)
 
     def _take(self, fixes: list[Fix]) -> None:
-        """Give one detector's fixes to tracks, proven ones and closest pairs first."""
+        """Give one detector's fixes to tracks, proven ones and closest pairs first.
+
+        One that is likely and new goes before one that is not, which may be a walker's trail.
+        """
         pairs = sorted(
-            (cost + GATE * (not track.proven), f, t)
+            (cost + GATE * (2 - 2 * track.proven - self._is_news(track, fix)), f, t)
             for t, track in enumerate(self.tracks)
             for f, fix in enumerate(fixes)
             if (cost := self._mismatch(track, fix)) < GATE
@@ -96,8 +99,12 @@ class Tracker:
         heard = {self.tracks[t]: fixes[f] for t, f in fix_of.items()}
         for f, fix in enumerate(fixes):
             likely = fix.fresh and (fix.margin >= 0 or fix.probability > LIKELY)
-            if likely and f not in fix_of.values() and self._is_new(fix, heard):
+            is_recent = (fix.last_age_s or 0.0) < RECENT_S * self.time_scale + fix.next_s
+            if likely and is_recent and f not in fix_of.values() and self._is_new(fix, heard):
                 heard[self._start(fix)] = fix
+
+    def _is_news(self, track: Track, fix: Fix) -> bool:
+        return fix.probability > LIKELY and track.later_s(fix, self._now_s) > 0
 
     def _is_new(self, fix: Fix, heard: dict[Track, Fix]) -> bool:
         """A source beside another is believed only if both are sure, and are heard together.
@@ -145,9 +152,10 @@ class Tracker:
         )
 
     def _mismatch(self, track: Track, fix: Fix) -> float:
-        # A fan's echo is always there, and must not take over from a talker who was on its bearing.
+        # A fan's echo is always there, and must not keep a track that other evidence began.
         is_doubtful = fix.maskable and (fix.margin < 0 or fix.probability < LIKELY)
-        if self._other_band(track.last, fix) or (is_doubtful and track.kind != "steady"):
+        is_known = track.kind == "steady" and (track.maskable or fix.probability > LIKELY)
+        if self._other_band(track.last, fix) or (is_doubtful and not is_known):
             return math.inf
         heard_s = self._now_s - fix.age_s
         state, _ = self._facing(track, self.headings.at(heard_s))
@@ -166,13 +174,14 @@ class Tracker:
         after_s = (heard_s - track.heard_s) / self.time_scale
         heading_deg = self.headings.at(heard_s)
         state, track.behind = self._facing(track, heading_deg)
-        weight = fix.fresh * fix.probability + 1e-9
+        weight = fix.fresh * (track.later_s(fix, self._now_s) > 0) * fix.probability + 1e-9
         std = (
             np.hypot(fix.std, smear)
             if (smear := self.headings.smear(self._now_s, fix.age_s))
             else fix.std
         )
-        is_whole = self._now_s - track.onset_s < min(track.window_s, fix.window_s)
+        reach_s = min(fix.window_s, 2 * (fix.onset_age_s or math.inf), RECENT_S * self.time_scale)
+        is_whole = self._now_s - track.onset_s < reach_s
         if is_whole and fix.probability > LIKELY:  # it rests on all that the earlier fixes did
             track.state = start(fix.place, std)
         else:

@@ -1,86 +1,35 @@
-"""Training the wideband classifiers on simulated soundscapes. One set serves every array."""
+"""Fitting one detector's two perceptrons to its EXAMPLEs."""
 
 from collections.abc import Callable
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from rtloc.fix import LIKELY
 from rtloc.jit import Reals
-from rtloc.models.progress import steps
-from rtloc.models.recipe import Model
-from rtloc.train.disturbances import disturbed
-from rtloc.train.examples import examples
-from rtloc.train.soundscapes import TAKES, soundscapes
-from rtloc.train.tgane import fit_threshold, gap_sets
-from rtloc.wideband.classifier import CLASSES, ERRORS, Classifier, Perceptron, forward, softmax
-from rtloc.wideband.count import rising
-from rtloc.wideband.features import DETECTORS, ONSET, STEADY
-from rtloc.wideband.fixes import is_slight
+from rtloc.wideband.classifier import CLASSES, ERRORS, Perceptron, forward
+from rtloc.wideband.features import STEADY
 
-ROOMS = 2400
-DISTURBED = 8  # one room in this many has hum, wind, bumps or glitches too
-HELD_OUT = 6  # one room in this many is kept back, to set the threshold
 HIDDEN = (96, 32)
 EXAMPLES_SEEN = 7e6  # over all epochs
 PENALTY, JITTER = 0.12, 0.15  # on the weights, and added to the inputs: the best on held-out rooms
 MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # of a standard normal variable
 WILDEST = 6.0  # an error counts as at most this many times the expected one
 SHRINKAGE_UNIT = 0.05  # makes that target as large as the logarithms beside it
-PROMPT_S = {"impulse": 0.4, "varying": 0.4, "steady": 1.5}  # how soon a source should be reported
-MOST_LOGIT = 10.0
 
 Step = Callable[[Any, Reals, np.ndarray], None]  # one epoch
 
 
-def train_judges() -> Model:
-    """Everything in `wideband.chain.Judges`. Seeded; it takes some 40 minutes."""
-    return fit_judges(np.concatenate([_examples_in(room) for room in steps(range(ROOMS))]))
-
-
-def _examples_in(room: int) -> np.ndarray:
-    rng, found = np.random.default_rng(room), []
-    for scene, scape in enumerate(soundscapes(room), TAKES * room):
-        samples = scape.samples if (room + 1) % DISTURBED else disturbed(scape.samples, rng)
-        found.append(examples(scape._replace(samples=samples), scene))
-    return np.concatenate(found)
-
-
-def fit_judges(found: np.ndarray) -> Model:
-    """From EXAMPLEs."""
-    is_held = found["scene"] // TAKES % HELD_OUT == 0
-    held, probabilities = found[is_held], np.zeros(is_held.sum())
-    model = {"tgane": np.array(_gap_threshold(found[found["detector"] == ONSET]))}
-    for detector, name in enumerate(DETECTORS):
-        own, tested = found["detector"] == detector, held["detector"] == detector
-        placed = own & _is_source(found) & np.isfinite(found["rho"])
-        classifier = Classifier(_fit_classes(found[own & ~is_held]), _fit_errors(found[placed]))
-        chances = softmax(forward(classifier.classes, _inputs(held[tested])))
-        probabilities[tested] = chances[:, -1] if detector == STEADY else 1 - chances[:, 0]
-        model |= classifier.arrays(f"{name}-")
-    slight = is_slight(held["features"])
-    probabilities[slight] = np.minimum(probabilities[slight], LIKELY)
-    return model | {"proof": np.array(_proof_threshold(held, probabilities))}
-
-
-def _is_source(found: np.ndarray) -> np.ndarray:
-    """Whether each is what its detector looks for."""
-    wanted = found["label"] == CLASSES.index("steady")
-    return np.where(found["detector"] == STEADY, wanted, found["label"] > 0)
-
-
-def _fit_classes(found: np.ndarray) -> Perceptron:
+def fit_classes(found: np.ndarray) -> Perceptron:
     from sklearn.neural_network import MLPClassifier
 
-    return _fit(MLPClassifier(alpha=PENALTY), _inputs(found), found["label"], _class_step)
+    return _fit(MLPClassifier(alpha=PENALTY), inputs_of(found), found["label"], _class_step)
 
 
-def _fit_errors(found: np.ndarray) -> Perceptron:
+def fit_errors(found: np.ndarray) -> Perceptron:
     """From the EXAMPLEs that are sources."""
     from sklearn.neural_network import MLPRegressor
 
-    inputs, targets = _inputs(found), _error_targets(found)
+    inputs, targets = inputs_of(found), _error_targets(found)
     errors = _fit(MLPRegressor(alpha=PENALTY), inputs, targets, _error_step)
     # Errors have long tails. A track leans on its better fixes, so its deviation is what holds 68%
     # of theirs. A steady source keeps its one error, so two deviations must hold 95% of those.
@@ -93,7 +42,7 @@ def _fit_errors(found: np.ndarray) -> Perceptron:
     return errors
 
 
-def _inputs(found: np.ndarray) -> Reals:
+def inputs_of(found: np.ndarray) -> Reals:
     return np.ascontiguousarray(found["features"]).view(np.float32).reshape(len(found), -1)
 
 
@@ -127,41 +76,6 @@ def _error_step(network: Any, inputs: Reals, targets: Reals) -> None:
     network.partial_fit(inputs, targets)
 
 
-def _proof_threshold(found: np.ndarray, probabilities: Reals) -> float:
-    """T-GANE's procedure, with the classifier's logit in place of the eigenvalue gap.
-
-    The noise's set has the highest logit of any ghost in each scene. The signal's has the highest
-    that each spell of sound reaches while it is still new. The threshold is that of least error.
-    """
-    logits = np.log((probabilities + 1e-9) / (1 - probabilities + 1e-9))
-    scores = (np.clip(logits, -MOST_LOGIT, MOST_LOGIT) / MOST_LOGIT + 1) / 2
-    prompt_s = np.array([0, *(PROMPT_S[kind] for kind in CLASSES if kind)])[found["label"]]
-
-    def highest(chosen: np.ndarray, keys: list[str]) -> Reals:
-        groups = np.unique(found[keys][chosen], return_inverse=True)[1]
-        best = np.zeros(groups.max() + 1)
-        np.maximum.at(best, groups, scores[chosen])
-        return best
-
-    ghosts = highest(found["label"] == 0, ["scene"])
-    sources = highest(_is_source(found) & (found["since_s"] <= prompt_s), ["scene", "spell"])
-    logit = (2 * fit_threshold(ghosts, sources, 3).threshold - 1) * MOST_LOGIT
-    return max(float(1 / (1 + np.exp(-logit))), 0.5)
-
-
-def _gap_threshold(onsets: np.ndarray) -> float:
-    """T-GANE as published, on the strengths of each window's peaks: for `--counter tgane`."""
-    windows = np.cumsum(onsets["features"]["log_rank"] == 0)
-    rows = zip(windows, onsets["candidate"]["strength"], onsets["label"] > 0, strict=True)
-    spectra, counts = [], []
-    for _, window in groupby(rows, lambda row: row[0]):
-        _, strengths, real = zip(*window, strict=True)
-        spectra.append(rising(np.array(strengths)))
-        counts.append(sum(real))
-    heard = np.array(counts) > 0  # the presence test comes first
-    return fit_threshold(*gap_sets(np.array(spectra)[heard], np.array(counts)[heard])).threshold
-
-
 def _error_targets(found: np.ndarray) -> Reals:
     """ERRORS, shape (N, 5). A source's mean error is its steady error, and the rest is scatter."""
     from sklearn.ensemble import HistGradientBoostingRegressor
@@ -177,7 +91,7 @@ def _error_targets(found: np.ndarray) -> Reals:
         return np.log(np.hypot(errors, least) / MEAN_ABSOLUTE)
 
     # A first guess at the shrinkage tells how much of it cannot be foreseen.
-    shrinkage, inputs = -found["along"] * (dims == 2), _inputs(found)
+    shrinkage, inputs = -found["along"] * (dims == 2), inputs_of(found)
     guess = HistGradientBoostingRegressor(max_iter=40, max_leaf_nodes=8, random_state=0)
     unforeseen = np.where(
         dims == 2, shrinkage - guess.fit(inputs, shrinkage).predict(inputs), found["along"]

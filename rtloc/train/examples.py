@@ -7,13 +7,14 @@ from rtloc.errors import InputError
 from rtloc.jit import Reals
 from rtloc.train.sounds import RATE_HZ
 from rtloc.train.soundscapes import Sound, Soundscape
+from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.candidates import CANDIDATE, is_tone
 from rtloc.wideband.classifier import CLASSES
-from rtloc.wideband.detectors import Detection, Detectors
+from rtloc.wideband.detectors import GLANCE, WHOLE, Detection, Detectors
 from rtloc.wideband.features import FEATURES, STEADY
 from rtloc.wideband.refine import method_for
 
-LOOKS_S = (0.05, 0.1, 0.1, 0.2)  # between looks at the onsets, as `wideband.pacing` varies it
+UPDATES_S, REVISIT_S = (0.05, 0.05, 0.05, 0.1, 0.2), 0.2  # much as `wideband.pacing` has them
 FOUND_RAD = np.radians(8)  # a candidate this near in bearing is that source,
 ASTRAY = 2  # and so is one within this many times that, if the source has no other
 FOUND_STEEPNESS = 0.25  # likewise in a flat array's length of cosines, or a solid's third
@@ -37,24 +38,32 @@ EXAMPLE = np.dtype(
 )
 
 
-def examples(scape: Soundscape, scene: int) -> np.ndarray:
+def examples(scape: Soundscape, scene: int, appraiser: Appraiser) -> np.ndarray:
     """Every candidate in `scape`. Some scenes have other bands and windows, as users choose."""
     rng, geometry = np.random.default_rng(scene), scape.array.geometry
     band_hz = (rng.uniform(100, 900), rng.uniform(3000, 7500)) if rng.random() < 0.12 else None
     if rng.random() < 0.25 and all(sound.kind == "impulse" for sound in scape.sounds):
         band_hz = (low_hz := rng.uniform(2500, 5500), low_hz * rng.uniform(1.1, 1.3))  # a pinger's
-    window_s = 0.2 * 10 ** rng.random() ** 2 if rng.random() < 0.25 else None
-    update_s = rng.choice(LOOKS_S)
+    window_s = 0.2 * 20 ** rng.random() if rng.random() < 0.15 else None
+    update_s = rng.choice(UPDATES_S)
     try:
-        detectors = Detectors(scape.array, RATE_HZ, band_hz, window_s, update_s)
+        detectors = Detectors(scape.array, RATE_HZ, band_hz, window_s, update_s, appraiser)
     except InputError:  # the array is too wide for that band
         return np.zeros(0, EXAMPLE)
     method, rows, estimated = method_for("search", None), [np.zeros(0, EXAMPLE)], 0
     diligence = rng.choice([0.4, 1, 1])  # the share of its chances that the steady detector takes
+    novel, period = 2 ** rng.uniform(1, 2.5), round(REVISIT_S / update_s)
+    is_hurried = any(sound.turn_rad_s for sound in scape.sounds) and rng.random() < 0.8
     for update, hop in enumerate(
         np.split(scape.samples, round(len(scape.samples) / RATE_HZ / update_s))
     ):
-        detections = [*detectors.push(hop, method), detectors.onsets(method)]
+        detections: list[Detection | None] = [*detectors.push(hop, method)]
+        if (update + scene) % period == 0:
+            detections.append(detectors.onsets(method, GLANCE if is_hurried else WHOLE))
+        elif detectors.latest.novelty > max(0.5, novel * detectors.usual) or (
+            is_hurried and (update + scene) % 2 == 0
+        ):
+            detections.append(detectors.onsets(method, GLANCE))
         if detectors.estimated > estimated and rng.random() < diligence:
             detections.append(detectors.steady(method))
         estimated = detectors.estimated
@@ -88,7 +97,7 @@ def _label(
         audible = heard_s <= sound.end_s + LINGER_S
         if sound.start_s <= now_s and audible.any():
             rho = (sound.point_m @ sound.point_m) ** -0.5
-            across, along, off, on_rival = _errors(
+            across, along, off, on_rival = place_errors(
                 places[:, :-1], sound.point_at_m(heard_s) @ axes.T * rho, rivals
             )
             misses = np.where(off < farthest, places[:, -1] - rho, np.inf)
@@ -104,7 +113,7 @@ def _label(
             row["across"], row["along"], row["rho"] = errors
 
 
-def _errors(cosines: Reals, truth: Reals, rivals: Reals) -> tuple[np.ndarray, ...]:
+def place_errors(cosines: Reals, truth: Reals, rivals: Reals) -> tuple[np.ndarray, ...]:
     """For cosines (N, D): errors across and along; how far off each is, in FOUND_RAD; and which
     are on a rival lobe."""
     errors, lengths = cosines - truth, np.linalg.norm(truth, axis=1)

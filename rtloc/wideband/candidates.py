@@ -4,17 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtloc.array.wavefront import paths_m
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.wideband import tuning
-from rtloc.wideband.echoes import delayed_coherence
 from rtloc.wideband.focus import Group, gather
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.refine import Method, refine
-from rtloc.wideband.votes import Cells
+from rtloc.wideband.votes import FULL_VOTE, Cells
 
 SLIGHT = 0.15  # of the mean cell's emphasis: such cells cost time, and move nothing
-RIVALS = 2  # an echo that is worth a peak is nearly always of one of the two strongest sources
+PLAIN = 1.5  # cells of votes: chance seldom gives one place so many in a pause
 NARROW = 0.2  # a band under this share of its centre is as one frequency
 CANDIDATE = np.dtype(
     [
@@ -25,12 +22,10 @@ CANDIDATE = np.dtype(
         ("wavenumber", np.float64),  # the mean, as the cells count towards the place
         ("strength", np.float64),
         ("rival", np.float64),  # in cosines, how far off a lobe is that fits about as well; or 0
-        ("follows", np.float64),  # these three are from `delayed_coherence`, with its rivals
-        ("leads", np.float64),
-        ("echo_cells", np.float64),
         ("power", np.float64),  # its mean square
         ("age_s", np.float64),  # how long ago its evidence arrived on average,
         ("onset_age_s", np.float64),  # how long ago it began,
+        ("last_age_s", np.float64),  # how long ago it was last plainly heard,
         ("fresh", np.float64),  # and the share that is new
         ("centre_hz", np.float64),
         ("bandwidth_hz", np.float64),
@@ -67,42 +62,26 @@ def is_tone(centre_hz: Any, bandwidth_hz: Any) -> Any:
 @kernel
 def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
     """A CANDIDATE for each peak."""
-    peaks, floor = evidence.peaks, tuning.REFIT_FLOOR * grid.floor
-    candidates, groups = np.zeros(len(peaks), CANDIDATE), []
+    peaks = evidence.peaks
+    candidates = np.zeros(len(peaks), CANDIDATE)
     for k in range(len(peaks)):
         candidate, peak = candidates[k], peaks[k]
         slots, weights = _own_cells(evidence, k)
         group = gather(evidence.cells, slots, weights)
-        groups.append(group)
-        fit = refine(method, grid, group, grid.places[peak.place], floor)
+        fit = refine(method, grid, group, grid.places[peak.place])
         for d in range(len(fit.place)):
             candidate.place[d], candidate.scatter[d] = fit.place[d], fit.scatter[d]
             candidate.dilution[d] = fit.dilution[d]
         candidate.misfit_m, candidate.strength = fit.misfit_m, peak.strength
-        _time(candidate, evidence, slots, group)
+        _means(candidate, evidence, slots, group)
+        _span(candidate, evidence, k)
         _spectrum(candidate, grid, evidence, k)
         # Only one frequency fits several lobes alike. A band agrees on one of them.
         narrow = is_tone(candidate.centre_hz, candidate.bandwidth_hz)
         for d in range(3 if narrow and peak.ambiguity > 0.5 else 0):
             step = grid.cosines[d, peak.rival] - grid.cosines[d, peak.place]
             candidate.rival = np.hypot(candidate.rival, step)
-    for k in range(len(peaks)):
-        _compare(candidates, k, groups[k], grid)
     return candidates
-
-
-@kernel
-def _compare(candidates: np.ndarray, k: int, group: Group, grid: Grid) -> None:
-    """Test candidate `k`, whose cells are `group`, for an echo of the strongest others."""
-    own, size = candidates[k], grid.places.shape[1]
-    elements_m = grid.voters_m if group.phasors.shape[1] == len(grid.voters) else grid.elements_m
-    own_m = paths_m(elements_m, own.place[:size])
-    for j in range(min(RIVALS, len(candidates))):
-        if j != k:
-            other_m = paths_m(elements_m, candidates[j].place[:size])
-            follows, leads, cells = delayed_coherence(group, own_m, other_m)
-            if not own.echo_cells or (follows - leads) > own.follows - own.leads:
-                own.follows, own.leads, own.echo_cells = follows, leads, cells
 
 
 @kernel
@@ -133,21 +112,40 @@ def _own_cells(evidence: Evidence, k: int) -> tuple[Integers, Reals]:
 
 
 @kernel
-def _time(candidate: Any, evidence: Evidence, slots: Integers, group: Group) -> None:
-    """When the cells that placed a candidate arrived."""
-    total = 0.0
-    for n in range(len(slots)):
-        group.emphasis[n] += np.float32(1e-6) * group.weights[n] * group.wavenumbers[n] ** 2
-        total += group.emphasis[n]
-    so_far, timing = 0.0, evidence.timing
+def _means(candidate: Any, evidence: Evidence, slots: Integers, group: Group) -> None:
+    """The age and the wavenumber of the cells that placed a candidate, as they counted in that."""
+    total = frame = wavenumber = 0.0
     for n, slot in enumerate(slots):
-        frame, share = evidence.cells.about[slot].frame, group.emphasis[n] / total
-        age_s = timing.age_s - frame * timing.frame_s
-        candidate.age_s += share * age_s
+        emphasis = group.emphasis[n]
+        total, frame = total + emphasis, frame + emphasis * evidence.cells.about[slot].frame
+        wavenumber += emphasis * group.wavenumbers[n]
+    candidate.age_s = evidence.timing.age_s - frame / total * evidence.timing.frame_s
+    candidate.wavenumber = wavenumber / total
+
+
+@kernel
+def _span(candidate: Any, evidence: Evidence, k: int) -> None:
+    """When peak `k`'s votes came. The first tenth may be chance.
+
+    It was last heard when it had PLAIN votes to come. A cell that suits another place much better
+    may be a neighbour's, who has begun to speak and has no peak yet, so it counts for less.
+    """
+    cells, peak, timing = evidence.cells, evidence.peaks[k], evidence.timing
+    masses, total, so_far, to_come = np.zeros(len(evidence.slots)), 0.0, 0.0, 0.0
+    for n in range(len(masses) - 1, -1, -1):
+        if evidence.owners[n] == k:
+            about = cells.about[evidence.slots[n]]
+            vote = cells.votes[evidence.slots[n], peak.place] / FULL_VOTE
+            masses[n] = about.weight * vote
+            total += masses[n]
+            if to_come < min(PLAIN, peak.strength / 4):
+                to_come += about.weight * max(vote - about.chance - (about.best - vote) / 3, 0.0)
+                candidate.last_age_s = timing.age_s - about.frame * timing.frame_s
+    for n, slot in enumerate(evidence.slots):
+        frame, share = cells.about[slot].frame, masses[n] / total
         candidate.fresh += share * (frame >= timing.fresh_frame)
-        candidate.wavenumber += share * group.wavenumbers[n]
-        if so_far < 0.1:  # a tenth may be chance
-            candidate.onset_age_s = age_s
+        if share and so_far < 0.1:
+            candidate.onset_age_s = timing.age_s - frame * timing.frame_s
         so_far += share
 
 

@@ -6,20 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.array.array import Array
-from rtloc.fix import LIKELY, Fix
+from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Insight, Onset
 from rtloc.settings import Settings
+from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
-from rtloc.wideband.detectors import Detection, Detectors
+from rtloc.wideband.detectors import GLANCE, WHOLE, Detection, Detectors, Look
 from rtloc.wideband.features import ONSET, STEADY
 from rtloc.wideband.fixes import make_fixes
 from rtloc.wideband.pacing import Pacing
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S
+from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES
 
 HOLD_S = 1.1  # a talker's pauses within a turn are shorter
 PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
@@ -30,6 +31,7 @@ _NOTHING = np.zeros(0), 0  # a detector's strengths, and how many are sources
 class Judges(NamedTuple):
     """The trained parts that serve every array."""
 
+    appraiser: Appraiser
     classifiers: tuple[Classifier, ...]  # for each detector
     proof: float  # the probability that proves a new source
     tgane_threshold: float  # for `--counter tgane`
@@ -52,7 +54,7 @@ class WidebandChain:
         self._speed_m_s, self._rate_hz = array.wave_speed_m_s(iq=False), sample_rate_hz
         update_s = 1 / settings.updates_per_s
         self.detectors = Detectors(
-            array, sample_rate_hz, settings.band_hz, settings.window_s, update_s
+            array, sample_rate_hz, settings.band_hz, settings.window_s, update_s, judges.appraiser
         )
         # Frames of up to twice the usual length are still for speech.
         self.time_scale = max(self.detectors.hop_s / FRAME_S, 1.0)
@@ -75,9 +77,9 @@ class WidebandChain:
         self.detectors.reset()
         self._shown = dict.fromkeys((ONSET, STEADY), _NOTHING)
         self._pacing = Pacing()
-        self._steady: Detection | None = None  # found since the last update
+        self._late: list[Fix] = []  # found since the last update
         self._floor = self._steady_floor = 0.0  # the background: now, and at the last steady source
-        self._loud_frames = self._considered = 0  # the latter is a frame of `detectors.estimated`
+        self._quiet_frame = self._considered = 0  # the latter is one of `detectors.estimated`
         if self._tone:
             self._tone.reset()
 
@@ -89,47 +91,32 @@ class WidebandChain:
         self._pacing.follow(self.detectors.frames, pace, has_steady)
 
     def catch_up(self) -> None:
-        """Look for steady sources, whose fixes can wait for the next update."""
+        """Take the slow looks, whose fixes can wait for the next update."""
         detectors = self.detectors
         if detectors.estimated > self._considered:
             self._considered = detectors.estimated
-            # A geometric mean, since a talker fills only some of the bins.
-            logs = np.log(detectors.background.power)
-            self._floor = math.exp(logs.sum() / len(logs))
-            if self._pacing.wants_steady(self._floor):
-                self._steady = detectors.steady(self._method)
+            self._late += self._steady_fixes()
+        if self._pacing.wants_window(detectors.frames, can_wait=False):
+            self._late += self._onset_fixes(WHOLE)
 
     def update(self, samples: Reals) -> list[Fix]:
         self.catch_up()
-        detectors, pacing, fixes = self.detectors, self._pacing, []
-        if self._steady:
-            self._steady.candidates["age_s"] += len(samples) / self._rate_hz
-            self._steady.candidates["onset_age_s"] += len(samples) / self._rate_hz
-            fixes, self._steady = self._fixes(self._steady), None
-            if any(fix.probability > LIKELY for fix in fixes):
-                # A source that has stopped is still seen for a moment, as the background fades.
-                self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
+        detectors, pacing = self.detectors, self._pacing
+        fixes, self._late = [fix.after(len(samples) / self._rate_hz) for fix in self._late], []
         for detection in detectors.push(samples, self._method):
             fixes += self._fixes(detection)
-        frames, novelty = detectors.frames - detectors.assessed, detectors.latest.novelty
-        if pacing.wants_onsets(frames, novelty):
-            window = detectors.onsets(self._method, pacing.window_frames(novelty))
-            onsets = self._fixes(window) if window else []
-            pacing.saw_onsets(onsets)
-            fixes += onsets
-            loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
-            loud = loud and all(fix.margin < 0 for fix in onsets)
-            self._loud_frames = self._loud_frames + frames if loud else 0
-            if not window:
-                self._shown[ONSET] = _NOTHING
+        if pacing.wants_window(detectors.frames, can_wait=True):
+            fixes += self._onset_fixes(WHOLE)
+        elif pacing.wants_glance(detectors.frames, detectors.latest.novelty, detectors.usual):
+            fixes += self._onset_fixes(GLANCE)
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
         return fixes
 
     @property
     def unplaced(self) -> bool:
-        """Whether the window has been loud, with no source proven, for half its length."""
-        return 2 * self._loud_frames > len(self.detectors.window.excess)
+        """Whether the window has been loud, with no source proven, for two glances."""
+        return self.detectors.frames - self._quiet_frame > 2 * GLANCE_FRAMES
 
     @property
     def masking_db(self) -> float:
@@ -158,12 +145,36 @@ class WidebandChain:
             count=count,
         )
 
-    def _fixes(self, detection: Detection) -> list[Fix]:
+    def _steady_fixes(self) -> list[Fix]:
+        # A geometric mean, since a talker fills only some of the bins.
+        logs = np.log(self.detectors.background.power)
+        self._floor = math.exp(logs.sum() / len(logs))
+        found = self._pacing.wants_steady(self._floor) and self.detectors.steady(self._method)
+        fixes = self._fixes(found) if found else []
+        if any(fix.probability > LIKELY for fix in fixes):
+            # A source that has stopped is still seen for a moment, as the background fades.
+            self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
+        return fixes
+
+    def _onset_fixes(self, look: Look) -> list[Fix]:
+        detectors, self._shown[ONSET] = self.detectors, _NOTHING
+        found = detectors.onsets(self._method, look)
+        fixes = (
+            self._fixes(found, self._pacing.caution(look == GLANCE, detectors.usual))
+            if found
+            else []
+        )
+        is_loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
+        if not is_loud or any(fix.margin >= 0 for fix in fixes):
+            self._quiet_frame = detectors.frames
+        return fixes
+
+    def _fixes(self, detection: Detection, caution: float = 0.0) -> list[Fix]:
         detector, candidates, features, window_s = detection
         classifier, strengths = self._judges.classifiers[detector], candidates["strength"]
-        proof = self._judges.proof
+        proof = log_odds(self._judges.proof) + caution
         if self._settings.sources:  # they are known to be there, so likely is enough
-            proof = LIKELY
+            proof = log_odds(LIKELY)
         elif self.counter != "auto" and detector == ONSET:
             most = above_gap(self.counter, strengths, self._judges.tgane_threshold)
             detection = Detection(detector, candidates[:most], features[:most], window_s)

@@ -6,7 +6,7 @@ steady      the background's own covariance, up to twice a second: fans and mach
 """
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,24 +14,29 @@ from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, hold
 from rtloc.wideband import tuning
+from rtloc.wideband.appraisal import TRAIT_COUNT, Appraiser
 from rtloc.wideband.background import PERIOD, forget
 from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
 from rtloc.wideband.features import ONSET, STEADY, TRANSIENT, History, describe
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
 from rtloc.wideband.latest import Latest, latest_onset
 from rtloc.wideband.onset_time import first_arrival
-from rtloc.wideband.onsets import Front, Window, expire, take_frames, take_transient, window_slots
+from rtloc.wideband.onsets import Front, Window, look_back, take_frames, take_transient
 from rtloc.wideband.peaks import MOST_PEAKS, PEAK, UNEXPLAINED, explain_away
 from rtloc.wideband.refine import Method
 from rtloc.wideband.steady import Steady, find_waves
 from rtloc.wideband.stft import SHORT, Stft
-from rtloc.wideband.votes import UNIT, Cells
+from rtloc.wideband.votes import UNIT, Cells, count_votes
 
 MAX_BYTES = 1e9
 STEADY_PEAKS = 5  # a room's echoes always give more, and each costs a round of votes
 TRANSIENT_PEAKS = 2  # two sounds seldom begin within milliseconds, but an echo may be the stronger
 LASTING_FRAMES = 6  # a talker's onsets are spread over more, and those of a clap or two over fewer
 FAMILIAR = 0.25  # a peak is a known place's if that lacks under this share of its votes
+
+Look = Literal["whole", "glance"]
+WHOLE: Look = "whole"
+GLANCE: Look = "glance"
 
 
 class Detection(NamedTuple):
@@ -51,6 +56,7 @@ class Detectors:
         band_hz: tuple[float, float] | None,
         window_s: float | None,
         update_s: float,
+        appraiser: Appraiser,
     ) -> None:
         self.band_hz = band_hz = usable_band_hz(band_hz, sample_rate_hz)
         size = frame_size(array, sample_rate_hz, band_hz)
@@ -62,25 +68,27 @@ class Detectors:
         if frames * bins * (2 * len(grid.places) + 16 * len(array)) > MAX_BYTES:
             raise InputError(f"a window of {window_s:g} s needs over 1 GB; give a shorter `window`")
         cells = Cells.empty(frames * bins, len(array), grid)
-        self.window = Window(cells, np.zeros(frames + 1, np.int64), np.zeros(frames))
+        traits, self._appraiser = np.zeros((1, TRAIT_COUNT), np.float32), appraiser
+        self.window = Window(cells, np.zeros(frames + 1, np.int64), np.zeros(frames), traits)
         self._transient = Cells.empty(2 * bins, len(array), grid)
         self._steady = Steady.empty(grid, STEADY_PEAKS)
         self.reset()
 
     def reset(self) -> None:
         self.stft.reset()
-        self.window.cells.histogram[:] = self.window.heads[:] = self.window.excess[:] = 0
-        self._front = Front.empty(self.grid, self.stft.size)
+        self.window.heads[:] = self.window.excess[:] = 0
+        self._front = Front.empty(self.grid, self.stft.size, self._appraiser)
         self.background, self._state = self._front.background, hold((self._front, self.window))
-        self._sums = np.zeros((6, len(self.grid.places)), np.float32)
+        self._sums = np.zeros((5, len(self.grid.places)), np.float32)
         self._history = History(self._sums[:3], *self._sums[3:])
-        self.frames = self.assessed = 0  # since the reset: now, and at the last call of `onsets`
-        self.estimated = 0  # and at the latest estimate of the background
-        self.latest = Latest(0.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # of the last `push`
+        self.frames = self.estimated = 0  # since the reset: now, and at the background's estimate
+        self._assessed = {WHOLE: 0, GLANCE: 0}  # and at the last look of each sort
+        self.latest = Latest(0.0, 0.0, 0.0, 0.0)  # of the last `push`
         self.background_power = self.excess_power = 0.0  # mean squares in the band
         self._known = np.zeros(0, np.int64)  # the places of the window's lasting peaks
+        self.usual = 0.0  # the strongest one's votes in a frame
         self._faded = self._looked = 0  # the frames of the history, and of the last `steady`
-        self._oldest = self._still_from = 0  # the first frames since a cut, and since a turn
+        self._still_from = 0  # the first frame since a turn
         self._jumped, self._is_novel = -3, False  # the latest jump's frame; if it was a new sound
 
     def votes_towards(self, cosines: Reals) -> Reals:
@@ -89,7 +97,9 @@ class Detectors:
         They are the onsets', and those of the steady sources on average.
         """
         steady = self._history.strengths[STEADY] * self._fading * PERIOD / tuning.HISTORY_FRAMES
-        votes, directions = self.window.cells.histogram / UNIT + steady, self.grid.places[:, :-1]
+        slots = look_back(self._state, self._first(len(self.window.excess)), self.frames)[0]
+        votes = count_votes(self.window.cells, slots) / UNIT + steady
+        directions = self.grid.places[:, :-1]
         if self._nearby is None:
             apart = np.linalg.norm(cosines[..., None, :] - directions, axis=-1)
             self._nearby = np.argsort(apart)[..., : max(len(directions) // 100, 2)]
@@ -98,7 +108,6 @@ class Detectors:
     def keep_only(self, seconds: float) -> None:
         """Drop the evidence that is older than this, since the array then faced another way."""
         frames, bins = int(seconds / self.hop_s), len(self.grid.resolution)
-        self._cut(min(frames, len(self.window.excess)))
         self._still_from = max(self._still_from, self.frames - frames)
         newest = self.frames // tuning.BLOCK_FRAMES
         for back in range(max(-(-frames // tuning.BLOCK_FRAMES), 1), tuning.BACKGROUND_BLOCKS):
@@ -120,26 +129,31 @@ class Detectors:
                 jump = self._latest(self._jumped)
                 self._is_novel = jump.novelty >= FAMILIAR * jump.weight
         self.latest = self._latest(first)
-        self.excess_power = self.latest.excess / max(min(end, len(self.window.excess)), 1)
         if (estimated := end - (end - tuning.BLOCK_FRAMES) % PERIOD) > first:
             self.estimated, self.background_power = estimated, float(self.background.power.sum())
         return detections
 
-    def onsets(self, method: Method, most_frames: float = math.inf) -> Detection | None:
-        """What the window holds, once cut to `most_frames`. Cells since the last call are fresh."""
-        if most_frames < len(self.window.excess):
-            self._cut(int(most_frames))
-        assessed, self.assessed, self._known = self.assessed, self.frames, self._known[:0]
-        if self.latest.highest <= tuning.LEAST_Z / 2:  # no peak can be significant
+    def onsets(self, method: Method, look: Look = WHOLE) -> Detection | None:
+        """What the window holds, or for a glance its newest frames alone.
+
+        The cells since the last call of the same sort are fresh.
+        """
+        first = self._first(tuning.GLANCE_FRAMES if look == GLANCE else len(self.window.excess))
+        assessed, self._assessed[look] = self._assessed[look], self.frames
+        slots, excess = look_back(self._state, first, self.frames)
+        frames, cells = max(self.frames - first, 1), self.window.cells
+        self.excess_power = excess / frames
+        if look == WHOLE:
+            self._known, self.usual = self._known[:0], 0.0
+        if not len(slots):
             return None
-        cells, frames = self.window.cells, min(self.frames - self._oldest, len(self.window.excess))
         age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
         timing = Timing(age_s, self.hop_s, float(frames), assessed)
-        slots = window_slots(self.window, self.frames)
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
-        evidence = Evidence(ONSET, cells, slots, owners, peaks, timing, frames * self.excess_power)
-        if found := self._detect(method, evidence):
+        evidence = Evidence(ONSET, cells, slots, owners, peaks, timing, excess)
+        if (found := self._detect(method, evidence)) and look == WHOLE:
             self._known = peaks["place"][found.features["log_frames"] > math.log(LASTING_FRAMES)]
+            self.usual = float(peaks["strength"][0]) / frames
         return found
 
     def steady(self, method: Method) -> Detection | None:
@@ -159,9 +173,9 @@ class Detectors:
             found.candidates["power"] *= mean.clip(1, 2 - found.features["tonality"])
         return found
 
-    def _cut(self, frames: int) -> None:
-        expire(self.window, self.frames, frames)
-        self._oldest = max(self._oldest, self.frames - max(frames, 1))
+    def _first(self, most: int) -> int:
+        """The first of the last `most` frames that still count."""
+        return max(self.frames - min(most, len(self.window.excess)), self._still_from)
 
     def _latest(self, first: int) -> Latest:
         return Latest._make(latest_onset(self._state, self._known, first, self.frames))

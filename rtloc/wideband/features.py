@@ -39,7 +39,8 @@ _NAMES = (
     "log_loudness",  # their share of all the cells' power
     "log_ownership",  # their share of all the cells' weight
     "log_frames",  # over how many frames they are spread,
-    "log_bins",  # and over how many bins
+    "log_bins",  # over how many bins,
+    "log_cells",  # and over how many cells
     "log_octaves",  # the spread of their log frequencies
     "weight",  # their mean, which says how sharply they rose
     "snr",
@@ -51,9 +52,7 @@ _NAMES = (
     "beside",
     "after",
     "correlation",  # of its timeline with a stronger peak's
-    "follows",  # its coherence with a delayed copy of a strong peak's wave,
-    "leads",  # and with an advanced one,
-    "log_echo_cells",  # over so many cells
+    "leadership",  # its share of all the votes at its own moments: a talker has some alone
     # The fit.
     "log_bandwidth",  # over its centre frequency
     "log_resolution",  # the array's radius in radians of phase
@@ -74,7 +73,6 @@ _NAMES = (
     "log_onsets",
     "log_onset_share",  # of the greatest at any place
     "onsets_beside",
-    "onsets_follow",
     "onsets_led",  # the share of them that came while it was the strongest, as an echo's seldom do
     "log_transients",
     "log_persistence",  # its own detector's history there, over its strength
@@ -82,6 +80,7 @@ _NAMES = (
     "log_from_greatest",  # how far it is from that place
     "age",  # of its evidence, in windows
     "fresh",
+    "log_window",  # in frames
     "maturity",  # of the background
 )
 FEATURES = np.dtype([(name, np.float32) for name in _NAMES])
@@ -92,7 +91,6 @@ class History(NamedTuple):
 
     strengths: Reals  # (3, P) for each detector
     beside: Reals  # (P,) the onsets' strength × their feature `beside`
-    follow: Reals  # (P,) likewise × `follows` less `leads`
     led: Reals  # (P,) their strength while they were the strongest
 
 
@@ -116,7 +114,7 @@ def describe(
     of_history(features, grid, history, detector, peaks, candidates, worth)
     for k in range(len(peaks) if detector == ONSET else 0):
         features[k].age = candidates[k].age_s / (timing.frames * timing.frame_s)
-        features[k].fresh = candidates[k].fresh
+        features[k].fresh, features[k].log_window = candidates[k].fresh, np.log(timing.frames)
     return features
 
 
@@ -154,7 +152,6 @@ def of_fits(features: np.ndarray, grid: Grid, candidates: np.ndarray) -> None:
         f.log_scatter = np.log(wavenumber * fit.scatter[0] / fit.dilution[0] + 0.01)
         f.log_delay = np.log(wavenumber * np.sqrt(max(mean_square - mean**2, 0.0)) + 0.003)
         f.length, f.steepness = np.sqrt(square), abs(direction(grid.axes, place)[2])
-        f.follows, f.leads, f.log_echo_cells = fit.follows, fit.leads, np.log(1 + fit.echo_cells)
         f.nearness = np.arcsinh(4 * place[-1] * grid.radius_m)
 
 
@@ -183,8 +180,9 @@ def of_cells(
         squares[k] += mass * octave**2
         spectra[k, about.bin] += mass
         f.log_ownership += about.weight
+        f.log_cells += mass * mass
         f.log_octaves += mass * octave
-        f.weight += mass * about.weight / grid.resolution[about.bin]
+        f.weight += mass * about.weight
         powers[k] += about.power
         f.log_depth += mass * np.log(min(about.power / background.power[about.bin], 1e6) + 1e-4)
         f.snr += mass * about.snr
@@ -202,6 +200,7 @@ def of_cells(
         variance = squares[k] / total - (f.log_octaves / total) ** 2
         f.log_octaves = np.log(max(variance, 0.0) + 1e-3) / 2
         f.log_bins, f.weight = np.log(_participation(spectra[k])), np.log(f.weight / total)
+        f.log_cells = np.log(total**2 / f.log_cells)
         f.snr, f.breadth, f.tonality = f.snr / total, f.breadth / total, f.tonality / total
         f.log_variability, f.maturity = f.log_variability / total, np.log(max(blocks, 1))
 
@@ -219,7 +218,7 @@ def of_neighbours(
     chart = np.full((frames + 3, bins + 4), UNEXPLAINED, np.int8)
     for n, slot in enumerate(slots):
         chart[cells.about[slot].frame - oldest + 2, cells.about[slot].bin // step + 2] = owners[n]
-    timelines, totals = np.zeros((count, frames)), np.zeros(count)
+    timelines, totals, around = np.zeros((count, frames)), np.zeros(count), np.empty(count)
     for n, slot in enumerate(slots):
         about, k = cells.about[slot], owners[n]
         if k == UNEXPLAINED:
@@ -236,6 +235,15 @@ def of_neighbours(
         features[k].after += about.weight * after
         timelines[k, t] += about.weight
         totals[k] += about.weight
+    for t in range(frames):
+        everyone = 1e-9
+        for k in range(count):
+            around[k] = 0
+            for near in range(max(t - 3, 0), min(t + 3, frames)):
+                around[k] += timelines[k, near]
+            everyone += around[k]
+        for k in range(count):
+            features[k].leadership += timelines[k, t] / totals[k] * around[k] / everyone
     for k in range(count):
         f = features[k]
         f.clustered, f.beside = f.clustered / totals[k], f.beside / totals[k]
@@ -283,7 +291,6 @@ def of_history(
         x, y, z = xs[peaks[k].place], ys[peaks[k].place], zs[peaks[k].place]
         new = np.float32(worth * peaks[k].strength * candidates[k].fresh)
         beside = np.float32(features[k].beside * (detector == ONSET))
-        follow = np.float32((candidates[k].follows - candidates[k].leads) * (detector == ONSET))
         led = np.float32((k == 0) & (detector == ONSET))
         for p in range(len(strengths)):
             square = (
@@ -292,7 +299,6 @@ def of_history(
             added = new * max(np.float32(1) - square / (reach * reach), np.float32(0))
             strengths[p] += added
             history.beside[p] += added * beside
-            history.follow[p] += added * follow
             history.led[p] += added * led
     top = 0
     for p in range(len(strengths)):
@@ -303,7 +309,6 @@ def of_history(
         onsets = history.strengths[ONSET, p] + 0.3
         f.log_onsets, f.log_onset_share = np.log(onsets), np.log(onsets / (greatest + 0.3))
         f.onsets_beside, f.onsets_led = history.beside[p] / onsets, history.led[p] / onsets
-        f.onsets_follow = history.follow[p] / onsets
         f.log_transients = np.log(history.strengths[TRANSIENT, p] + 0.3)
         f.log_persistence = np.log((strengths[p] + 0.3) / peaks[k].strength)
         square = (xs[p] - xs[top]) ** 2 + (ys[p] - ys[top]) ** 2 + (zs[p] - zs[top]) ** 2

@@ -12,11 +12,12 @@ from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 
-PLAUSIBLE = 0.1  # a known source is likely to be heard again, so this much keeps it alive
+PLAUSIBLE = 0.25  # a known source is likely to be heard again, so this much keeps it alive
 # A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
 # says so, if its bearing is right more often than a guess, which is within 8° this often.
 GUESS = 16 / 360
 SIGNIFICANT_Z = 2.5  # see `is_slight`
+BEGUN_Z = 10.0  # the onsets of a steady sound that begins reach this, and its swells do not
 # What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and the speed of sound changes with the weather.
 RANGE_ERROR_S = 5.5e-6
@@ -25,6 +26,7 @@ UNSHARED = 0.5  # so much of a lasting error changes with what is said, and so a
 ANYWHERE = 0.5  # the variance of a cosine that could be anything
 
 
+@kernel
 def is_slight(features: Any) -> Any:
     """Whether a peak may keep a source, but is too small to show a new one.
 
@@ -42,26 +44,29 @@ def make_fixes(
     speed_m_s: float,
     next_s: float,
 ) -> list[Fix]:
-    """The candidates that may well be sources, strongest first. `proof` is a probability."""
+    """The candidates that may well be sources, strongest first. `proof` is in log odds."""
     detector, candidates, features, window_s = detection
     steady, fixes = detector == STEADY, []
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
-    chances, vectors, facts = _judge(classifier, inputs, candidates, steady, dims, speed_m_s)
-    for k, (nothing, *kinds) in enumerate(chances.tolist()):
+    classes, vectors, facts = _judge(
+        classifier, inputs, features, candidates, steady, dims, speed_m_s
+    )
+    for k, (nothing, *kinds) in enumerate(classes.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.
         probability = kinds[-1] if steady else 1 - nothing
         if probability < GUESS:
             continue
-        *row, narrow = facts[k].tolist()
-        scale_bias, level_db, age_s, onset_age_s, fresh, centre_hz, bandwidth_hz = row
-        # A voice's harmonic is narrow too, but does not keep its phase.
-        tone = steady and narrow and features[k]["tonality"] > 0.5
+        *row, is_small, has_begun, is_pure = facts[k].tolist()
+        scale_bias, level_db, age_s, onset_age_s, last_age_s, fresh, centre_hz, bandwidth_hz = row
+        tone = steady and is_pure and k == 0
         if probability < PLAUSIBLE and not tone:
             continue
-        if probability > LIKELY and is_slight(features[k]):
-            probability = LIKELY
+        if is_small:
+            probability = min(probability, LIKELY)
         kind = CLASSES[1 + kinds.index(max(kinds))] if max(kinds) > LIKELY else None
-        threshold = GUESS if tone else proof
+        if kind == "steady" and not steady and not has_begun:
+            continue  # the background's own swells, which its detector judges better
+        threshold = log_odds(GUESS) if tone else proof
         fixes.append(
             Fix(
                 place=vectors[k, 0],
@@ -73,12 +78,13 @@ def make_fixes(
                 window_s=window_s,
                 next_s=next_s,
                 probability=probability,
-                margin=log_odds(probability) - log_odds(threshold),
+                margin=log_odds(probability) - threshold,
                 scale_bias=scale_bias,
                 detector=detector,
                 maskable=steady,
                 kind="steady" if steady else kind,
                 onset_age_s=onset_age_s,
+                last_age_s=last_age_s,
                 centre_hz=centre_hz,
                 bandwidth_hz=bandwidth_hz,
             )
@@ -90,17 +96,21 @@ def make_fixes(
 def _judge(
     classifier: Classifier,
     inputs: Reals,
+    features: np.ndarray,
     candidates: np.ndarray,
     steady: bool,
     dims: int,
     speed_m_s: float,
 ) -> tuple[Reals, Reals, Reals]:
-    """Each candidate's chances of CLASSES; its place, std and bias; and its other numbers."""
+    """Each candidate's chances of CLASSES; its place, std and bias; and its other numbers.
+
+    `inputs` are the `features` as plain numbers.
+    """
     chances, errors = (
         softmax(forward(classifier.classes, inputs)),
         forward(classifier.errors, inputs),
     )
-    vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 8))
+    vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 11))
     for k in range(len(inputs)):
         c, doubt = candidates[k], steady * (1 - chances[k, -1])
         scale_bias = _add_errors(vectors[k], c, errors[k], speed_m_s, doubt)
@@ -108,10 +118,13 @@ def _judge(
             vectors[k, 1, d] = math.hypot(vectors[k, 1, d], UNSHARED * vectors[k, 2, d])
             vectors[k, 2, d] *= 1.0 if steady or d == dims else math.sqrt(1 - UNSHARED**2)
         level_db = 10 * math.log10(c.power + 1e-300)
-        row = scale_bias, level_db, c.age_s, c.onset_age_s, c.fresh, c.centre_hz, c.bandwidth_hz
+        ages_s = c.age_s, c.onset_age_s, c.last_age_s
+        row = scale_bias, level_db, *ages_s, c.fresh, c.centre_hz, c.bandwidth_hz
         for n, value in enumerate(row):
             facts[k, n] = value
-        facts[k, -1] = is_tone(c.centre_hz, c.bandwidth_hz)
+        facts[k, -3], facts[k, -2] = is_slight(features[k]), features[k].log_z > math.log(BEGUN_Z)
+        # A voice's harmonic is narrow too, but does not keep its phase.
+        facts[k, -1] = is_tone(c.centre_hz, c.bandwidth_hz) and features[k].tonality > 0.5
     return chances, vectors, facts
 
 
@@ -123,13 +136,8 @@ def _add_errors(
 
     `errors` are as in ERRORS, and `doubt` is the chance that the candidate is wrongly placed.
     """
-    shrinkage, scatter, bearing, in_range, upwards = (
-        errors[0],
-        errors[1],
-        errors[2],
-        errors[3],
-        errors[4],
-    )
+    shrinkage, scatter, bearing = errors[0], errors[1], errors[2]
+    in_range, upwards = errors[3], errors[4]
     place, std, bias, dims = vectors[0], vectors[1], vectors[2], vectors.shape[1] - 1
     length = math.hypot(candidate.place[0], candidate.place[1]) + 1e-9
     stretch = max(1 + shrinkage / length, 0.5) if dims == 2 else 1.0

@@ -25,7 +25,7 @@ class Group(NamedTuple):
     wavenumbers: Reals  # (N,) in rad/m
     weights: Reals  # (N,)
     turned: Reals  # (2, M, N), each cell also turned so that its sum over elements is real
-    emphasis: Reals  # (N,) weight × vote² × k², the inverse variance of a cell's path error
+    emphasis: Reals  # (N,) weight × vote × k², the inverse variance of a cell's path error
 
 
 @kernel
@@ -51,10 +51,10 @@ def cis(phase: np.float32) -> tuple[np.float32, np.float32]:
 
 
 @kernel
-def focus(group: Group, paths_m: Reals, floor: float) -> None:
+def focus(group: Group, paths_m: Reals) -> None:
     """turned = x exp(j k path), less each cell's common phase.
 
-    Each cell votes again, for this very place, by its steered power above `floor`.
+    Each cell votes again, for this very place, by its steered power.
     """
     phasors, wavenumbers, weights, turned, emphasis = group
     size = len(wavenumbers)
@@ -68,12 +68,10 @@ def focus(group: Group, paths_m: Reals, floor: float) -> None:
         for n in range(size):
             real_sum[n] += real[n]
             imag_sum[n] += imag[n]
-    to_match, least = np.float32(len(paths_m) ** -2.0), np.float32(floor)
+    to_match = np.float32(len(paths_m) ** -2.0)
     for n in range(size):
         square = real_sum[n] * real_sum[n] + imag_sum[n] * imag_sum[n] + np.float32(1e-12)
-        vote = (square * to_match - least) / (np.float32(1) - least)
-        vote = wavenumbers[n] * (vote if vote > 0 else np.float32(0))
-        emphasis[n] = weights[n] * vote * vote
+        emphasis[n] = weights[n] * square * to_match * wavenumbers[n] * wavenumbers[n]
         real_sum[n] /= np.sqrt(square)
         imag_sum[n] /= np.sqrt(square)
     for m in range(len(paths_m)):

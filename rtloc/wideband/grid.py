@@ -97,7 +97,7 @@ def make_grid(array: Array, band_hz: tuple[float, float], sample_rate_hz: float,
     phases = np.multiply.outer(rad_m_per_hz * bin_hz * bins, paths_m, dtype=np.float32)
     wavelengths = geometry.aperture_m * bin_hz * bins / speed_m_s
     resolution = np.minimum(wavelengths, tuning.FINEST_WAVELENGTHS) ** tuning.RESOLUTION_POWER
-    spreading = (1 + places[:, -1] * all_paths_m(voters_m, places).T).clip(0.2) ** -tuning.SPREADING
+    spreading = 1 / (1 + places[:, -1] * all_paths_m(voters_m, places).T).clip(0.2)
     amplitudes = (np.iinfo(np.int8).max * spreading / spreading.max(axis=0)).astype(np.float32)
     waves = np.empty((len(bins), len(voters), 2, len(places)), np.int8)
     for part, wave in enumerate((np.cos, np.sin)):

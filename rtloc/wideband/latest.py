@@ -12,10 +12,10 @@ import numpy as np
 from rtloc.array.geometry import direction
 from rtloc.jit import Held, Integers, kernel
 from rtloc.wideband.grid import Grid, apart_m
-from rtloc.wideband.onsets import Front, Window
-from rtloc.wideband.votes import UNIT, tally
+from rtloc.wideband.onsets import Front, Window, window_slots
+from rtloc.wideband.votes import UNIT, count_votes
 
-LEAST_WEIGHT = 0.5  # in cells: a lighter peak is more often wrong than right
+LEAST_WEIGHT = 1.0  # in cells: a lighter peak is more often wrong than right
 LOBE_STEPS = 4.0  # of the grid, beyond which a place is on another lobe
 
 
@@ -26,8 +26,6 @@ class Latest(NamedTuple):
     elevation_deg: float
     weight: float  # its votes beyond chance; 0 if it is too light to have a direction
     novelty: float  # its votes beyond those for any known place, and beyond chance
-    highest: float  # the most votes for any place in the whole window
-    excess: float  # the window's sum of `Window.excess`
 
 
 @kernel
@@ -35,27 +33,23 @@ def latest_onset(
     state: Held[tuple[Front, Window]], known: Integers, first: int, end: int
 ) -> tuple[float, ...]:
     """The fields of `Latest`, for the frames `first` to `end` and the grid's places `known`."""
-    front, (cells, heads, excesses) = state.value
-    mask, votes = len(cells.about) - 1, np.zeros(len(cells.histogram), np.int32)
-    for cell in range(
-        heads[max(first, end + 1 - len(heads)) % len(heads)], heads[end % len(heads)]
-    ):
-        tally(votes, cells.votes[cell & mask], cells.about[cell & mask].weight)
-    best = total = highest = 0
+    front, window = state.value
+    votes = count_votes(
+        window.cells, window_slots(window, max(first, end - len(window.excess)), end)
+    )
+    best = total = 0
     for p in range(len(votes)):
-        total, highest = total + votes[p], max(highest, cells.histogram[p])
+        total += votes[p]
         best = p if votes[p] > votes[best] else best
     explained = chance = total / len(votes)
     for p in known:
         explained = max(explained, votes[p])
-    theta_deg = elevation_deg = weight = excess = 0.0
+    theta_deg = elevation_deg = weight = 0.0
     if votes[best] - chance >= LEAST_WEIGHT * UNIT and front.grid.inside[best]:
         theta_deg, elevation_deg = _centroid(front.grid, votes, best, (votes[best] + chance) / 2)
         weight = (votes[best] - chance) / UNIT
-    for power in excesses:
-        excess += power
     novelty = (votes[best] - explained) / UNIT
-    return theta_deg, elevation_deg, weight, novelty, highest / UNIT, excess
+    return theta_deg, elevation_deg, weight, novelty
 
 
 @kernel

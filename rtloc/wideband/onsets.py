@@ -10,7 +10,8 @@ import numpy as np
 
 from rtloc.jit import Complexes, Held, Integers, Reals, kernel
 from rtloc.wideband import tuning
-from rtloc.wideband.background import PERIOD, Background, accumulate, estimate
+from rtloc.wideband.appraisal import TRAITS, Appraiser, appraise, describe_wave
+from rtloc.wideband.background import LAG, PERIOD, Background, accumulate, estimate
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.stft import SHORT, leakage, mean_powers, reassigned
 from rtloc.wideband.votes import (
@@ -20,11 +21,10 @@ from rtloc.wideband.votes import (
     normalise,
     phase_transform,
     prepare,
-    tally,
     whitened_power,
 )
 
-STALE_FRAMES = 64  # a bin's whitener costs as much as several cells, so it serves for this long
+STALE_FRAMES = 128  # a bin's whitener costs as much as several cells, so it serves for this long
 
 
 class Front(NamedTuple):
@@ -33,18 +33,25 @@ class Front(NamedTuple):
     grid: Grid
     background: Background
     whitener: Whitener
-    recent_peak: Reals  # (K,) each bin's power, held and decaying
+    appraiser: Appraiser
+    previous: Reals  # (K,) each bin's power in the last frame,
+    recent_peak: Reals  # (K,) and that held and decaying
     before_jump: Reals  # (K,) that peak, or the background, ahead of the latest transient
     work: Reals  # (3, first bin + 2 K or fewer)
-    voters: Complexes  # (V,) room for one cell's values
+    voters: Complexes  # (V,) room for one cell's values,
+    traits: np.ndarray  # (1,) its TRAITS,
+    inputs: Reals  # (T,) the same memory as numbers,
+    units: Reals  # (H,) and the appraiser's working
 
     @classmethod
-    def empty(cls, grid: Grid, frame_size: int) -> "Front":
+    def empty(cls, grid: Grid, frame_size: int, appraiser: Appraiser) -> "Front":
         bins = len(grid.resolution)
         work = np.zeros((3, min(grid.first_bin + 2 * bins, frame_size // 2 + 1)), np.float32)
-        peaks, voters = np.zeros((2, bins), np.float32), np.zeros(len(grid.voters), np.complex64)
+        peaks, voters = np.zeros((3, bins), np.float32), np.zeros(len(grid.voters), np.complex64)
         background, whitener = Background.empty(grid), Whitener.empty(grid)
-        return cls(grid, background, whitener, peaks[0], peaks[1], work, voters)
+        traits, units = np.zeros(1, TRAITS), np.zeros_like(appraiser.hidden[0])
+        room = work, voters, traits, traits.view(np.float32), units
+        return cls(grid, background, whitener, appraiser, peaks[0], peaks[1], peaks[2], *room)
 
 
 class Window(NamedTuple):
@@ -53,6 +60,7 @@ class Window(NamedTuple):
     cells: Cells
     heads: Integers  # (W + 1,) a ring: the number of the first cell of each frame
     excess: Reals  # (W,) a ring: each frame's power in the band, less the background's
+    traits: Reals  # (C, T) for training: the logarithms of each cell's. Otherwise (1, T)
 
 
 @kernel
@@ -68,12 +76,14 @@ def take_frames(
     for t in range(len(spectra)):
         if t and frame == jumped + 1:
             break
-        expire(window, frame, len(window.heads) - 2)
         powers = front.work[0]
         mean_powers(spectra[t], powers)
         if _rises(front, window, frame, frame > jumped + 2):
             jumped = frame
         _enter_rising(front, window, spectra[t], frame)
+        for k, power in enumerate(powers[front.grid.first_bin :][: len(front.previous)]):
+            front.previous[k] = power
+            front.recent_peak[k] = max(tuning.DECAY * front.recent_peak[k], power)
         accumulate(front.background, front.grid, spectra[t], powers[front.grid.first_bin :], frame)
         frame += 1
         if frame % PERIOD == tuning.BLOCK_FRAMES:
@@ -91,54 +101,73 @@ def _rises(front: Front, window: Window, frame: int, may_jump: bool) -> bool:
     for k in range(len(peaks)):
         # However loud a burst was, it must not outlast itself.
         peaks[k] = peak = min(peaks[k], np.float32(1000) * powers[k]) if frame else powers[k]
-        hurdle = max(tuning.RISE * (peak - background[k]) + background[k], leaked[k])
-        rises[k] = powers[k] / max(hurdle, tuning.RISE * background[k])
+        rises[k] = powers[k] / max(tuning.RISE * peak, tuning.GATE * background[k], leaked[k])
         jumps += powers[k] > max(tuning.JUMP * max(peak, background[k]), leaked[k])
         excess += powers[k] - background[k]
     window.excess[frame % len(window.excess)] = excess
     jumped = may_jump and jumps >= tuning.JUMPING_BINS
     for k in range(len(peaks) if jumped else 0):
         front.before_jump[k] = max(peaks[k], background[k])
-    for k in range(len(peaks)):
-        peaks[k] = max(tuning.DECAY * peaks[k], powers[k])
     return jumped
 
 
 @kernel
 def _enter_rising(front: Front, window: Window, spectrum: Complexes, frame: int) -> None:
-    """Make a cell of each bin that has risen, and that still stands out when it is whitened."""
-    grid, cells, heads = front.grid, window.cells, window.heads
+    """Make a cell of each bin that has risen, if the appraiser finds it worth its votes."""
+    grid, background, cells, heads = front.grid, front.background, window.cells, window.heads
     powers, rises, head = front.work[0], front.work[2], heads[frame % len(heads)]
-    for k, resolution in enumerate(grid.resolution):
-        if resolution * (1 - 1 / rises[k]) > tuning.LEAST_WEIGHT:
-            column = grid.first_bin + k
-            above = _whiten(front, spectrum, column, powers[column], k, frame) / tuning.GATE
-            weight = resolution * (1 - 1 / min(rises[k], above))
-            if weight > tuning.LEAST_WEIGHT:
-                slot, head = head & (len(cells.about) - 1), head + 1
-                about = cells.about[slot]
-                about.frame, about.bin, about.weight, about.power = frame, k, weight, powers[column]
-                about.wavenumber = grid.rad_m_per_bin * reassigned(powers, column)
-                _enter(front, cells, slot, spectrum, column)
+    bins, traits, before = (
+        len(front.previous),
+        front.traits[0],
+        background.recent[(frame + LAG) % (LAG + 1)],
+    )
+    risen = 0
+    for k in range(bins):
+        risen += rises[k] > 1
+    for k in range(bins):
+        if not rises[k] > 1:
+            continue
+        column = grid.first_bin + k
+        power = powers[column]
+        traits.voters, traits.dims, traits.bin = len(grid.voters), grid.places.shape[1], column
+        traits.radius = column * grid.rad_m_per_bin * grid.radius_m
+        traits.background, traits.peak = power / background.power[k], power / front.recent_peak[k]
+        traits.previous, traits.smoothed = power / front.previous[k], power / background.smoothed[k]
+        traits.usual = traits.background / background.variability[k]
+        traits.beside = power / max(powers[column - 1], powers[column + 1])
+        traits.company = np.sqrt(rises[abs(k - 1)] * rises[k + 1 if k + 1 < bins else k - 1])
+        traits.crowd = risen / bins
+        traits.whitened = _whiten(front, spectrum, column, power, k, frame)
+        describe_wave(traits, spectrum, grid.voters, column, before[:, :, k])
+        weight, floor = appraise(front.appraiser, front.inputs, front.units)
+        if weight > tuning.LEAST_WEIGHT:
+            slot, head = head & (len(cells.about) - 1), head + 1
+            about = cells.about[slot]
+            about.frame, about.bin, about.weight, about.power = frame, k, weight, power
+            about.wavenumber = grid.rad_m_per_bin * reassigned(powers, column)
+            _enter(front, cells, slot, spectrum, column, float(floor))
+            for i, trait in enumerate(front.inputs):
+                window.traits[slot & (len(window.traits) - 1), i] = trait
     heads[(frame + 1) % len(heads)] = head
 
 
 @kernel
-def expire(window: Window, frames: int, kept: int) -> None:
-    """Withdraw the votes of all but the last `kept` of so many `frames`."""
-    cells, heads = window.cells, window.heads
-    mask, cut = len(cells.about) - 1, heads[(frames - kept) % len(heads)]
-    for cell in range(heads[(frames + 1) % len(heads)], cut):
-        tally(cells.histogram, cells.votes[cell & mask], -cells.about[cell & mask].weight)
-    for older in range(kept + 1, len(heads)):
-        heads[(frames - older) % len(heads)] = cut
+def window_slots(window: Window, first: int, end: int) -> Integers:
+    """The slots of the cells of the frames from `first` up to `end`, which the window holds."""
+    start, mask = window.heads[first % len(window.heads)], len(window.cells.about) - 1
+    slots = np.empty(window.heads[end % len(window.heads)] - start, np.int64)
+    for n in range(len(slots)):
+        slots[n] = (start + n) & mask
+    return slots
 
 
-def window_slots(window: Window, frames: int) -> Integers:
-    """The slots of the window's cells after so many `frames`, oldest first."""
-    heads = window.heads
-    cells = np.arange(heads[(frames + 1) % len(heads)], heads[frames % len(heads)])
-    return cells & (len(window.cells.about) - 1)
+@kernel
+def look_back(state: Held[tuple[Front, Window]], first: int, end: int) -> tuple[Integers, float]:
+    """Those slots, and the sum of those frames' `excess`."""
+    window, excess = state.value[1], 0.0
+    for frame in range(first, end):
+        excess += window.excess[frame % len(window.excess)]
+    return window_slots(window, first, end), excess
 
 
 @kernel
@@ -157,8 +186,6 @@ def take_transient(front: Front, cells: Cells, spectra: Complexes, frame: int) -
         peaks[b] = 0
     for k, before in enumerate(front.before_jump):
         peaks[min(max((grid.first_bin + k + SHORT // 2) // SHORT - first, 0), bins - 1)] += before
-    for p in range(len(cells.histogram)):
-        cells.histogram[p] = 0
     for t in range(len(spectra)):
         mean_powers(spectra[t], powers)
         leakage(powers, leaked)
@@ -169,11 +196,11 @@ def take_transient(front: Front, cells: Cells, spectra: Complexes, frame: int) -
             weight = grid.resolution[k] * np.log(power / hurdle) ** 2 / 4 if power > hurdle else 0.0
             if weight > tuning.LEAST_WEIGHT and count < len(cells.about):
                 about = cells.about[count]
-                about.frame, about.bin, about.weight = t, k, min(weight, 8.0)
-                about.power = power / SHORT
+                about.frame, about.bin, about.power = t, k, power / SHORT
+                about.weight = min(weight, 8.0)
                 about.wavenumber = grid.rad_m_per_bin * SHORT * reassigned(powers, first + b)
                 _whiten(front, spectra[t], first + b, power, k, frame)
-                _enter(front, cells, count, spectra[t], first + b)
+                _enter(front, cells, count, spectra[t], first + b, grid.floor)
                 count += 1
     return count
 
@@ -184,7 +211,8 @@ def _whiten(
 ) -> float:
     """Level one `column` of `spectrum` into `voters`. Returns its whitened power over the usual."""
     grid, background, whitener, x = front.grid, front.background, front.whitener, front.voters
-    if frame >= whitener.made[0, k] + STALE_FRAMES:
+    made = whitener.made[0, k]
+    if frame - made > min(made, STALE_FRAMES):  # sooner at first, while the background is young
         prepare(whitener, grid, background.covariance, k)
         whitener.made[0, k] = frame
     scale = np.float32(1 / np.sqrt(power))
@@ -195,7 +223,9 @@ def _whiten(
 
 
 @kernel
-def _enter(front: Front, cells: Cells, slot: int, spectrum: Complexes, column: int) -> None:
+def _enter(
+    front: Front, cells: Cells, slot: int, spectrum: Complexes, column: int, floor: float
+) -> None:
     """Complete the cell in `slot`, which has just been whitened, and cast its votes."""
     about, whitener = cells.about[slot], front.whitener
     about.snr = np.log(min(about.power / front.background.power[about.bin], 1e6))
@@ -203,4 +233,4 @@ def _enter(front: Front, cells: Cells, slot: int, spectrum: Complexes, column: i
         normalise(whitener, front.grid, about.bin)
         whitener.made[1, about.bin] = whitener.made[0, about.bin]
     phase_transform(spectrum[:, column], cells.phasors[slot])
-    cast(cells, slot, front.voters, front.grid, whitener)
+    cast(cells, slot, front.voters, front.grid, whitener, floor)

@@ -2,36 +2,29 @@
 
 import math
 
-from rtloc.fix import LIKELY, Fix
-from rtloc.wideband.tuning import BLOCK_FRAMES, HISTORY_FRAMES
+from rtloc.wideband.tuning import HISTORY_FRAMES
 
-REVISIT = 6  # frames between looks at known sources
-NOVEL = 1.5  # cells of votes for an unknown place, in one update: more than an echo usually gets
-CHANGED = 2 * NOVEL  # so many are a source that has begun or set off, which old cells would hide
+REVISIT = 12  # frames between looks at the whole window
+UPDATE = 3  # frames in a usual update
+NOVEL = 0.5  # cells of votes for an unknown place, in one update: more than chance usually gives
 MOVING = 0.15  # cosines a second (9°/s): a faster source is smeared in a whole window
 IDLE_LOOKS = 4  # after so many with no steady source, only one chance in so many is taken
 RISEN = 1.4  # unless the background has grown by this, as when a source adds half as much again
 
 
 class Pacing:
-    """Onsets are looked at in every update until all that is likely is proven.
+    """The whole window is looked at now and then, since it changes slowly.
 
-    Windows overlap, so then it is enough to look now and then, unless something is new.
+    A glance at its newest frames finds a source that has just begun, and follows one that moves.
     """
 
     def __init__(self) -> None:
-        self._is_sure = False
         self._idle, self._floor = 0, 0.0
-        self._hurried_until = self._frame = 0
-
-    def window_frames(self, novelty: float) -> float:
-        """The most that the window should hold. `novelty` is as in `Latest`."""
-        is_hurried = self._frame < self._hurried_until or novelty > CHANGED
-        return BLOCK_FRAMES if is_hurried else math.inf
+        self._hurried_until = self._frame = self._looked = 0
 
     @property
     def revisit_frames(self) -> int:
-        return REVISIT if self._frame < self._hurried_until else 2 * REVISIT
+        return REVISIT // 2 if self._frame < self._hurried_until else REVISIT
 
     def follow(self, frame: int, pace: float, has_steady: bool) -> None:
         """By `frame`, the fastest source moves at `pace`, and one may be steady."""
@@ -39,12 +32,22 @@ class Pacing:
         if pace > MOVING:  # a walker who turns round is still for a moment
             self._hurried_until = frame + HISTORY_FRAMES
 
-    def wants_onsets(self, frames: int, novelty: float) -> bool:
-        """So many `frames` after the last look."""
-        return frames >= (self.revisit_frames if self._is_sure and novelty < NOVEL else 1)
+    def wants_glance(self, frame: int, novelty: float, usual: float) -> bool:
+        """`novelty` is as in `Latest`. It must beat the `usual` votes of a known talker too."""
+        is_due = frame < self._hurried_until and self._is_due(frame)
+        return is_due or novelty > max(NOVEL, UPDATE * usual)
 
-    def saw_onsets(self, fixes: list[Fix]) -> None:
-        self._is_sure = {fix.margin >= 0 for fix in fixes if fix.probability > LIKELY} == {True}
+    def wants_window(self, frame: int, can_wait: bool) -> bool:
+        """One that `can_wait` for the end of this update does, unless updates are far apart."""
+        return frame >= self._hurried_until and self._is_due(frame, can_wait * REVISIT // 2)
+
+    def caution(self, is_glance: bool, usual: float) -> float:
+        """What a look's proof needs besides, in log odds.
+
+        Beside a known talker most glances are at echoes, which so get a chance in every update.
+        """
+        is_spare = is_glance and self._frame >= self._hurried_until and UPDATE * usual > NOVEL
+        return math.log(REVISIT / UPDATE) * is_spare
 
     def wants_steady(self, floor: float) -> bool:
         """For a new estimate of the background, whose level is `floor`."""
@@ -52,3 +55,8 @@ class Pacing:
         if is_wanted := self._idle <= IDLE_LOOKS or self._idle % IDLE_LOOKS == 0:
             self._floor = floor
         return is_wanted
+
+    def _is_due(self, frame: int, grace: int = 0) -> bool:
+        if is_due := frame >= self._looked + self.revisit_frames + grace:
+            self._looked = frame
+        return is_due

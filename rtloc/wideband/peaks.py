@@ -5,7 +5,7 @@ import numpy as np
 from rtloc.jit import Integers, kernel
 from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid, apart_m
-from rtloc.wideband.votes import UNIT, Cells, tally
+from rtloc.wideband.votes import UNIT, Cells, count_votes, tally
 
 MOST_PEAKS = 8
 UNEXPLAINED = -1
@@ -39,7 +39,8 @@ def explain_away(
     voted for it. Its grating lobes go with it, since the same cells made them. `owners` receives
     the peak that explains each of `slots`. Chance is what those cells cast for the average place.
     """
-    left, before = cells.histogram.copy(), np.empty(len(cells.histogram), np.int32)
+    histogram = count_votes(cells, slots)
+    left, before = histogram.copy(), histogram.copy()
     barred = np.zeros(len(left), np.bool_)
     for n in range(len(slots)):
         owners[n] = UNEXPLAINED
@@ -62,7 +63,7 @@ def explain_away(
                 or peak.strength < tuning.LEAST_SHARE * peaks[0].strength
             ):
                 return k
-            peak.unshared = left[best] / cells.histogram[best]
+            peak.unshared = left[best] / histogram[best]
         distances_m = apart_m(grid, peak.place)
         for p in range(len(left)):
             barred[p] |= distances_m[p] < 2 * grid.step_m

@@ -47,13 +47,13 @@ class Fit(NamedTuple):
 
 
 @kernel
-def refine(method: Method, grid: Grid, group: Group, start: Reals, floor: float) -> Fit:
+def refine(method: Method, grid: Grid, group: Group, start: Reals) -> Fit:
     """The group's source, which lies near the place `start`. Steady cells are the voters' alone."""
     place, only_voters = start.copy(), group.phasors.shape[1] == len(grid.voters)
     elements_m = grid.voters_m if only_voters else grid.elements_m
     voters = np.arange(len(grid.voters)) if only_voters else grid.voters
     for turn in range(method.model_passes + method.music_passes):
-        focus(group, paths_m(elements_m, place), floor)
+        focus(group, paths_m(elements_m, place))
         if turn < method.model_passes:
             errors_m = predicted_errors_m(method.model, group, voters)
         else:
@@ -62,7 +62,7 @@ def refine(method: Method, grid: Grid, group: Group, start: Reals, floor: float)
         take_step(place, jacobian, inverse, errors_m, grid.most_rho)
     for _ in range(max(method.newton_passes, 1)):
         paths = paths_m(elements_m, place)
-        focus(group, paths, floor)
+        focus(group, paths)
         jacobian, inverse = linearise(elements_m, place, paths)
         errors_m = measured_errors_m(group)
         # Without refinement, the step is worked out only for the misfit that it leaves.

@@ -15,7 +15,7 @@ from rtloc.wideband.background import Background
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.peaks import UNEXPLAINED, explain_away
 from rtloc.wideband.stft import leakage, reassigned
-from rtloc.wideband.votes import Cells, Whitener, cast, normalise, phase_transform, prepare, tally
+from rtloc.wideband.votes import Cells, Whitener, cast, normalise, phase_transform, prepare
 
 POWER_ITERATIONS = 3
 
@@ -55,8 +55,6 @@ def find_waves(
         about = voting.about[k]
         about.bin, about.weight = k, 0.0
         about.wavenumber = grid.rad_m_per_bin * (grid.first_bin + reassigned(powers, k + 1) - 1)
-    for p in range(len(voting.histogram)):
-        voting.histogram[p] = 0
 
     slots, changed = np.arange(bins), np.zeros(bins, np.int64)
     owners = np.full(bins * len(peaks), UNEXPLAINED)
@@ -104,7 +102,6 @@ def _vote(
         if changed[k] == UNEXPLAINED:
             continue
         about, energy = cells.about[k], 0.0
-        tally(cells.histogram, cells.votes[k], -about.weight)
         for v in range(size):
             x[v] = complex(wave[0, v, k], wave[1, v, k])
             energy += x[v].real ** 2 + x[v].imag ** 2
@@ -113,7 +110,7 @@ def _vote(
         share = (largest[k] - noise[k]) / trace if about.power > leaked[k] / 4 else 0.0
         about.weight = about.snr * share * grid.resolution[k]  # so a tone outweighs a rumble
         if about.weight > tuning.LEAST_WEIGHT:
-            cast(cells, k, x, grid, steady.whitener)
+            cast(cells, k, x, grid, steady.whitener, grid.floor)
         else:
             about.weight = 0.0
             for p in range(len(grid.places)):

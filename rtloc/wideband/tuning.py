@@ -6,16 +6,15 @@ The classifier is trained on what these produce, so it is trained again when one
 import numpy as np
 
 # Time. A frame resolves a voice's harmonics, and the rest is counted in frames, which overlap by
-# half. A window holds three syllables, the background outlasts a phrase, and the history a pause.
+# half. A glance holds a syllable and a window a phrase, which the background outlasts.
 FRAME_S = 0.032
-WINDOW_FRAMES = 48
+GLANCE_FRAMES, WINDOW_FRAMES = 24, 96
 BLOCK_FRAMES, BACKGROUND_BLOCKS = 16, 12
 HISTORY_FRAMES = 150
 
-# Onsets. A cell is direct sound if it is so many times both the background and what its bin lately
-# had above that, which decays as an ordinary room does. A lower bar doubles the cells, for no gain.
-RISE, DECAY = np.float32(2.3), np.float32(0.4)
-GATE = np.float32(3.5)  # times the background after whitening, which a fan's own swells seldom are
+# Onsets. A cell is appraised if it is so many times its bin's recent peak, which decays as an
+# ordinary room does, and so many times the background. The appraiser has no use for any other.
+RISE, DECAY, GATE = np.float32(1.4), np.float32(0.4), np.float32(2)
 LEAST_WEIGHT = np.float32(0.12)  # lighter cells cost time and move nothing
 # A cell's weight grows with the aperture in wavelengths to this power, until talkers are resolved.
 # Precision would ask for 2, but speech has most of its cells low down.
@@ -34,7 +33,5 @@ DIFFUSE, LOADING = 0.5, 0.1
 FLOOR = 1.15
 MISS_RAD = 0.55  # the most RMS phase between a source and the grid: a match of 0.74
 COARSEST = 0.1  # likewise in cosines, since small arrays resolve by their SNR
-SPREADING = 0.75  # of a sphere's fall with distance: evening out gains hides the rest
 LEAST_Z = 1.7  # a peak any less significant is not worth locating,
 LEAST_SHARE = 0.02  # nor is one with less of the strongest's votes
-REFIT_FLOOR = 0.8  # a share of the floor: a trial place is still a grid step off

@@ -18,7 +18,7 @@ from rtloc.methods.algebra import invert
 from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid
 
-# Votes and weights are tallied as integers, so that a sliding histogram is exact and cannot drift.
+# Votes and weights are tallied as integers, so that withdrawing them leaves exactly nothing.
 FULL_VOTE, FULL_WEIGHT = 127, 64
 UNIT = FULL_VOTE * FULL_WEIGHT  # in a histogram, one cell of weight 1 that matches perfectly
 _NO_VOTE, _FULL_VOTE = np.int32(0), np.int32(FULL_VOTE)
@@ -31,6 +31,7 @@ CELL = np.dtype(
         ("weight", np.float32),  # how likely and how precise its direction is
         ("power", np.float32),  # the mean over elements
         ("snr", np.float32),  # the logarithm of its power over the background's
+        ("best", np.float32),  # its highest vote,
         ("chance", np.float32),  # its mean vote over all places,
         ("variance", np.float32),  # and the variance of its votes
     ],
@@ -44,13 +45,12 @@ class Cells(NamedTuple):
     about: np.ndarray  # (C,) of CELL
     phasors: Complexes  # (C, M) of unit magnitude: the phase transform
     votes: Integers  # (C, P) from 0 to FULL_VOTE
-    histogram: Integers  # (P,) Σ weight × vote, in UNITs
 
     @classmethod
     def empty(cls, at_least: int, elements: int, grid: Grid) -> "Cells":
         size, places = 1 << (at_least - 1).bit_length(), len(grid.places)
         phasors, votes = np.zeros((size, elements), np.complex64), np.zeros((size, places), "u1")
-        return cls(np.zeros(size, CELL), phasors, votes, np.zeros(places, np.int32))
+        return cls(np.zeros(size, CELL), phasors, votes)
 
 
 class Whitener(NamedTuple):
@@ -121,7 +121,9 @@ def normalise(whitener: Whitener, grid: Grid, k: int) -> None:
 
 
 @kernel
-def cast(cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener) -> None:
+def cast(
+    cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener, floor: float
+) -> None:
     """Cast the votes of the cell in `slot`, whose voters hold `x` (V,)."""
     about, votes, size = cells.about[slot], cells.votes[slot], len(x)
     table, inverse = grid.steering[about.bin], whitener.inverse[about.bin]
@@ -140,18 +142,19 @@ def cast(cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener) 
             a, b, c, d = _parts(table, v, w, p)
             real[p] += y.real * a - y.imag * b + z.real * c - z.imag * d
             imag[p] += y.real * b + y.imag * a + z.real * d + z.imag * c
-    norms, gain = whitener.norms[about.bin], FULL_VOTE / (1 - grid.floor)
-    scale, shift = np.float32(gain / energy), np.float32(0.5 - gain * grid.floor)
+    norms, gain = whitener.norms[about.bin], FULL_VOTE / (1 - floor)
+    scale, shift = np.float32(gain / energy), np.float32(0.5 - gain * floor)
     for p in range(len(votes)):
         power = (real[p] * real[p] + imag[p] * imag[p]) * norms[p]
         votes[p] = min(max(np.int32(power * scale + shift), _NO_VOTE), _FULL_VOTE)
     total = square = np.float32(0)
+    best = _NO_VOTE
     for p in range(len(votes)):
         vote = np.float32(votes[p])
-        total, square = total + vote, square + vote * vote
+        total, square, best = total + vote, square + vote * vote, max(best, np.int32(votes[p]))
+    about.best = best / FULL_VOTE
     about.chance = total / (FULL_VOTE * len(votes))
     about.variance = max(square / (FULL_VOTE**2 * len(votes)) - about.chance**2, 0.0)
-    tally(cells.histogram, votes, about.weight)
 
 
 @kernel
@@ -159,6 +162,15 @@ def _parts(table: Integers, i: int, j: int, p: int) -> tuple[np.float32, ...]:
     """The real and imaginary parts of place p's wave at voter i, and then at voter j."""
     first = np.float32(table[i, 0, p]), np.float32(table[i, 1, p])
     return *first, np.float32(table[j, 0, p]), np.float32(table[j, 1, p])
+
+
+@kernel
+def count_votes(cells: Cells, slots: Integers) -> Integers:
+    """The histogram (P,) of these cells:  Σ weight × vote, in UNITs."""
+    histogram = np.zeros(cells.votes.shape[1], np.int32)
+    for slot in slots:
+        tally(histogram, cells.votes[slot], cells.about[slot].weight)
+    return histogram
 
 
 @kernel

@@ -110,6 +110,40 @@ def test_two_detectors_fixes_of_one_source_make_one_track_of_the_commoner_kind()
     assert [(s.id, s.kind, s.onset_s) for s in sources] == [(1, "varying", 0.98)]
 
 
+def reported_s(heard_s, looks_s=0.2):
+    """When, and under which ids, a source is reported whose onsets came at `heard_s`."""
+    tracker, std, said = Tracker(), np.full(2, STD), {}
+    for step in range(1, 200):
+        now_s = step / 20
+        held_s = [time_s for time_s in heard_s if now_s - 1.5 < time_s <= now_s]
+        fixes = []
+        if held_s and step % round(20 * looks_s) == 0:
+            fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, now_s - np.mean(held_s), 0.05)
+            fixes = [fix._replace(window_s=1.5, next_s=looks_s, last_age_s=now_s - held_s[-1])]
+        for source in tracker.update(LINE, now_s, fixes, 1.1, None):
+            said[now_s] = source.id
+    return said
+
+
+def test_the_hold_runs_from_the_last_onset_though_the_window_has_it_for_longer():
+    said = reported_s(np.arange(0.1, 3.05, 0.1))
+    assert set(said.values()) == {1}
+    assert max(said) == pytest.approx(3.0 + 1.1, abs=0.06)
+
+
+def test_a_faint_talker_who_is_heard_now_and_then_outlasts_a_longer_gap():
+    said = reported_s([0.1, 0.9, 1.7, 2.5, 4.0, 4.8])
+    assert set(said.values()) == {1}
+    assert 4.8 + 1.1 < max(said) <= 4.8 + 2.2
+
+
+def test_a_look_that_is_handed_over_late_does_not_double_a_source():
+    tracker, std = Tracker(), np.full(2, STD)
+    fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, 0.1, last_age_s=0.02)
+    assert fix.after(0.05).last_age_s == pytest.approx(0.07)
+    assert len(tracker.update(LINE, 1.0, [fix.after(0.05), fix], 1.0, None)) == 1
+
+
 def described(place, std, **keys):
     return describe(Array(LINE.positions_m, **keys), np.array(place), np.array(std), -20.0)
 

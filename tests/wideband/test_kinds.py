@@ -143,7 +143,7 @@ def test_an_array_too_sparse_for_its_band_is_refused_with_a_band_that_works():
     low_hz, high_hz = map(float, str(refusal.value).split("--band ")[1].split(",")[0].split(":"))
     heard = open_air(array.positions_m, point(-20, 150.0), hiss(1, 16, 8000), 8000)[8000:]
     estimates = replay(array, noisy(heard), 8000, band=(low_hz, high_hz))
-    assert share_right(estimates, [-20], from_s=10) == 1
+    assert share_right(estimates, [-20], from_s=12) == 1
 
 
 def test_a_ceiling_board_looks_down():

@@ -5,11 +5,10 @@ import pytest
 from scipy.signal import ShortTimeFFT, get_window
 
 from rtloc import Array
-from rtloc.array.wavefront import all_paths_m, paths_m, steering
+from rtloc.array.wavefront import all_paths_m, steering
+from rtloc.pipeline.wideband import judges
 from rtloc.wideband import tuning
 from rtloc.wideband.detectors import Detectors
-from rtloc.wideband.echoes import delayed_coherence
-from rtloc.wideband.focus import Group
 from rtloc.wideband.onset_time import first_arrival
 from rtloc.wideband.onsets import window_slots
 from rtloc.wideband.peaks import PEAK, explain_away
@@ -22,6 +21,7 @@ from rtloc.wideband.votes import (
     Cells,
     Whitener,
     cast,
+    count_votes,
     normalise,
     prepare,
 )
@@ -32,10 +32,15 @@ METHOD = method_for("search", None)
 
 def listened(array, samples, window_s=None):
     """The detectors after hearing `samples`."""
-    detectors = Detectors(array, 16_000, None, window_s, 0.05)
+    detectors = Detectors(array, 16_000, None, window_s, 0.05, judges().appraiser)
     for hop in np.split(samples, len(samples) // 800):
         detectors.push(hop, METHOD)
     return detectors
+
+
+def slots_of(detectors):
+    first = max(detectors.frames - len(detectors.window.excess), 0)
+    return window_slots(detectors.window, first, detectors.frames)
 
 
 @pytest.fixture(scope="module")
@@ -80,32 +85,32 @@ def test_votes_are_the_adaptive_coherence_above_the_floor(talk):
     normalise(whitener, grid, k)
     wavelength_m = 343 / (grid.bin_hz * (grid.first_bin + k))
     waves = steering(grid.voters_m, grid.places, wavelength_m)
-    waves *= np.abs(waves).clip(None, 5) ** tuning.SPREADING / np.abs(waves)
+    waves *= np.abs(waves).clip(None, 5) / np.abs(waves)
     x = waves[20] + 0.3 * rng.standard_normal((7, 2)) @ [1, 1j]
     cells.about["bin"] = k
-    cast(cells, 0, x.astype(np.complex64), grid, whitener)
+    cast(cells, 0, x.astype(np.complex64), grid, whitener, floor := 0.3)
 
     apart_m = np.linalg.norm(grid.voters_m[:, None] - grid.voters_m, axis=2)
     assumed = tuning.DIFFUSE * np.sinc(2 * apart_m / wavelength_m) + tuning.LOADING * np.eye(7)
     inverse = np.linalg.inv(background[0, ..., k] + 1j * background[1, ..., k] + assumed)
     norms = np.einsum("pm,mn,pn->p", waves.conj(), inverse, waves).real
     match = np.abs(waves.conj() @ inverse @ x) ** 2 / norms / np.vdot(x, inverse @ x).real
-    expected = FULL_VOTE * np.maximum(match - grid.floor, 0) / (1 - grid.floor)
+    expected = FULL_VOTE * np.maximum(match - floor, 0) / (1 - floor)
     assert expected.max() > FULL_VOTE / 2
     assert cells.votes[0] == pytest.approx(expected, abs=2)  # the waves are rounded to bytes
 
 
-def test_the_sliding_histogram_is_exactly_the_windows_sum(talk):
+def test_the_histogram_is_exactly_the_sum_of_the_windows_votes(talk):
     detectors = talk[2]
-    cells, slots = detectors.window.cells, window_slots(detectors.window, detectors.frames)
+    cells, slots = detectors.window.cells, slots_of(detectors)
     weights = (cells.about["weight"][slots] * FULL_WEIGHT).astype(int)
     assert detectors.frames - cells.about["frame"][slots].min() <= 62
-    assert np.array_equal(cells.histogram, weights @ cells.votes[slots])
+    assert np.array_equal(count_votes(cells, slots), weights @ cells.votes[slots])
 
 
 def test_each_peak_holds_the_votes_of_the_cells_that_no_stronger_one_explains(talk):
     detectors = talk[2]
-    cells, slots = detectors.window.cells, window_slots(detectors.window, detectors.frames)
+    cells, slots = detectors.window.cells, slots_of(detectors)
     peaks, owners = np.zeros(8, PEAK), np.empty(len(slots), np.int64)
     count = explain_away(detectors.grid, cells, slots, owners, peaks, 0, 8, 2.5)
     weights, about = cells.about["weight"][slots], cells.about[slots]
@@ -151,26 +156,8 @@ def test_clean_sc_gives_each_steady_source_its_own_power():
 @pytest.mark.parametrize("positions_m", [line(2, 0.1), line(8, 0.08), circle(4, 0.04)])
 def test_steady_noise_from_all_round_leaves_few_onsets(positions_m):
     detectors = listened(Array(positions_m), diffuse(positions_m, 4))
-    slots = window_slots(detectors.window, detectors.frames)
+    slots = slots_of(detectors)
     assert len(slots) < 0.04 * len(detectors.window.excess) * len(detectors.grid.resolution)
-
-
-@pytest.mark.parametrize("delay_m", [2.2, -1.3, None])
-def test_an_echo_follows_its_source_and_another_talker_does_not(delay_m):
-    rng, elements_m = np.random.default_rng(0), Array(line(6, 0.06)).geometry.elements_m
-    own_m, other_m = (paths_m(elements_m, np.array([sine, 0.3])) for sine in (-0.6, 0.3))
-    wavenumbers = rng.uniform(15, 110, 300)
-    own, other = np.exp(2j * np.pi * rng.random((2, 300)))
-    own = other * np.exp(-1j * wavenumbers * delay_m) if delay_m else own
-    waves = np.exp(-1j * np.multiply.outer([own_m, other_m], wavenumbers))
-    phases = np.angle(own * waves[0] + 0.5 * other * waves[1])
-    phasors, rows = np.float32([np.cos(phases), np.sin(phases)]), np.float32([wavenumbers] * 3)
-    rows[1] = 1
-    follows, leads, _ = delayed_coherence(
-        Group(phasors, *rows[:2], phasors, rows[2]), own_m, other_m
-    )
-    expected = {2.2: (True, False), -1.3: (False, True), None: (False, False)}[delay_m]
-    assert (follows > 0.5, leads > 0.5) == expected
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -43,7 +43,9 @@ class FilterBank:
         self.latency = TAPS * bins // 2
         self.memory = TAPS * bins + int(waits.max())  # the samples that one output depends on
         self.colour = _colour(taps)
-        self._taps = np.repeat(taps, 2, axis=1).astype(np.float32)  # for real and imaginary parts
+        doubled = np.repeat(taps, 2, axis=1)  # for real and imaginary parts
+        tiles = doubled.reshape(TAPS, -1, min(2 * bins, TILE)).transpose(1, 0, 2)
+        self._taps = np.ascontiguousarray(tiles, np.float32)
         self._bins, self._waits, self._chunk = bins, waits, max(CHUNK, bins)
         self._buffer = np.zeros((len(waits), self.memory + self._chunk), np.complex64)
         self.reset()
@@ -95,17 +97,21 @@ def _fold(buffer: Reals, taps: Reals, frames: int, kept: int) -> tuple[Reals, fl
     """Each branch's output, and the squares of `Frames`. The used samples are then dropped.
 
     `buffer` (M, 2 N) holds at most `kept` samples a channel, as real and imaginary parts in turn.
+    `taps` (tiles, TAPS, size) go a tile at a time, so that they and their runs stay in cache.
     """
-    width = taps.shape[1]
+    tiles, _, size = taps.shape
+    width = tiles * size
     folded = np.empty((len(buffer), frames, width), np.float32)
-    for m in range(len(buffer)):
-        for t in range(frames):
-            runs, out = buffer[m, t * width : (t + TAPS) * width].reshape(TAPS, width), folded[m, t]
-            for n in range(width):
-                total = np.float32(0)
-                for tap in range(TAPS):
-                    total += taps[tap, n] * runs[tap, n]
-                out[n] = total
+    for m in range(len(buffer) * (frames > 0)):
+        runs = buffer[m, : (frames + TAPS - 1) * width].reshape(-1, tiles, size)
+        for tile in range(tiles):
+            for t in range(frames):
+                out = folded[m, t, tile * size : (tile + 1) * size]
+                for n in range(size):
+                    total = np.float32(0)
+                    for tap in range(TAPS):
+                        total += taps[tile, tap, n] * runs[t + tap, tile, n]
+                    out[n] = total
 
     squared_samples = squared_runs = 0.0
     for t in range(frames):
