@@ -153,8 +153,9 @@ class Tracker:
 
     def _mismatch(self, track: Track, fix: Fix) -> float:
         # A fan's echo is always there, and must not keep a track that other evidence began.
-        is_doubtful = fix.maskable and (fix.margin < 0 or fix.probability < LIKELY)
-        is_known = track.kind == "steady" and (track.maskable or fix.probability > LIKELY)
+        verdicts = fix.margin >= 0, fix.probability > LIKELY  # a tone may have the first alone
+        is_doubtful = fix.maskable and not all(verdicts)
+        is_known = track.kind == "steady" and (track.maskable or any(verdicts))
         if self._other_band(track.last, fix) or (is_doubtful and not is_known):
             return math.inf
         heard_s = self._now_s - fix.age_s
@@ -180,12 +181,7 @@ class Tracker:
             if (smear := self.headings.smear(self._now_s, fix.age_s))
             else fix.std
         )
-        reach_s = min(fix.window_s, 2 * (fix.onset_age_s or math.inf), RECENT_S * self.time_scale)
-        is_whole = self._now_s - track.onset_s < reach_s
-        if is_whole and fix.probability > LIKELY:  # it rests on all that the earlier fixes did
-            track.state = start(fix.place, std)
-        else:
-            track.state = corrected(state, after_s, fix.place, std, weight)
+        track.state = corrected(state, after_s, fix.place, std, weight)
         track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
         pool(track.bias, fix.bias, fix.fresh / 2)
         track.scale_bias += fix.fresh / 2 * (fix.scale_bias - track.scale_bias)

@@ -7,6 +7,7 @@ import numpy as np
 from rtloc.jit import Integers, Reals, kernel
 from rtloc.wideband.focus import Group, gather
 from rtloc.wideband.grid import Grid
+from rtloc.wideband.peaks import UNEXPLAINED
 from rtloc.wideband.refine import Method, refine
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
@@ -127,20 +128,23 @@ def _means(candidate: Any, evidence: Evidence, slots: Integers, group: Group) ->
 def _span(candidate: Any, evidence: Evidence, k: int) -> None:
     """When peak `k`'s votes came. The first tenth may be chance.
 
-    It was last heard when it had PLAIN votes to come. A cell that suits another place much better
-    may be a neighbour's, who has begun to speak and has no peak yet, so it counts for less.
+    It was last heard when Page's cumulative sum of its votes, run backwards, reached PLAIN. Every
+    cell that no stronger peak explains pays for its chance. One that suits another place much
+    better may be a neighbour's, who has begun to speak and has no peak yet, so it counts for less.
     """
     cells, peak, timing = evidence.cells, evidence.peaks[k], evidence.timing
     masses, total, so_far, to_come = np.zeros(len(evidence.slots)), 0.0, 0.0, 0.0
     for n in range(len(masses) - 1, -1, -1):
-        if evidence.owners[n] == k:
+        if not UNEXPLAINED < evidence.owners[n] < k:
             about = cells.about[evidence.slots[n]]
             vote = cells.votes[evidence.slots[n], peak.place] / FULL_VOTE
             masses[n] = about.weight * vote
             total += masses[n]
-            if to_come < min(PLAIN, peak.strength / 4):
-                to_come += about.weight * max(vote - about.chance - (about.best - vote) / 3, 0.0)
+            if vote and to_come < min(PLAIN, peak.strength / 4):
                 candidate.last_age_s = timing.age_s - about.frame * timing.frame_s
+            if to_come < min(PLAIN, peak.strength / 4):
+                plain = max(vote - (about.best - vote) / 3, 0.0) - about.chance
+                to_come = max(to_come + about.weight * plain, 0.0)
     for n, slot in enumerate(evidence.slots):
         frame, share = cells.about[slot].frame, masses[n] / total
         candidate.fresh += share * (frame >= timing.fresh_frame)

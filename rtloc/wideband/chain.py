@@ -21,6 +21,7 @@ from rtloc.wideband.pacing import Pacing
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
 from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES
+from rtloc.wideband.votes import count_votes
 
 HOLD_S = 1.1  # a talker's pauses within a turn are shorter
 PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
@@ -194,5 +195,6 @@ class WidebandChain:
         wave[math.floor(0.8 * frames) :] *= 100
         self.update(np.repeat(wave[:, None], elements, 1))
         self.catch_up()
+        count_votes(self.detectors.window.cells, np.zeros(0, np.int64))  # for the insight
         self.turned(0.0)
         self.reset()

@@ -20,7 +20,7 @@ SIGNIFICANT_Z = 2.5  # see `is_slight`
 BEGUN_Z = 10.0  # the onsets of a steady sound that begins reach this, and its swells do not
 # What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and the speed of sound changes with the weather.
-RANGE_ERROR_S = 5.5e-6
+RANGE_ERROR_S = 6e-6
 RANGE_SCALE_ERROR, SPEED_ERROR = 0.04, 0.01
 UNSHARED = 0.5  # so much of a lasting error changes with what is said, and so averages away
 ANYWHERE = 0.5  # the variance of a cosine that could be anything

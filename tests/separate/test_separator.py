@@ -41,7 +41,7 @@ def separate(samples, targets_at, array=PUCK, rate_hz=RATE, updates=20):
 def fidelity_db(clean, heard):
     """What a gain alone explains, over the rest. A delay of one sample would spoil it."""
     part = clean * (clean @ heard) / (clean @ clean)
-    return 10 * np.log10(np.sum(part**2) / np.sum((heard - part) ** 2))
+    return 10 * np.log10(np.sum(part**2) / np.sum((heard - part) ** 2) + 1e-30)
 
 
 def level_db(samples):

@@ -32,15 +32,14 @@ def group():
     phasors = np.array([np.cos(phases), np.sin(phases)], np.float32)
     rows = np.array([wavenumbers, rng.random(300), np.zeros(300)], np.float32)
     made = Group(phasors, *rows[:2], np.empty_like(phasors), rows[2])
-    focus(made, paths_m(ELEMENTS_M, START), 0.3)
+    focus(made, paths_m(ELEMENTS_M, START))
     return made
 
 
 def test_focusing_and_its_covariance_follow_their_formulas(group):
     turns = np.exp(1j * np.outer(paths_m(ELEMENTS_M, START), group.wavenumbers))
     turned = (group.phasors[0] + 1j * group.phasors[1]) * turns
-    vote = np.maximum(np.abs(turned.mean(axis=0)) ** 2 - 0.3, 0) / 0.7
-    emphasis = group.weights * (vote * group.wavenumbers) ** 2
+    emphasis = group.weights * np.abs(turned.mean(axis=0) * group.wavenumbers) ** 2
     assert group.emphasis == pytest.approx(emphasis, rel=1e-2)
     matrix, wavenumber = covariance(group, EVERY)
     assert matrix == pytest.approx(emphasis * turned @ turned.conj().T / emphasis.sum(), abs=1e-3)
