@@ -97,7 +97,7 @@ class Labeller:
         if present != self._seated or time_s > self._now_s + STILL_S / 4:
             self._update(sources, time_s, heading_deg)
             is_settled = all(visitor.place for visitor in self._visitors.values())
-            self._seated = present if is_settled and sources else None
+            self._seated = present if is_settled else None
         for source in sources:
             source.label = self._visitors[source.id].label
 

@@ -12,7 +12,7 @@ from rtloc.messages import Kind
 
 SURE = 3.0  # in log odds: 95%
 KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no impulse
-GAPS = 4.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 2%
+GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
 ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
 RECENT_S = 2 * ACTIVE_S  # the same for its latest onset, since a syllable outlasts that
 LEVEL_S = 1.0  # two rounds of the steady detector
@@ -85,7 +85,8 @@ class Track:
         else:
             due_s = active_s = sounded_s + fix.next_s + RECENT_S * time_scale
         if fix.window_s and math.isfinite(later_s):
-            self.gap_s += (later_s - self.gap_s) * min(later_s / (2 * LEVEL_S * time_scale), 1.0)
+            gap_s = max(later_s - fix.next_s, 0.0)  # it may have sounded between the looks
+            self.gap_s += (gap_s - self.gap_s) * min(later_s / (2 * LEVEL_S * time_scale), 1.0)
         self.sounded_s = max(self.sounded_s, sounded_s)
         self.due_s, self.active_s = max(self.due_s, due_s), max(self.active_s, active_s)
         self.maskable |= fix.maskable and fix.probability > LIKELY and fix.margin + self.credit >= 0

@@ -53,18 +53,17 @@ class Appraiser(NamedTuple):
 
 
 @kernel
-def appraise(appraiser: Appraiser, traits: Reals, work: Reals) -> tuple[np.float32, ...]:
-    """(weight, floor). `traits` (T,) become their logarithms. `work` has shape (H,)."""
+def appraise(appraiser: Appraiser, traits: Reals) -> tuple[np.float32, ...]:
+    """(weight, floor). `traits` (T,) become their logarithms."""
     limits, hidden, output = appraiser
-    for j in range(len(work)):
-        work[j] = hidden[-1, j]
-    for i in range(len(traits)):
-        traits[i] = trait = np.log(min(max(limits[0, i], traits[i]), limits[1, i]))
-        for j in range(len(work)):
-            work[j] += trait * hidden[i, j]
+    for i in range(TRAIT_COUNT):
+        traits[i] = np.log(min(max(limits[0, i], traits[i]), limits[1, i]))
     weight, floor = output[0, -1], output[1, -1]
-    for j in range(len(work)):
-        unit = max(work[j], np.float32(0))
+    for j in range(hidden.shape[1]):
+        unit = hidden[TRAIT_COUNT, j]
+        for i in range(TRAIT_COUNT):  # of a fixed length, so it unrolls, and the units vectorise
+            unit += traits[i] * hidden[i, j]
+        unit = max(unit, np.float32(0))
         weight += unit * output[0, j]
         floor += unit * output[1, j]
     one = np.float32(1)

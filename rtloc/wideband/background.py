@@ -90,7 +90,9 @@ def accumulate(
         smoothed[k] = max(smoothed[k] + gain * (powers[k] - smoothed[k]), np.float32(TINY))
         weights[k] = np.float32(1) / smoothed[k]
         scales[k] = np.sqrt(weights[k])
+    is_silent = False
     for k in range(bins):
+        is_silent |= smoothed[k] <= np.float32(TINY)
         sums.weight[block, k] += np.float64(weights[k]) ** 2
         sums.power[block, k] += powers[k]
         sums.frames[block, k] += 1
@@ -104,7 +106,7 @@ def accumulate(
         for j in range(i + 1):
             real, imag = sums.outer[block, 0, i, j], sums.outer[block, 1, i, j]
             _add_product(real, imag, weights, a, b, now[0, j], now[1, j])
-        for k in range(bins):  # digital silence counts as the faintest of noises
+        for k in range(bins * is_silent):  # digital silence counts as the faintest of noises
             sums.outer[block, 0, i, i, k] += weights[k] if smoothed[k] <= np.float32(TINY) else 0
         _add_product(lagged_real, lagged_imag, weights, a, b, then[0, i], then[1, i])
     if (frame + 1) % tuning.BLOCK_FRAMES == 0:

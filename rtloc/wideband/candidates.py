@@ -95,13 +95,15 @@ def _own_cells(evidence: Evidence, k: int) -> tuple[Integers, Reals]:
     cells, peaks = evidence.cells, evidence.peaks
     slots, weights = np.empty(len(evidence.slots), np.int64), np.empty(len(evidence.slots), "f4")
     emphasis, count, total = np.empty(len(slots)), 0, 0.0
+    standing = np.empty(len(peaks))
+    for j in range(len(peaks)):
+        standing[j] = min(3 * peaks[j].strength / peaks[k].strength, 1.0) * (j != k)
     for slot in evidence.slots:
         vote = np.float64(cells.votes[slot, peaks[k].place])
         if vote:
             rival, about = 0.0, cells.about[slot]
             for j in range(len(peaks)):
-                standing = min(3 * peaks[j].strength / peaks[k].strength, 1.0) * (j != k)
-                rival = max(rival, standing * cells.votes[slot, peaks[j].place])
+                rival = max(rival, standing[j] * cells.votes[slot, peaks[j].place])
             slots[count], weights[count] = slot, about.weight * max(1 - rival / vote, 0.03) ** 2
             emphasis[count] = weights[count] * (about.wavenumber * vote) ** 2
             total, count = total + emphasis[count], count + 1
@@ -133,24 +135,31 @@ def _span(candidate: Any, evidence: Evidence, k: int) -> None:
     better may be a neighbour's, who has begun to speak and has no peak yet, so it counts for less.
     """
     cells, peak, timing = evidence.cells, evidence.peaks[k], evidence.timing
-    masses, total, so_far, to_come = np.zeros(len(evidence.slots)), 0.0, 0.0, 0.0
+    masses, total, fresh = np.empty(len(evidence.slots)), 0.0, 0.0
+    for n, slot in enumerate(evidence.slots):
+        about = cells.about[slot]
+        masses[n] = about.weight * cells.votes[slot, peak.place] * (evidence.owners[n] == k)
+        total, fresh = total + masses[n], fresh + masses[n] * (about.frame >= timing.fresh_frame)
+    first, so_far = 0, masses[0]
+    while so_far < 0.1 * total:
+        first, so_far = first + 1, so_far + masses[first + 1]
+    last, to_come = first, 0.0
     for n in range(len(masses) - 1, -1, -1):
         if not UNEXPLAINED < evidence.owners[n] < k:
             about = cells.about[evidence.slots[n]]
-            vote = cells.votes[evidence.slots[n], peak.place] / FULL_VOTE
-            masses[n] = about.weight * vote
-            total += masses[n]
-            if vote and to_come < min(PLAIN, peak.strength / 4):
-                candidate.last_age_s = timing.age_s - about.frame * timing.frame_s
-            if to_come < min(PLAIN, peak.strength / 4):
-                plain = max(vote - (about.best - vote) / 3, 0.0) - about.chance
-                to_come = max(to_come + about.weight * plain, 0.0)
-    for n, slot in enumerate(evidence.slots):
-        frame, share = cells.about[slot].frame, masses[n] / total
-        candidate.fresh += share * (frame >= timing.fresh_frame)
-        if share and so_far < 0.1:
-            candidate.onset_age_s = timing.age_s - frame * timing.frame_s
-        so_far += share
+            vote, last = cells.votes[evidence.slots[n], peak.place] / FULL_VOTE, n
+            plain = max(vote - (about.best - vote) / 3, 0.0) - about.chance
+            to_come = max(to_come + about.weight * plain, 0.0)
+            if to_come >= min(PLAIN, peak.strength / 4):
+                break
+    candidate.fresh = fresh / total
+    candidate.onset_age_s, candidate.last_age_s = _age_s(evidence, first), _age_s(evidence, last)
+
+
+@kernel
+def _age_s(evidence: Evidence, n: int) -> float:
+    frame = evidence.cells.about[evidence.slots[n]].frame
+    return evidence.timing.age_s - frame * evidence.timing.frame_s
 
 
 @kernel
@@ -159,11 +168,10 @@ def _spectrum(candidate: Any, grid: Grid, evidence: Evidence, k: int) -> None:
     power = moment = square = everything = 0.0
     for n, slot in enumerate(evidence.slots):
         about = evidence.cells.about[slot]
-        everything += about.power
-        if evidence.owners[n] == k:
-            hz = about.wavenumber * grid.bin_hz / grid.rad_m_per_bin
-            power, moment = power + about.power, moment + about.power * hz
-            square += about.power * hz * hz
+        own = np.float64(about.power) * (evidence.owners[n] == k)
+        hz = about.wavenumber * (grid.bin_hz / grid.rad_m_per_bin)
+        everything, power = everything + about.power, power + own
+        moment, square = moment + own * hz, square + own * hz * hz
     candidate.power = power * max(evidence.excess / everything, 1.0) / evidence.timing.frames
     candidate.centre_hz = moment / power
     variance = max(square / power - candidate.centre_hz**2, 0.0)

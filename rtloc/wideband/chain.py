@@ -16,7 +16,7 @@ from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import GLANCE, WHOLE, Detection, Detectors, Look
 from rtloc.wideband.features import ONSET, STEADY
-from rtloc.wideband.fixes import make_fixes
+from rtloc.wideband.fixes import Verdict, make_fixes
 from rtloc.wideband.pacing import Pacing
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
@@ -105,7 +105,7 @@ class WidebandChain:
         detectors, pacing = self.detectors, self._pacing
         fixes, self._late = [fix.after(len(samples) / self._rate_hz) for fix in self._late], []
         for detection in detectors.push(samples, self._method):
-            fixes += self._fixes(detection)
+            fixes += self._judge(detection).fixes
         if pacing.wants_window(detectors.frames, can_wait=True):
             fixes += self._onset_fixes(WHOLE)
         elif pacing.wants_glance(detectors.frames, detectors.latest.novelty, detectors.usual):
@@ -151,7 +151,7 @@ class WidebandChain:
         logs = np.log(self.detectors.background.power)
         self._floor = math.exp(logs.sum() / len(logs))
         found = self._pacing.wants_steady(self._floor) and self.detectors.steady(self._method)
-        fixes = self._fixes(found) if found else []
+        fixes = self._judge(found).fixes if found else []
         if any(fix.probability > LIKELY for fix in fixes):
             # A source that has stopped is still seen for a moment, as the background fades.
             self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
@@ -160,17 +160,15 @@ class WidebandChain:
     def _onset_fixes(self, look: Look) -> list[Fix]:
         detectors, self._shown[ONSET] = self.detectors, _NOTHING
         found = detectors.onsets(self._method, look)
-        fixes = (
-            self._fixes(found, self._pacing.caution(look == GLANCE, detectors.usual))
-            if found
-            else []
-        )
+        caution = self._pacing.caution(look == GLANCE, detectors.usual)
+        fixes, is_clear = self._judge(found, caution) if found else ([], True)
+        self._pacing.is_settled = is_clear and (look == WHOLE or self._pacing.is_settled)
         is_loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
         if not is_loud or any(fix.margin >= 0 for fix in fixes):
             self._quiet_frame = detectors.frames
         return fixes
 
-    def _fixes(self, detection: Detection, caution: float = 0.0) -> list[Fix]:
+    def _judge(self, detection: Detection, caution: float = 0.0) -> Verdict:
         detector, candidates, features, window_s = detection
         classifier, strengths = self._judges.classifiers[detector], candidates["strength"]
         proof = log_odds(self._judges.proof) + caution
@@ -181,11 +179,11 @@ class WidebandChain:
             detection = Detection(detector, candidates[:most], features[:most], window_s)
         next_frames = PERIOD if detector == STEADY else self._pacing.revisit_frames
         next_s = next_frames * self.detectors.hop_s
-        fixes = make_fixes(
+        verdict = make_fixes(
             detection, classifier, proof, self._geometry.dims, self._speed_m_s, next_s
         )
-        self._shown[detector] = strengths, len(fixes)
-        return fixes
+        self._shown[detector] = strengths, len(verdict.fixes)
+        return verdict
 
     def _rehearse(self, elements: int) -> None:
         """Run every kernel once, on a hiss and then a bang, so that none compiles mid-stream."""

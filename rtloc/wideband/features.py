@@ -169,13 +169,17 @@ def of_cells(
     count, everything, all_power = len(peaks), 0.0, 0.0
     totals, squares, powers = np.zeros(count), np.zeros(count), np.zeros(count)
     spectra = np.zeros((count, len(grid.resolution)))
+    log_variability = np.empty_like(background.variability)
+    for b, variability in enumerate(background.variability):
+        log_variability[b] = np.log(variability + np.float32(0.1))
     for n, slot in enumerate(slots):
         about, k = cells.about[slot], owners[n]
         everything, all_power = everything + about.weight, all_power + about.power
         if k == UNEXPLAINED:
             continue
         f, vote = features[k], cells.votes[slot, peaks[k].place] / FULL_VOTE
-        mass, octave = about.weight * vote, np.log2(about.wavenumber / grid.rad_m_per_bin)
+        mass, octave = about.weight * vote, np.float64(np.log2(about.wavenumber))
+        depth = min(about.power / background.power[about.bin], np.float32(1e6))
         totals[k] += mass
         squares[k] += mass * octave**2
         spectra[k, about.bin] += mass
@@ -184,11 +188,11 @@ def of_cells(
         f.log_octaves += mass * octave
         f.weight += mass * about.weight
         powers[k] += about.power
-        f.log_depth += mass * np.log(min(about.power / background.power[about.bin], 1e6) + 1e-4)
+        f.log_depth += mass * np.log(depth + np.float32(1e-4))
         f.snr += mass * about.snr
         f.breadth += mass * about.chance
         f.tonality += mass * background.tonality[about.bin]
-        f.log_variability += mass * np.log(background.variability[about.bin] + 0.1)
+        f.log_variability += mass * log_variability[about.bin]
     blocks = 0
     for block in range(len(background.sums.frames)):
         blocks += background.sums.frames[block, -1] > 0
@@ -225,11 +229,11 @@ def of_neighbours(
             continue
         t, b = about.frame - oldest, about.bin // step
         own = beside = after = 0
-        for db in range(5):
-            for dt in range(4):
-                owner = chart[t + dt, b + db]
-                other = (owner != k) & (owner != UNEXPLAINED)
-                own, beside, after = own + (owner == k), beside + other, after + (other & (dt < 2))
+        for dt in range(4):
+            row, after = chart[t + dt, b:], beside if dt == 2 else after
+            for db in range(5):
+                own += row[db] == k
+                beside += (row[db] != k) & (row[db] != UNEXPLAINED)
         features[k].clustered += about.weight * (own - 1)
         features[k].beside += about.weight * beside
         features[k].after += about.weight * after

@@ -1,7 +1,7 @@
 """From a detector's candidates, as the classifier judges them, to fixes with honest errors."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,11 @@ UNSHARED = 0.5  # so much of a lasting error changes with what is said, and so a
 ANYWHERE = 0.5  # the variance of a cosine that could be anything
 
 
+class Verdict(NamedTuple):
+    fixes: list[Fix]  # the candidates that may well be sources, strongest first
+    is_clear: bool  # whether every candidate is either proven, or no better than a guess
+
+
 @kernel
 def is_slight(features: Any) -> Any:
     """Whether a peak may keep a source, but is too small to show a new one.
@@ -43,10 +48,10 @@ def make_fixes(
     dims: int,
     speed_m_s: float,
     next_s: float,
-) -> list[Fix]:
-    """The candidates that may well be sources, strongest first. `proof` is in log odds."""
+) -> Verdict:
+    """`proof` is in log odds."""
     detector, candidates, features, window_s = detection
-    steady, fixes = detector == STEADY, []
+    steady, fixes, possible = detector == STEADY, [], 0
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
     classes, vectors, facts = _judge(
         classifier, inputs, features, candidates, steady, dims, speed_m_s
@@ -56,6 +61,7 @@ def make_fixes(
         probability = kinds[-1] if steady else 1 - nothing
         if probability < GUESS:
             continue
+        possible += 1
         *row, is_small, has_begun, is_pure = facts[k].tolist()
         scale_bias, level_db, age_s, onset_age_s, last_age_s, fresh, centre_hz, bandwidth_hz = row
         tone = steady and is_pure and k == 0
@@ -89,7 +95,7 @@ def make_fixes(
                 bandwidth_hz=bandwidth_hz,
             )
         )
-    return fixes
+    return Verdict(fixes, possible == sum(fix.margin >= 0 for fix in fixes))
 
 
 @kernel

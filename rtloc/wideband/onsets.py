@@ -40,8 +40,7 @@ class Front(NamedTuple):
     work: Reals  # (3, first bin + 2 K or fewer)
     voters: Complexes  # (V,) room for one cell's values,
     traits: np.ndarray  # (1,) its TRAITS,
-    inputs: Reals  # (T,) the same memory as numbers,
-    units: Reals  # (H,) and the appraiser's working
+    inputs: Reals  # (T,) and the same memory as numbers
 
     @classmethod
     def empty(cls, grid: Grid, frame_size: int, appraiser: Appraiser) -> "Front":
@@ -49,8 +48,8 @@ class Front(NamedTuple):
         work = np.zeros((3, min(grid.first_bin + 2 * bins, frame_size // 2 + 1)), np.float32)
         peaks, voters = np.zeros((3, bins), np.float32), np.zeros(len(grid.voters), np.complex64)
         background, whitener = Background.empty(grid), Whitener.empty(grid)
-        traits, units = np.zeros(1, TRAITS), np.zeros_like(appraiser.hidden[0])
-        room = work, voters, traits, traits.view(np.float32), units
+        traits = np.zeros(1, TRAITS)
+        room = work, voters, traits, traits.view(np.float32)
         return cls(grid, background, whitener, appraiser, peaks[0], peaks[1], peaks[2], *room)
 
 
@@ -139,13 +138,13 @@ def _enter_rising(front: Front, window: Window, spectrum: Complexes, frame: int)
         traits.crowd = risen / bins
         traits.whitened = _whiten(front, spectrum, column, power, k, frame)
         describe_wave(traits, spectrum, grid.voters, column, before[:, :, k])
-        weight, floor = appraise(front.appraiser, front.inputs, front.units)
+        weight, floor = appraise(front.appraiser, front.inputs)
         if weight > tuning.LEAST_WEIGHT:
             slot, head = head & (len(cells.about) - 1), head + 1
             about = cells.about[slot]
             about.frame, about.bin, about.weight, about.power = frame, k, weight, power
             about.wavenumber = grid.rad_m_per_bin * reassigned(powers, column)
-            _enter(front, cells, slot, spectrum, column, float(floor))
+            _enter(front, cells, slot, spectrum, column, np.float64(floor))
             for i, trait in enumerate(front.inputs):
                 window.traits[slot & (len(window.traits) - 1), i] = trait
     heads[(frame + 1) % len(heads)] = head
@@ -230,7 +229,7 @@ def _enter(
     about, whitener = cells.about[slot], front.whitener
     about.snr = np.log(min(about.power / front.background.power[about.bin], 1e6))
     if whitener.made[1, about.bin] != whitener.made[0, about.bin]:
-        normalise(whitener, front.grid, about.bin)
+        normalise(whitener, front.grid, np.int64(about.bin))
         whitener.made[1, about.bin] = whitener.made[0, about.bin]
     phase_transform(spectrum[:, column], cells.phasors[slot])
     cast(cells, slot, front.voters, front.grid, whitener, floor)

@@ -16,15 +16,19 @@ class Pacing:
     """The whole window is looked at now and then, since it changes slowly.
 
     A glance at its newest frames finds a source that has just begun, and follows one that moves.
+    A scene `is_settled` while no look has left a doubt, and is then looked at half as often.
     """
 
     def __init__(self) -> None:
+        self.is_settled = False
         self._idle, self._floor = 0, 0.0
         self._hurried_until = self._frame = self._looked = 0
 
     @property
     def revisit_frames(self) -> int:
-        return REVISIT // 2 if self._frame < self._hurried_until else REVISIT
+        if self._frame < self._hurried_until:
+            return REVISIT // 2
+        return 2 * REVISIT if self.is_settled else REVISIT
 
     def follow(self, frame: int, pace: float, has_steady: bool) -> None:
         """By `frame`, the fastest source moves at `pace`, and one may be steady."""

@@ -35,7 +35,7 @@ def test_training_finds_the_trait_that_marks_the_true_votes():
     weights = []
     for first in (-1.0, 1.5):
         traits = np.exp(np.float32([first, *[0] * (len(TRAITS) - 1)]))
-        weights.append(appraise(appraiser, traits, np.zeros_like(appraiser.hidden[0]))[0])
+        weights.append(appraise(appraiser, traits)[0])
     assert weights[1] > 5 * weights[0]
 
 

@@ -27,8 +27,7 @@ def test_the_network_is_its_formula_also_beyond_its_limits(seed):
         appraisal.MOST_WEIGHT * expit(weight),
         appraisal.MOST_FLOOR * expit(floor),
     )
-    work = np.zeros(len(units), np.float32)
-    assert appraise(appraiser, traits, work) == pytest.approx(expected, rel=1e-3, abs=1e-6)
+    assert appraise(appraiser, traits) == pytest.approx(expected, rel=1e-3, abs=1e-6)
 
 
 def traits_of(frame, before):
