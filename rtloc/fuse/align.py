@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rtloc.fuse.onsets import MOST_WEIGHT, SLOT_S
+from rtloc.fuse.onsets import SLOT_S
 from rtloc.jit import Reals
 from rtloc.messages import Estimate
 
@@ -27,9 +27,7 @@ def activity(timed: Iterable[tuple[float, Estimate]], start_s: float) -> Reals:
         level_db = max(heard, default=-200.0)
         if slot >= 0 and before_db is not None:
             used.append(slot)
-            cues[0, slot] = sum(
-                math.log1p(np.clip(o.weight, 0, MOST_WEIGHT)) for o in estimate.onsets
-            )
+            cues[0, slot] = sum(math.log1p(max(o.weight, 0)) for o in estimate.onsets)
             cues[1, slot] = min(max(level_db - before_db, -3.0), 3.0)
         before_db = level_db
     if not used:

@@ -24,7 +24,7 @@ from rtloc.jit import Integers, Reals
 # An array's onsets and its report come from the same sound, so they share one bearing's weight.
 # The onsets have up to half of it, and half of that once they are so many.
 BLEND, HALF_BLEND = 0.5, 3.0
-TWINS = 2.0  # standard deviations, within which two candidates are one
+TWINS = 3.0  # standard deviations, within which two candidates are one
 
 
 class Candidates(NamedTuple):

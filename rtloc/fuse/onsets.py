@@ -35,8 +35,7 @@ OWN_ODDS = 0.5  # beyond its rivals', at which it shows that such a source still
 CAUGHT, HALF_WEIGHT = 0.8, 2.0  # q for a heavy onset. It is half that at HALF_WEIGHT
 USUAL = 0.7  # the share of g that is the array's own onsets; the rest is uniform
 WORTH = 1.7  # what a slot's log odds count for, beside those of reported bearings
-ONSET_STD_DEG, APERTURE_M = 12.0, 0.08  # at a weight of 1. Variance falls as weight × aperture,
-MOST_WEIGHT = 32.0  # up to this weight,
+ONSET_STD_DEG, APERTURE_M = 24.0, 0.08  # at a weight of 1. Variance falls as weight² × aperture,
 ECHO_STD_DEG = 2.0  # and has this part that all of a talker's onsets share
 
 QUIET_S = 2.0  # a faint talker wins a slot more often than this
@@ -162,8 +161,8 @@ class Onsets:
         bearings = measure(stations, sources, flat=True)
         rows = np.array([self._rows[station.name] for station in stations])
         new = np.zeros(len(rows), ONSET)
-        new["weight"] = weight = np.minimum([each.weight for each in onsets], MOST_WEIGHT)
-        new["variance"] = self._variance[rows] / (weight + 1e-9) + self._shared_variance[rows]
+        new["weight"] = weight = np.array([each.weight for each in onsets])
+        new["variance"] = self._variance[rows] / (weight**2 + 1e-9) + self._shared_variance[rows]
         new["axis"], new["sine"] = bearings["frame"][:, 0], np.sin(bearings["measured"][:, 0])
         new["ahead"] = bearings["frame"][:, 1] * ~bearings["all_round"][:, None]
         new["uniform"] = np.where(self._lines[rows], 1 / 2, 1 / math.tau)

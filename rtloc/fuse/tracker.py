@@ -29,7 +29,7 @@ PROOF_S = 0.25  # once that, times the time that it has lasted, comes to this
 REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array has lost,
 HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's window
 RETURN_S = 1.5  # a source that is lost for less than this keeps its id: a pause within a turn
-SHARED = 0.1  # the weight of a bearing that suits another source better, and may be that one alone
+SHARED = 0.3  # the weight of a bearing that suits another source better, and may be that one alone
 # So that cost is linear in the arrays, an update searches only a few bearings. Unless they are new,
 # it searches fewer still once that would take more than so many comparisons at each distance.
 SEARCHES, SEARCHED = 3, 64

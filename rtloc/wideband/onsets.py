@@ -227,9 +227,10 @@ def _enter(
 ) -> None:
     """Complete the cell in `slot`, which has just been whitened, and cast its votes."""
     about, whitener = cells.about[slot], front.whitener
-    about.snr = np.log(min(about.power / front.background.power[about.bin], 1e6))
-    if whitener.made[1, about.bin] != whitener.made[0, about.bin]:
-        normalise(whitener, front.grid, np.int64(about.bin))
-        whitener.made[1, about.bin] = whitener.made[0, about.bin]
+    k = about.bin
+    about.snr = np.log(min(about.power / front.background.power[k], 1e6))
+    if whitener.made[1, k] != whitener.made[0, k]:
+        normalise(whitener, front.grid, k)
+        whitener.made[1, k] = whitener.made[0, k]
     phase_transform(spectrum[:, column], cells.phasors[slot])
     cast(cells, slot, front.voters, front.grid, whitener, floor)

@@ -26,7 +26,7 @@ _NO_VOTE, _FULL_VOTE = np.int32(0), np.int32(FULL_VOTE)
 CELL = np.dtype(
     [
         ("frame", np.int64),
-        ("bin", np.int32),  # from the band's first
+        ("bin", np.int64),  # from the band's first
         ("wavenumber", np.float32),  # in rad/m
         ("weight", np.float32),  # how likely and how precise its direction is
         ("power", np.float32),  # the mean over elements

@@ -31,7 +31,7 @@ def odds_after(site, slots, points_m):
 def test_one_onset_has_the_odds_of_students_t():
     site, off = site_of([(0, 0, 0)]), math.radians(6)
     [[odds]] = odds_after(site, [[(0, 1, 0)]], [(1e4 * math.sin(off), 1e4 * math.cos(off), 0)])
-    own_deg2 = onsets.ONSET_STD_DEG**2 * onsets.APERTURE_M / BOARD.geometry.aperture_m / 8
+    own_deg2 = onsets.ONSET_STD_DEG**2 * onsets.APERTURE_M / BOARD.geometry.aperture_m / 8**2
     std = math.radians(math.sqrt(own_deg2 + onsets.ECHO_STD_DEG**2 + 2**2))
     caught = onsets.CAUGHT * 8 / (8 + onsets.HALF_WEIGHT)
     ratio = math.tau * stats.t.pdf(math.sin(off), TAILS, scale=std)
