@@ -24,7 +24,6 @@ class Fix(NamedTuple):
     level_db: float
     age_s: float = 0.0
     fresh: float = 1.0
-    window_s: float = 0.0  # it has all of its source's evidence from so far back
     next_s: float = 0.0  # its detector may be silent for this long, with the source still there
     probability: float = 1.0  # that there is a source at this place
     margin: float = 20.0  # in log odds, by how much that exceeds what proves a new source

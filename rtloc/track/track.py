@@ -84,7 +84,7 @@ class Track:
             active_s = due_s + max(ACTIVE_S * time_scale, fix.age_s)
         else:
             due_s = active_s = sounded_s + fix.next_s + RECENT_S * time_scale
-        if fix.window_s and math.isfinite(later_s):
+        if fix.kind == "varying" and math.isfinite(later_s):
             gap_s = max(later_s - fix.next_s, 0.0)  # it may have sounded between the looks
             self.gap_s += (gap_s - self.gap_s) * min(later_s / (2 * LEVEL_S * time_scale), 1.0)
         self.sounded_s = max(self.sounded_s, sounded_s)

@@ -1,6 +1,7 @@
 """Sources that keep their ids: matching fixes to tracks, and starting and ending tracks."""
 
 import math
+from collections import deque
 from itertools import combinations, count, groupby
 from operator import attrgetter
 
@@ -19,6 +20,8 @@ from rtloc.track.turning import Headings, facing_axes, turned
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
 MASKED_HOLDS = 8  # a talker's turn ends within this many holds, and shows if a fan is still there
+FRESH = 0.25  # of a peak's votes: the next talker's first syllable gives less by chance
+ENDED = 8  # tracks that are remembered: as many as a window has peaks
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 
 
@@ -34,12 +37,14 @@ class Tracker:
         self.time_scale, self.pace = 1.0, 0.0
         self._by_frequency = by_frequency
         self.tracks: list[Track] = []
+        self._ended: deque[Track] = deque(maxlen=ENDED)
         self._numbers, self._ids = count(1), count(1)
         self._now_s = 0.0
 
     def clear(self) -> None:
         """End every track. Their ids are not used again."""
         self.tracks = []
+        self._ended.clear()
 
     def update(
         self,
@@ -57,7 +62,7 @@ class Tracker:
         before_s, self._now_s, self._array, self.pace = self._now_s, time_s, array, 0.0
         if not (self.tracks or fixes):
             return []
-        self.tracks = [t for t in self.tracks if t.is_held(before_s, hold_s)]
+        self._end_silent(before_s, hold_s)
         for track in self.tracks:
             if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
                 track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
@@ -74,6 +79,12 @@ class Tracker:
         """Where a track is now, on the array's axes as they now lie."""
         state, _ = self._facing(track, self.headings.at(self._now_s))
         return blend(state, self._coast_s(track), track.bias)[0]
+
+    def _end_silent(self, time_s: float, hold_s: float) -> None:
+        for track in [t for t in self.tracks if not t.is_held(time_s, hold_s)]:
+            self.tracks.remove(track)
+            if track.proven:
+                self._ended.append(track)
 
     def _coast_s(self, track: Track) -> float:
         """A silent source walks on no longer than it was heard."""
@@ -110,7 +121,12 @@ class Tracker:
         """A source beside another is believed only if both are sure, and are heard together.
 
         Else it is the trail that a walker leaves in a window, or the other at a wrong range.
+        Evidence that an ended source has had starts no other, unless enough is fresh.
         """
+        began_s = self._now_s - (fix.onset_age_s or 0.0)
+        for track in self._ended:
+            if fix.fresh < FRESH and began_s <= track.sounded_s and self._is_beside(track, fix):
+                return False
         for track in self.tracks:
             if (track.proven or track in heard) and self._is_beside(track, fix):
                 other = heard.get(track)

@@ -162,21 +162,21 @@ class WidebandChain:
         found = detectors.onsets(self._method, look)
         caution = self._pacing.caution(look == GLANCE, detectors.usual)
         fixes, is_clear = self._judge(found, caution) if found else ([], True)
-        self._pacing.is_settled = is_clear and (look == WHOLE or self._pacing.is_settled)
+        self._pacing.looked(look == GLANCE, is_clear)
         is_loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
         if not is_loud or any(fix.margin >= 0 for fix in fixes):
             self._quiet_frame = detectors.frames
         return fixes
 
     def _judge(self, detection: Detection, caution: float = 0.0) -> Verdict:
-        detector, candidates, features, window_s = detection
+        detector, candidates, features = detection
         classifier, strengths = self._judges.classifiers[detector], candidates["strength"]
         proof = log_odds(self._judges.proof) + caution
         if self._settings.sources:  # they are known to be there, so likely is enough
             proof = log_odds(LIKELY)
         elif self.counter != "auto" and detector == ONSET:
             most = above_gap(self.counter, strengths, self._judges.tgane_threshold)
-            detection = Detection(detector, candidates[:most], features[:most], window_s)
+            detection = Detection(detector, candidates[:most], features[:most])
         next_frames = PERIOD if detector == STEADY else self._pacing.revisit_frames
         next_s = next_frames * self.detectors.hop_s
         verdict = make_fixes(

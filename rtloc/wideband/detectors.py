@@ -43,7 +43,6 @@ class Detection(NamedTuple):
     detector: int
     candidates: np.ndarray  # (N,) of CANDIDATE, strongest first
     features: np.ndarray  # (N,) of FEATURES
-    window_s: float  # as in a `Fix`
 
 
 class Detectors:
@@ -203,8 +202,7 @@ class Detectors:
         self._sums *= self._fading
         self._faded = self.frames
         features = describe(self.grid, self.background, self._history, evidence, candidates, worth)
-        frames = evidence.timing.frames if evidence.detector == ONSET else 0
-        return Detection(evidence.detector, candidates, features, frames * self.hop_s)
+        return Detection(evidence.detector, candidates, features)
 
     @property
     def _fading(self) -> float:

@@ -50,7 +50,7 @@ def make_fixes(
     next_s: float,
 ) -> Verdict:
     """`proof` is in log odds."""
-    detector, candidates, features, window_s = detection
+    detector, candidates, features = detection
     steady, fixes, possible = detector == STEADY, [], 0
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
     classes, vectors, facts = _judge(
@@ -81,7 +81,6 @@ def make_fixes(
                 level_db=level_db,
                 age_s=age_s,
                 fresh=fresh,
-                window_s=window_s,
                 next_s=next_s,
                 probability=probability,
                 margin=log_odds(probability) - threshold,

@@ -5,6 +5,7 @@ import math
 from rtloc.wideband.tuning import HISTORY_FRAMES
 
 REVISIT = 12  # frames between looks at the whole window
+SETTLED = 2  # after so many that leave no doubt, they come half as often
 UPDATE = 3  # frames in a usual update
 NOVEL = 0.5  # cells of votes for an unknown place, in one update: more than chance usually gives
 MOVING = 0.15  # cosines a second (9°/s): a faster source is smeared in a whole window
@@ -16,11 +17,10 @@ class Pacing:
     """The whole window is looked at now and then, since it changes slowly.
 
     A glance at its newest frames finds a source that has just begun, and follows one that moves.
-    A scene `is_settled` while no look has left a doubt, and is then looked at half as often.
     """
 
     def __init__(self) -> None:
-        self.is_settled = False
+        self._clear_looks = 0  # of the whole window, since the last doubt
         self._idle, self._floor = 0, 0.0
         self._hurried_until = self._frame = self._looked = 0
 
@@ -28,13 +28,17 @@ class Pacing:
     def revisit_frames(self) -> int:
         if self._frame < self._hurried_until:
             return REVISIT // 2
-        return 2 * REVISIT if self.is_settled else REVISIT
+        return 2 * REVISIT if self._clear_looks >= SETTLED else REVISIT
 
     def follow(self, frame: int, pace: float, has_steady: bool) -> None:
         """By `frame`, the fastest source moves at `pace`, and one may be steady."""
         self._frame, self._idle = frame, self._idle * (not has_steady)
         if pace > MOVING:  # a walker who turns round is still for a moment
             self._hurried_until = frame + HISTORY_FRAMES
+
+    def looked(self, is_glance: bool, is_clear: bool) -> None:
+        """A look `is_clear` if it left no peak in doubt."""
+        self._clear_looks = (self._clear_looks + (not is_glance)) * is_clear
 
     def wants_glance(self, frame: int, novelty: float, usual: float) -> bool:
         """`novelty` is as in `Latest`. It must beat the `usual` votes of a known talker too."""

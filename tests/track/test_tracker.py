@@ -119,7 +119,7 @@ def reported_s(heard_s, looks_s=0.2):
         fixes = []
         if held_s and step % round(20 * looks_s) == 0:
             fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, now_s - np.mean(held_s), 0.05)
-            fixes = [fix._replace(window_s=1.5, next_s=looks_s, last_age_s=now_s - held_s[-1])]
+            fixes = [fix._replace(kind="varying", next_s=looks_s, last_age_s=now_s - held_s[-1])]
         for source in tracker.update(LINE, now_s, fixes, 1.1, None):
             said[now_s] = source.id
     return said
@@ -135,6 +135,24 @@ def test_a_faint_talker_who_is_heard_now_and_then_outlasts_a_longer_gap():
     said = reported_s([0.1, 0.9, 1.7, 2.5, 4.0, 4.8])
     assert set(said.values()) == {1}
     assert 4.8 + 1.1 < max(said) <= 4.8 + 2.2
+
+
+@pytest.mark.parametrize(("fresh", "ids"), [(0.1, []), (0.6, [2])])
+def test_the_evidence_of_an_ended_talker_starts_no_other_unless_much_is_fresh(fresh, ids):
+    tracker, std = Tracker(), np.full(2, STD)
+    fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, 0.1, onset_age_s=0.3, last_age_s=0.0)
+    assert [s.id for s in tracker.update(LINE, 1.0, [fix], 1.1, None)] == [1]
+    assert tracker.update(LINE, 2.2, [], 1.1, None) == []
+    again = fix._replace(age_s=1.2, onset_age_s=1.4, fresh=fresh)
+    assert [s.id for s in tracker.update(LINE, 2.3, [again], 1.1, None)] == ids
+
+
+def test_a_tone_whose_bearing_is_in_doubt_keeps_its_id():
+    tracker, std = Tracker(), np.full(2, STD)
+    doubt = {"probability": 0.2, "margin": 1.0, "maskable": True, "kind": "steady", "next_s": 0.5}
+    fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, last_age_s=0.0, **doubt)
+    said = [tracker.update(LINE, n / 20, [fix] * (n % 10 == 1), 1.1, None) for n in range(1, 100)]
+    assert [[source.id for source in sources] for sources in said] == [[1]] * 99
 
 
 def test_a_look_that_is_handed_over_late_does_not_double_a_source():
