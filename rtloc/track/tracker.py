@@ -197,7 +197,11 @@ class Tracker:
             if (smear := self.headings.smear(self._now_s, fix.age_s))
             else fix.std
         )
-        track.state = corrected(state, after_s, fix.place, std, weight)
+        if not track.proven and fix.probability > track.last.probability:
+            # It may have begun as noise, and the step from there would be taken for a speed.
+            track.state = start(fix.place, std)
+        else:
+            track.state = corrected(state, after_s, fix.place, std, weight)
         track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
         pool(track.bias, fix.bias, fix.fresh / 2)
         track.scale_bias += fix.fresh / 2 * (fix.scale_bias - track.scale_bias)

@@ -2,13 +2,14 @@
 
 import math
 
-from rtloc.wideband.tuning import HISTORY_FRAMES
+from rtloc.wideband.tuning import GLANCE_FRAMES, HISTORY_FRAMES
 
 REVISIT = 12  # frames between looks at the whole window
 SETTLED = 2  # after so many that leave no doubt, they come half as often
 UPDATE = 3  # frames in a usual update
 NOVEL = 0.5  # cells of votes for an unknown place, in one update: more than chance usually gives
 MOVING = 0.15  # cosines a second (9°/s): a faster source is smeared in a whole window
+LONGEST_HURRY = 8 * HISTORY_FRAMES  # in which a walker crosses a room and comes back
 IDLE_LOOKS = 4  # after so many with no steady source, only one chance in so many is taken
 RISEN = 1.4  # unless the background has grown by this, as when a source adds half as much again
 
@@ -33,8 +34,11 @@ class Pacing:
     def follow(self, frame: int, pace: float, has_steady: bool) -> None:
         """By `frame`, the fastest source moves at `pace`, and one may be steady."""
         self._frame, self._idle = frame, self._idle * (not has_steady)
-        if pace > MOVING:  # a walker who turns round is still for a moment
-            self._hurried_until = frame + HISTORY_FRAMES
+        if pace > MOVING:
+            # A walker who turns round, or comes straight on, seems still for a while. The longer
+            # they have walked, the likelier they are to go on.
+            ahead = max(self._hurried_until - frame + GLANCE_FRAMES, HISTORY_FRAMES)
+            self._hurried_until = frame + min(ahead, LONGEST_HURRY)
 
     def looked(self, is_glance: bool, is_clear: bool) -> None:
         """A look `is_clear` if it left no peak in doubt."""

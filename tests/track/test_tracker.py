@@ -147,6 +147,15 @@ def test_the_evidence_of_an_ended_talker_starts_no_other_unless_much_is_fresh(fr
     assert [s.id for s in tracker.update(LINE, 2.3, [again], 1.1, None)] == ids
 
 
+def test_a_word_that_takes_over_a_track_of_noise_does_not_run_away():
+    tracker, std = Tracker(), np.full(2, STD)
+    noise = Fix(LINE.geometry.place(12, 1), 3 * std, std, -20.0, **judged(0.6))
+    word = Fix(LINE.geometry.place(0, 1), std, std, -20.0, **judged(0.99))
+    fixes = {20: [noise], 26: [word]}
+    said = [tracker.update(LINE, n / 20, fixes.get(n, []), 1.1, None) for n in range(20, 45)]
+    assert [source.theta_deg for sources in said for source in sources] == pytest.approx([0] * 19)
+
+
 def test_a_tone_whose_bearing_is_in_doubt_keeps_its_id():
     tracker, std = Tracker(), np.full(2, STD)
     doubt = {"probability": 0.2, "margin": 1.0, "maskable": True, "kind": "steady", "next_s": 0.5}

@@ -1,6 +1,9 @@
 """When the whole window is looked at, and when a glance does."""
 
-from rtloc.wideband.pacing import MOVING, REVISIT, SETTLED, Pacing
+import pytest
+
+from rtloc.wideband.pacing import LONGEST_HURRY, MOVING, REVISIT, SETTLED, Pacing
+from rtloc.wideband.tuning import HISTORY_FRAMES
 
 
 def looks(pacing, frames, is_clear):
@@ -25,6 +28,14 @@ def test_a_doubtful_glance_unsettles_a_scene():
     last = looks(pacing, range(200), is_clear=True)[-1]
     pacing.looked(is_glance=True, is_clear=False)
     assert looks(pacing, range(last, 300), is_clear=True)[0] == last + REVISIT
+
+
+@pytest.mark.parametrize(("walked", "hurried"), [(1, HISTORY_FRAMES), (3000, LONGEST_HURRY)])
+def test_a_long_walk_is_expected_to_go_on_for_longer(walked, hurried):
+    pacing = Pacing()
+    for frame in range(walked, -1, -3)[::-1]:
+        pacing.follow(frame, 2 * MOVING, has_steady=False)
+    assert looks(pacing, range(walked, 5000), is_clear=True)[0] == walked + hurried
 
 
 def test_glances_alone_follow_a_source_that_moves():
