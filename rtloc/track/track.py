@@ -69,7 +69,8 @@ class Track:
         self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
         self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), 2 * SURE)
         if fix.kind:
-            vote = max(new, 0.1)  # a later look at old evidence shows what followed it
+            # A later look at old evidence shows what followed it.
+            vote = max(new, fix.next_s / time_scale, 0.1)
             for kind in self._kinds:
                 self._kinds[kind] *= 1 - vote / KIND_MEMORY
             self._kinds[fix.kind] += vote

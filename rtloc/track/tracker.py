@@ -94,16 +94,19 @@ class Tracker:
     def _take(self, fixes: list[Fix]) -> None:
         """Give one detector's fixes to tracks, proven ones and closest pairs first.
 
-        One that is likely and new goes before one that is not, which may be a walker's trail.
+        One that is likely, and new to its closest track, goes before one that is not, which may be
+        a walker's trail.
         """
         pairs = sorted(
-            (cost + GATE * (2 - 2 * track.proven - self._is_news(track, fix)), f, t)
+            (cost + 2 * GATE * (not track.proven), f, t)
             for t, track in enumerate(self.tracks)
             for f, fix in enumerate(fixes)
             if (cost := self._mismatch(track, fix)) < GATE
         )
+        closest = {f: self.tracks[t] for _, f, t in reversed(pairs)}
+        is_news = {f: self._is_news(track, fixes[f]) for f, track in closest.items()}
         fix_of: dict[int, int] = {}
-        for _, f, t in pairs:
+        for _, f, t in sorted(pairs, key=lambda pair: pair[0] - GATE * is_news[pair[1]]):
             if t not in fix_of and f not in fix_of.values():
                 fix_of[t] = f
                 self._correct(self.tracks[t], fixes[f])
