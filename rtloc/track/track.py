@@ -65,7 +65,7 @@ class Track:
         sounded_s = now_s - (fix.age_s if fix.last_age_s is None else fix.last_age_s)
         # In windows. Even a fresh one shares a room with the last.
         later_s = self.later_s(fix, now_s)
-        new = min(fix.fresh, later_s / (RECENT_S * time_scale), 0.5)
+        new = min(fix.fresh, 0.5) * (later_s > 0)
         self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
         self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), 2 * SURE)
         if fix.kind:

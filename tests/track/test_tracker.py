@@ -156,6 +156,18 @@ def test_a_word_that_takes_over_a_track_of_noise_does_not_run_away():
     assert [source.theta_deg for sources in said for source in sources] == pytest.approx([0] * 19)
 
 
+def test_a_fix_stays_with_its_closest_track_though_it_would_be_news_to_another():
+    tracker, std = Tracker(), np.full(2, STD)
+    near, far = (
+        Fix(LINE.geometry.place(deg, 1), std, std, -20.0, last_age_s=0.0) for deg in (0, 9)
+    )
+    tracker.update(LINE, 1.0, [near, far], 1.1, None)
+    tracker.update(LINE, 1.5, [near], 1.1, None)
+    tracker.update(LINE, 1.6, [near._replace(age_s=0.1, last_age_s=0.1)], 1.1, None)
+    sources = tracker.update(LINE, 1.7, [], 1.1, None)
+    assert [source.theta_deg for source in sources] == pytest.approx([0, 9], abs=0.1)
+
+
 def test_a_tone_whose_bearing_is_in_doubt_keeps_its_id():
     tracker, std = Tracker(), np.full(2, STD)
     doubt = {"probability": 0.2, "margin": 1.0, "maskable": True, "kind": "steady", "next_s": 0.5}
