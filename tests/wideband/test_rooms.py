@@ -65,7 +65,7 @@ def test_any_geometry_counts_and_locates(name):
             miss_deg = abs(source.elevation_deg - elevation_deg)
             assert miss_deg < 3 * source.elevation_std_deg
             usual_deg = np.median([nearest(e, theta_deg).elevation_deg for e in others])
-            assert usual_deg == pytest.approx(elevation_deg, abs=7 if len(talkers) < 3 else 14)
+            assert usual_deg == pytest.approx(elevation_deg, abs=7 if len(talkers) < 3 else 10)
 
 
 @pytest.mark.parametrize("rate_hz", [8000, 44_100, 192_000])
