@@ -11,7 +11,7 @@ from rtloc.jit import Reals
 from rtloc.messages import Estimate, Source
 
 MOST_SOURCES = 32  # from one array, which bounds the cost
-TURNING_S = 0.5  # over which a bearing's rate is smoothed: an array's usual window
+TURNING_S = 0.5  # over which a bearing's rate is smoothed: an array's glance
 JUMP_DEG = 2.0  # more in one update is an echo or another talker: a walker 2 m away turns by less
 
 

@@ -27,13 +27,13 @@ from rtloc.jit import Reals
 DOUBT = 2.0  # a source is proven by its margin beyond this, which an echo seldom has,
 PROOF_S = 0.25  # once that, times the time that it has lasted, comes to this
 REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array has lost,
-HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's window
+HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's glance
 RETURN_S = 1.5  # a source that is lost for less than this keeps its id: a pause within a turn
 SHARED = 0.3  # the weight of a bearing that suits another source better, and may be that one alone
 # So that cost is linear in the arrays, an update searches only a few bearings. Unless they are new,
 # it searches fewer still once that would take more than so many comparisons at each distance.
 SEARCHES, SEARCHED = 3, 64
-SEARCH_S = 0.5  # how often one that belongs to no source is searched: an array's window
+SEARCH_S = 0.5  # how often one that belongs to no source is searched: an array's glance
 MOST_RIVALS = 12  # candidates that are kept although they lose, which bounds the cost
 CURVED = 0.1  # an error under this share of the distance leaves the posterior's mean at its peak
 

@@ -10,7 +10,7 @@ from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Kind
 
-SURE = 3.0  # in log odds: 95%
+MOST_CREDIT = 6.0  # in log odds: twice what 95% needs
 KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no impulse
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
 ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
@@ -63,11 +63,11 @@ class Track:
     def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
         """Take in all that `fix` says, but for its place."""
         sounded_s = now_s - (fix.age_s if fix.last_age_s is None else fix.last_age_s)
-        # In windows. Even a fresh one shares a room with the last.
         later_s = self.later_s(fix, now_s)
+        # In windows. Even a fresh one shares a room with the last.
         new = min(fix.fresh, 0.5) * (later_s > 0)
         self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
-        self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), 2 * SURE)
+        self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), MOST_CREDIT)
         if fix.kind:
             # A later look at old evidence shows what followed it.
             vote = max(new, fix.next_s / time_scale, 0.1)

@@ -20,9 +20,8 @@ Q = 0.2
 NOTHING = 3.0  # the logit of "nothing more", above chance
 EDGE = 0.03  # a cell's ownership fades over this much of its match, so that it has a gradient
 CELL_PRICE = 4e-5  # which keeps about one rising cell in six
-CELL = (
-    0.45  # the logit of one full vote of weight 1, which puts weights on the other detectors' scale
-)
+# The logit of one full vote of weight 1, which puts weights on the other detectors' scale.
+CELL = 0.45
 
 
 def fit_appraiser(ballots: list[Ballot]) -> Appraiser:
