@@ -42,8 +42,10 @@ class _Lower(Lower):
         if isinstance(inst, ir.Del) and inst.value in self._borrowed:
             return
         borrows = isinstance(inst, ir.Assign) and inst.target.name in self._borrowed
-        self.context.enable_nrt = not borrows
+        self.context.enable_nrt = not borrows or self._opens_held(inst.value)
         super().lower_inst(inst)
+        if borrows and self.context.enable_nrt:  # LLVM then cancels the pair of counts
+            self.decref(self.typeof(inst.target.name), self.loadvar(inst.target.name))
 
     def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
         if name in self._registers:
@@ -96,6 +98,11 @@ class _Lower(Lower):
             boundscheck=context.enable_boundscheck,
         )
 
+    def _opens_held(self, value: Any) -> bool:
+        """Whether this is `held.value`, which numba cannot read without counting."""
+        is_attribute = isinstance(value, ir.Expr) and value.op == "getattr"
+        return is_attribute and isinstance(self.typeof(value.value.name), types.StructRef)
+
     def _find_borrowed(self) -> set[str]:
         """The variables that only ever hold arguments or parts of them, which the caller keeps."""
         self._definitions: dict[str, list[Any]] = {}
@@ -120,12 +127,20 @@ class _Lower(Lower):
             case ir.Expr(op="build_tuple"):
                 return all(item.name in borrowed for item in value.items)
             case ir.Expr(op="getattr" | "static_getitem" | "exhaust_iter") if isinstance(
-                self.typeof(value.value.name), types.BaseTuple
+                self.typeof(value.value.name), types.BaseTuple | types.StructRef
             ):
                 return value.value.name in borrowed
+            case ir.Expr(op="getiter" | "iternext" | "pair_first"):
+                return value.value.name in borrowed
+            case ir.Expr(op="call") if _is_enumerate(self.typeof(value.func.name)):
+                return value.args[0].name in borrowed
             case ir.Expr(op="getitem" | "static_getitem") if value.value.name in borrowed:
                 return _is_view(self.fndesc.calltypes.get(value))
         return False
+
+
+def _is_enumerate(function: types.Type) -> bool:
+    return isinstance(function, types.Function) and function.typing_key is enumerate
 
 
 def _is_view(indexing: Any) -> bool:

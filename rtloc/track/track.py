@@ -15,6 +15,7 @@ KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no i
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
 ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
 RECENT_S = 2 * ACTIVE_S  # the same for its latest onset, since a syllable outlasts that
+FRESH = 0.15  # of a peak's votes: the next talker's first syllable gives less by chance
 LEVEL_S = 1.0  # two rounds of the steady detector
 
 
@@ -54,16 +55,22 @@ class Track:
         hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
         return now_s <= self.due_s or now_s - self.sounded_s - self.masked_s <= hold_s
 
-    def later_s(self, fix: Fix, now_s: float) -> float:
-        """How far a fix's evidence goes beyond what it has had. Two looks may share a word."""
+    def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
+        """How far a fix's evidence goes beyond what it has had. Two looks may share a word.
+
+        After a pause, a few votes more are not its own but the next talker's.
+        """
         if fix.last_age_s is None:
             return math.inf
-        return max(now_s - fix.last_age_s - self.sounded_s, 0.0)
+        later_s = max(now_s - fix.last_age_s - self.sounded_s, 0.0)
+        has_paused = fix.next_s + RECENT_S * time_scale < later_s < math.inf
+        return 0.0 if has_paused and fix.fresh < FRESH else later_s
 
     def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
         """Take in all that `fix` says, but for its place."""
         sounded_s = now_s - (fix.age_s if fix.last_age_s is None else fix.last_age_s)
-        later_s = self.later_s(fix, now_s)
+        if not (later_s := self.later_s(fix, now_s, time_scale)):
+            sounded_s = min(sounded_s, self.sounded_s)
         # In windows. Even a fresh one shares a room with the last.
         new = min(fix.fresh, 0.5) * (later_s > 0)
         self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0

@@ -14,13 +14,12 @@ from rtloc.jit import Reals
 from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
-from rtloc.track.track import RECENT_S, Track
+from rtloc.track.track import FRESH, RECENT_S, Track
 from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
 MASKED_HOLDS = 8  # a talker's turn ends within this many holds, and shows if a fan is still there
-FRESH = 0.25  # of a peak's votes: the next talker's first syllable gives less by chance
 ENDED = 8  # tracks that are remembered: as many as a window has peaks
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 
@@ -118,7 +117,10 @@ class Tracker:
                 heard[self._start(fix)] = fix
 
     def _is_news(self, track: Track, fix: Fix) -> bool:
-        return fix.probability > LIKELY and track.later_s(fix, self._now_s) > 0
+        return fix.probability > LIKELY and self._is_later(track, fix)
+
+    def _is_later(self, track: Track, fix: Fix) -> bool:
+        return track.later_s(fix, self._now_s, self.time_scale) > 0
 
     def _is_new(self, fix: Fix, heard: dict[Track, Fix]) -> bool:
         """A source beside another is believed only if both are sure, and are heard together.
@@ -194,7 +196,7 @@ class Tracker:
         after_s = (heard_s - track.heard_s) / self.time_scale
         heading_deg = self.headings.at(heard_s)
         state, track.behind = self._facing(track, heading_deg)
-        weight = fix.fresh * (track.later_s(fix, self._now_s) > 0) * fix.probability + 1e-9
+        weight = fix.fresh * self._is_later(track, fix) * fix.probability + 1e-9
         std = (
             np.hypot(fix.std, smear)
             if (smear := self.headings.smear(self._now_s, fix.age_s))

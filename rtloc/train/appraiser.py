@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from rtloc.jit import Reals
+from rtloc.train.adam import Adam, unstandardised, with_ones
 from rtloc.train.ballots import NEAR, RANDOM, Ballot
 from rtloc.wideband import tuning
 from rtloc.wideband.appraisal import MOST_FLOOR, MOST_WEIGHT, Appraiser
@@ -25,34 +26,24 @@ CELL = 0.45
 
 
 def fit_appraiser(ballots: list[Ballot]) -> Appraiser:
-    """By Adam, with a falling step. The traits' standardisation is folded into the first layer."""
     rng, sample = np.random.default_rng(0), np.concatenate([b.traits[::16] for b in ballots])
     limits = np.quantile(sample, [0.001, 0.999], axis=0).astype(np.float32)
     mean, std = sample.mean(axis=0), sample.std(axis=0)
     hidden = rng.standard_normal((len(mean) + 1, HIDDEN), np.float32) / np.float32(len(mean) ** 0.5)
     output = np.c_[rng.normal(0, 0.02, (2, HIDDEN)), [-3, 0]].astype(np.float32)
     layers, steps = [hidden, output], EPOCHS * (len(ballots) // BATCH)
-    moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
+    adam = Adam(layers, steps, STEP, decay=0.01)
     order = np.concatenate([rng.permutation(len(ballots)) for _ in range(EPOCHS)])
-    for step, batch in enumerate(np.array_split(order, steps)):
+    for batch in np.array_split(order, steps):
         gradients = [np.zeros_like(layer) for layer in layers]
         for ballot in (ballots[n] for n in batch):
-            inputs = _with_ones((ballot.traits.clip(*limits) - mean) / std)
-            units = _with_ones(np.maximum(inputs @ hidden, 0))
+            inputs = with_ones((ballot.traits.clip(*limits) - mean) / std)
+            units = with_ones(np.maximum(inputs @ hidden, 0))
             slopes = loss(output @ units.T, ballot)[1]
             gradients[0] += inputs.T @ (slopes.T @ output * (units > 0))[:, :-1]
             gradients[1] += slopes @ units
-        for layer, gradient, (first, second) in zip(layers, gradients, moments, strict=True):
-            first += 0.1 * (gradient - first)
-            second += 0.01 * (gradient**2 - second)
-            scale = np.sqrt(second / (1 - 0.99 ** (step + 1))) + 1e-8
-            layer -= STEP * (1 - step / steps) * (first / scale + 0.01 * layer)
-    folded = np.vstack([hidden[:-1] / std[:, None], hidden[-1] - mean / std @ hidden[:-1]])
-    return Appraiser(np.exp(limits), folded, output)
-
-
-def _with_ones(rows: Reals) -> Reals:
-    return np.concatenate([rows, np.ones((len(rows), 1), rows.dtype)], axis=1)
+        adam.descend(gradients)
+    return Appraiser(np.exp(limits), unstandardised(hidden, mean, std), output)
 
 
 def loss(outputs: Reals, ballot: Ballot) -> tuple[float, Reals]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals
-from rtloc.train.examples import LINGER_S, place_errors
+from rtloc.train.examples import LINGER_S, how_far_off
 from rtloc.train.sounds import RATE_HZ
 from rtloc.train.soundscapes import Soundscape
 from rtloc.wideband import tuning
@@ -42,9 +42,6 @@ def ballots(scape: Soundscape, rng: np.random.Generator) -> Iterator[Ballot]:
         detectors = Detectors(scape.array, RATE_HZ, None, length_s, length_s, _take_all())
     except InputError:  # the array is too wide
         return
-    traits = np.zeros((len(detectors.window.cells.about), TRAIT_COUNT), np.float32)
-    detectors.window = detectors.window._replace(traits=traits)
-    detectors.reset()
     detectors.push(scape.samples, method_for("search", None))
     cells, frames = detectors.window.cells, detectors.frames
     slots = window_slots(detectors.window, max(frames - len(detectors.window.excess), 0), frames)
@@ -56,9 +53,7 @@ def ballots(scape: Soundscape, rng: np.random.Generator) -> Iterator[Ballot]:
         start_s = end_s - tuning.GLANCE_FRAMES * detectors.hop_s * rng.uniform(1, 2.5)
         own = slots[(start_s <= times_s) & (times_s < end_s)]
         wanted, allowed = _true_places(scape, start_s, end_s)
-        if len(own) and (
-            ballot := _ballot(detectors.grid, cells, own, traits[own], wanted, allowed, rng)
-        ):
+        if len(own) and (ballot := _ballot(detectors.grid, cells, own, wanted, allowed, rng)):
             yield ballot
 
 
@@ -86,16 +81,15 @@ def _ballot(
     grid: Grid,
     cells: Cells,
     slots: Integers,
-    traits: Reals,
     wanted: Reals,
     allowed: Reals,
     rng: np.random.Generator,
 ) -> Ballot | None:
     """A plain rule for the votes finds which wrong places are tempting, source by source."""
-    cosines, matches = grid.places[:, :-1], cells.votes[slots]
+    cosines, matches, traits = grid.places[:, :-1], cells.votes[slots], cells.traits[slots]
     off = np.full((len(wanted) + len(allowed) + 1, len(cosines)), np.inf)
     for row, truth in zip(off, [*wanted, *allowed], strict=False):
-        row[:] = place_errors(cosines, truth + 0 * cosines, 0 * cosines[:, 0])[2]
+        row[:] = how_far_off(cosines, truth + 0 * cosines)
     wrong = np.flatnonzero(off.min(axis=0) > 1.25)
     near = [np.flatnonzero(row <= max(0.75, row.min())) for row in off[: len(wanted)]]
     votes = np.maximum(matches - np.float32(FULL_VOTE * grid.floor), 0)

@@ -1,36 +1,68 @@
-"""Fitting one detector's two perceptrons to its EXAMPLEs."""
-
-from collections.abc import Callable
-from typing import Any
+"""Fitting one detector's three perceptrons to its EXAMPLEs."""
 
 import numpy as np
+from scipy.special import softmax
 
-from rtloc.jit import Reals
+from rtloc.jit import Integers, Reals
+from rtloc.train.perceptron import fit_perceptron
 from rtloc.wideband.classifier import CLASSES, ERRORS, Perceptron, forward
 from rtloc.wideband.features import STEADY
+from rtloc.wideband.leanings import LEANINGS
 
-HIDDEN = (96, 32)
-EXAMPLES_SEEN = 7e6  # over all epochs
-PENALTY, JITTER = 0.12, 0.15  # on the weights, and added to the inputs: the best on held-out rooms
+WIDE, NARROW = (128, 64), (64, 32)  # hidden layers
 MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # of a standard normal variable
 WILDEST = 6.0  # an error counts as at most this many times the expected one
-SHRINKAGE_UNIT = 0.05  # makes that target as large as the logarithms beside it
+TAILS = 4.0  # Student's degrees of freedom, for a place's errors
+USUAL = 0.03  # in cosines: about the size of an error, and of the shrinkage
 
-Step = Callable[[Any, Reals, np.ndarray], None]  # one epoch
+
+def inputs_of(found: np.ndarray) -> Reals:
+    return np.ascontiguousarray(found["features"]).view(np.float32).reshape(len(found), -1)
 
 
 def fit_classes(found: np.ndarray) -> Perceptron:
-    from sklearn.neural_network import MLPClassifier
+    """By cross entropy."""
+    truth = np.eye(len(CLASSES), dtype=np.float32)[found["label"]]
 
-    return _fit(MLPClassifier(alpha=PENALTY), inputs_of(found), found["label"], _class_step)
+    def slopes(logits: Reals, batch: Integers) -> Reals:
+        return softmax(logits, axis=1) - truth[batch]
+
+    return fit_perceptron(inputs_of(found), (*WIDE, len(CLASSES)), slopes)
 
 
-def fit_errors(found: np.ndarray) -> Perceptron:
-    """From the EXAMPLEs that are sources."""
-    from sklearn.neural_network import MLPRegressor
+def fit_corrections(found: np.ndarray) -> Perceptron:
+    """From the EXAMPLEs that are sources, by Student's likelihood of the errors that are left.
 
-    inputs, targets = inputs_of(found), _error_targets(found)
-    errors = _fit(MLPRegressor(alpha=PENALTY), inputs, targets, _error_step)
+    Three more outputs learn those errors' scales meanwhile, so that a precise place counts as much
+    as a rough one.
+    """
+    frames, units = _frames(found), np.float32([USUAL, *[1] * (LEANINGS - 1)])
+    leanings = frames @ found["candidate"]["leanings"] * units
+    errors, is_sensed = np.vecdot(frames, _errors(found)[:, None]), frames.any(axis=2)
+
+    def slopes(outputs: Reals, batch: Integers) -> Reals:
+        left = errors[batch] + np.vecdot(leanings[batch], outputs[:, None, :LEANINGS])
+        variances = USUAL**2 * np.exp(2 * outputs[:, LEANINGS:])
+        pulls = (TAILS + 1) * left / (TAILS * variances + left**2)
+        by_scale = is_sensed[batch] - pulls * left
+        return np.c_[np.vecdot(leanings[batch], pulls[..., None], axis=1), by_scale]
+
+    fitted = fit_perceptron(inputs_of(found), (*NARROW, LEANINGS + 3), slopes)
+    return fitted._replace(third=fitted.third[:, :LEANINGS] * units)
+
+
+def fit_errors(found: np.ndarray, corrections: Perceptron) -> Perceptron:
+    """From the EXAMPLEs that are sources, by Laplace's likelihood."""
+    inputs = inputs_of(found)
+    moves = np.vecdot(found["candidate"]["leanings"], forward(corrections, inputs)[:, None])
+    targets = _error_targets(found, np.vecdot(_frames(found), (_errors(found) + moves)[:, None]))
+    usual = np.log(np.exp(targets).mean(axis=0))
+
+    def slopes(logs: Reals, batch: Integers) -> Reals:
+        return 1 - np.minimum(np.exp(targets[batch] - usual - logs), WILDEST)
+
+    errors = fit_perceptron(inputs, (*NARROW, len(usual)), slopes)
+    errors.third[-1] += usual
     # Errors have long tails. A track leans on its better fixes, so its deviation is what holds 68%
     # of theirs. A steady source keeps its one error, so two deviations must hold 95% of those.
     bearing = list(ERRORS.fields or ()).index("bearing")
@@ -38,49 +70,33 @@ def fit_errors(found: np.ndarray) -> Perceptron:
     is_steady = found["detector"][0] == STEADY
     ratio = np.quantile(ratios, 0.954) / 2 if is_steady else np.quantile(ratios, 0.683)
     errors.third[-1, bearing] += np.log(MEAN_ABSOLUTE * ratio)
-    errors.third[:, 0] *= SHRINKAGE_UNIT
     return errors
 
 
-def inputs_of(found: np.ndarray) -> Reals:
-    return np.ascontiguousarray(found["features"]).view(np.float32).reshape(len(found), -1)
+def _errors(found: np.ndarray) -> Reals:
+    """Of the cosines, (N, 3)."""
+    return found["candidate"]["leanings"][..., 0] - found["cosines"]
 
 
-def _fit(network: Any, inputs: Reals, targets: np.ndarray, step: Step) -> Perceptron:
-    """Adam with a falling step. The inputs' standardisation is then folded into the first layer."""
-    mean, std = inputs.mean(axis=0), inputs.std(axis=0) + np.float32(1e-3)
-    inputs, rng = (inputs - mean) / std, np.random.default_rng(0)
-    epochs = int(np.clip(EXAMPLES_SEEN / len(inputs), 8, 60))
-    network.set_params(hidden_layer_sizes=HIDDEN, batch_size=256, random_state=0)
-    for epoch in range(epochs):
-        # A step that is changed between calls takes effect only with a new optimiser.
-        vars(network).pop("_optimizer", None)
-        network.set_params(learning_rate_init=3e-3 * (1 - epoch / epochs) ** 1.5)
-        jitter = np.float32(JITTER) * rng.standard_normal(inputs.shape, np.float32)
-        step(network, inputs + jitter, targets)
-    weights, biases = list(network.coefs_), list(network.intercepts_)
-    weights[0], biases[0] = weights[0] / std[:, None], biases[0] - mean / std @ weights[0]
-    layers = (np.vstack([w, b]).astype(np.float32) for w, b in zip(weights, biases, strict=True))
-    return Perceptron(*layers)
+def _frames(found: np.ndarray) -> Reals:
+    """The axes (N, 3, 3) for errors: across the direction, along it, and upwards.
+
+    Those that the array cannot sense are 0. A line's one axis comes first.
+    """
+    x, y, _ = found["cosines"].T
+    angles, dims = np.arctan2(y, x) + np.pi / 2 * (found["dims"] == 1), found["dims"]
+    frames = np.zeros((len(found), 3, 3), np.float32)
+    frames[:, 0, 0], frames[:, 0, 1] = np.sin(angles), -np.cos(angles)
+    frames[:, 1, 0], frames[:, 1, 1], frames[:, 2, 2] = np.cos(angles), np.sin(angles), 1
+    return frames * (np.arange(3) < dims[:, None])[..., None]
 
 
-def _class_step(network: Any, inputs: Reals, labels: np.ndarray) -> None:
-    network.partial_fit(inputs, labels, classes=range(len(CLASSES)))
+def _error_targets(found: np.ndarray, errors: Reals) -> Reals:
+    """ERRORS, shape (N, 4), from the `errors` along `_frames`.
 
-
-def _error_step(network: Any, inputs: Reals, targets: Reals) -> None:
-    """Fisher scoring, so that each deviation matches the mean error and not its geometric mean."""
-    if hasattr(network, "coefs_"):
-        logs, targets = network.predict(inputs)[:, 1:], targets.copy()
-        targets[:, 1:] = logs + np.minimum(np.exp(targets[:, 1:] - logs), WILDEST) - 1
-    network.partial_fit(inputs, targets)
-
-
-def _error_targets(found: np.ndarray) -> Reals:
-    """ERRORS, shape (N, 5). A source's mean error is its steady error, and the rest is scatter."""
-    from sklearn.ensemble import HistGradientBoostingRegressor
-
-    candidates, dims = found["candidate"], found["dims"]
+    A source's mean error is its steady error, and the rest is scatter.
+    """
+    candidates, dims, rows = found["candidate"], found["dims"], np.arange(len(found))
     groups = np.unique(found[["scene", "source"]], return_inverse=True)[1]
     weights = 1 / (candidates["scatter"][:, 0] ** 2 + np.median(candidates["scatter"][:, 0]) ** 2)
 
@@ -90,21 +106,14 @@ def _error_targets(found: np.ndarray) -> Reals:
     def log_std(errors: Reals, least: float) -> Reals:
         return np.log(np.hypot(errors, least) / MEAN_ABSOLUTE)
 
-    # A first guess at the shrinkage tells how much of it cannot be foreseen.
-    shrinkage, inputs = -found["along"] * (dims == 2), inputs_of(found)
-    guess = HistGradientBoostingRegressor(max_iter=40, max_leaf_nodes=8, random_state=0)
-    unforeseen = np.where(
-        dims == 2, shrinkage - guess.fit(inputs, shrinkage).predict(inputs), found["along"]
-    )
+    across, in_rho = errors[:, 0], candidates["place"][rows, dims] - found["rho"]
     to_rad = candidates["wavenumber"][:, None] / (candidates["dilution"] + 1e-30)
     across_rad = to_rad[:, 0] / np.where(
         dims == 1, 1, np.sqrt((1 + (to_rad[:, 0] / to_rad[:, 1]) ** 2) / 2)
     )
-
     targets = np.zeros(len(found), ERRORS)
-    targets["shrinkage"] = shrinkage / SHRINKAGE_UNIT
-    targets["scatter"] = log_std((found["across"] - steady(found["across"])) * across_rad, 0.004)
-    targets["bearing"] = log_std(steady(found["across"]) * across_rad, 0.004)
-    targets["range"] = log_std(steady(found["rho"]) * to_rad[np.arange(len(dims)), dims], 0.01)
-    targets["elevation"] = log_std(steady(unforeseen), 0.003)
+    targets["scatter"] = log_std((across - steady(across)) * across_rad, 0.004)
+    targets["bearing"] = log_std(steady(across) * across_rad, 0.004)
+    targets["range"] = log_std(steady(in_rho) * to_rad[rows, dims], 0.01)
+    targets["elevation"] = log_std(steady(errors[rows, dims - 1] * (dims > 1)), 0.003)
     return targets.view(np.float32).reshape(len(found), -1)

@@ -1,5 +1,7 @@
 """Labelled candidates: what the detectors find in a soundscape, beside the truth."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rtloc.array.geometry import Geometry
@@ -10,11 +12,12 @@ from rtloc.train.soundscapes import Sound, Soundscape
 from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.candidates import CANDIDATE, is_tone
 from rtloc.wideband.classifier import CLASSES
-from rtloc.wideband.detectors import GLANCE, WHOLE, Detection, Detectors
+from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import FEATURES, STEADY
+from rtloc.wideband.pacing import Pacing
 from rtloc.wideband.refine import method_for
 
-UPDATES_S, REVISIT_S = (0.05, 0.05, 0.05, 0.1, 0.2), 0.2  # much as `wideband.pacing` has them
+UPDATES_S = (0.05, 0.05, 0.05, 0.1, 0.2)
 FOUND_RAD = np.radians(8)  # a candidate this near in bearing is that source,
 ASTRAY = 2  # and so is one within this many times that, if the source has no other
 FOUND_STEEPNESS = 0.25  # likewise in a flat array's length of cosines, or a solid's third
@@ -31,9 +34,8 @@ EXAMPLE = np.dtype(
         ("source", np.int64),  # which of the scene's it is, or −1,
         ("spell", np.int64),  # and which of the scene's spells of sound
         ("since_s", np.float64),  # since that spell began
-        ("across", np.float64),  # its error in cosines: across its direction, or along a line,
-        ("along", np.float64),  # along it, or for a solid array upwards,
-        ("rho", np.float64),  # and in ρ
+        ("cosines", np.float64, 3),  # where it truly is,
+        ("rho", np.float64),  # which is infinite if it was found only on a grating lobe
     ]
 )
 
@@ -50,77 +52,75 @@ def examples(scape: Soundscape, scene: int, appraiser: Appraiser) -> np.ndarray:
         detectors = Detectors(scape.array, RATE_HZ, band_hz, window_s, update_s, appraiser)
     except InputError:  # the array is too wide for that band
         return np.zeros(0, EXAMPLE)
-    method, rows, estimated = method_for("search", None), [np.zeros(0, EXAMPLE)], 0
-    diligence = rng.choice([0.4, 1, 1])  # the share of its chances that the steady detector takes
-    novel, period = 2 ** rng.uniform(1, 2.5), round(REVISIT_S / update_s)
-    is_hurried = any(sound.turn_rad_s for sound in scape.sounds) and rng.random() < 0.8
-    for update, hop in enumerate(
-        np.split(scape.samples, round(len(scape.samples) / RATE_HZ / update_s))
-    ):
-        detections: list[Detection | None] = [*detectors.push(hop, method)]
-        if (update + scene) % period == 0:
-            detections.append(detectors.onsets(method, GLANCE if is_hurried else WHOLE))
-        elif detectors.latest.novelty > max(0.5, novel * detectors.usual) or (
-            is_hurried and (update + scene) % 2 == 0
-        ):
-            detections.append(detectors.onsets(method, GLANCE))
-        if detectors.estimated > estimated and rng.random() < diligence:
-            detections.append(detectors.steady(method))
-        estimated = detectors.estimated
-        for detection in filter(None, detections):
-            made = np.zeros(len(detection.candidates), EXAMPLE)
-            made["features"], made["candidate"] = detection.features, detection.candidates
-            made["detector"], made["source"] = detection.detector, -1
-            _label(made, detection, (update + 1) * update_s, scape.sounds, geometry)
-            rows.append(made)
-    found = np.concatenate(rows)
-    found["scene"], found["dims"] = scene, geometry.dims
+    looks = [*_looks(detectors, scape, update_s, rng)]
+    found = np.zeros(sum(len(detection.candidates) for _, detection in looks), EXAMPLE)
+    found["scene"], found["dims"], found["source"], rest = scene, geometry.dims, -1, found
+    for now_s, (detector, candidates, features) in looks:
+        made, rest = rest[: len(candidates)], rest[len(candidates) :]
+        made["detector"], made["candidate"], made["features"] = detector, candidates, features
+        _label(made, now_s, scape.sounds, geometry)
     return found
 
 
-def _label(
-    made: np.ndarray, detection: Detection, now_s: float, sounds: list[Sound], geometry: Geometry
-) -> None:
+def _looks(
+    detectors: Detectors, scape: Soundscape, update_s: float, rng: np.random.Generator
+) -> Iterator[tuple[float, Detection]]:
+    """Each detection and its time, at the chain's pace. Chance stands in for its verdicts."""
+    method, pacing, estimated = method_for("search", None), Pacing(), 0
+    diligence = rng.choice([0.4, 1, 1])  # the share of its chances that the steady detector takes
+    pace = max((abs(sound.turn_rad_s) for sound in scape.sounds), default=0) * (rng.random() < 0.8)
+    clarity, updates = rng.random(), round(len(scape.samples) / RATE_HZ / update_s)
+    for update, hop in enumerate(np.split(scape.samples, updates), 1):
+        found: list[Detection | None] = [*detectors.push(hop, method)]
+        pacing.follow(detectors.frames, pace, has_steady=False)
+        is_glance = pacing.wants_glance(detectors.frames, detectors.latest.novelty, detectors.usual)
+        is_whole = pacing.wants_window(detectors.frames, can_wait=False)
+        for glances in [True] * is_glance + [False] * is_whole:
+            found.append(detectors.onsets(method, glances))
+            pacing.looked(glances, is_clear=rng.random() < clarity)
+        if detectors.estimated > estimated and rng.random() < diligence:
+            found.append(detectors.steady(method))
+        estimated = detectors.estimated
+        yield from ((update * update_s, detection) for detection in found if detection)
+
+
+def _label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geometry) -> None:
     """Give each source to the strongest candidate that is near it. Any other is a ghost.
 
     A source that is badly placed is still a source, and teaches how large errors can be. A steady
     tone is not, since its echoes can put it anywhere.
     """
-    candidates, axes = made["candidate"], geometry.axes[: geometry.dims]
-    heard_s = now_s - candidates["age_s"]
-    places = candidates["place"][:, : geometry.dims + 1]
-    rivals = candidates["rival"] * (detection.detector == STEADY)
+    candidates, dims, is_steady = made["candidate"], geometry.dims, made["detector"] == STEADY
+    heard_s, places = now_s - candidates["age_s"], candidates["place"]
+    rivals = np.where(is_steady & (candidates["rival"] > 0), candidates["rival"], np.inf)
     tones = is_tone(candidates["centre_hz"], candidates["bandwidth_hz"])
-    farthest = np.where(tones & (detection.detector == STEADY), 1, ASTRAY)
-    matches = []
+    farthest, matches = np.where(tones & is_steady, 1, ASTRAY), []
     for spell, sound in enumerate(sounds):
         audible = heard_s <= sound.end_s + LINGER_S
         if sound.start_s <= now_s and audible.any():
             rho = (sound.point_m @ sound.point_m) ** -0.5
-            across, along, off, on_rival = place_errors(
-                places[:, :-1], sound.point_at_m(heard_s) @ axes.T * rho, rivals
-            )
-            misses = np.where(off < farthest, places[:, -1] - rho, np.inf)
+            truth = sound.point_at_m(heard_s) @ geometry.axes[:dims].T * rho
+            off = how_far_off(places[:, :dims], truth)
+            rhos = np.where(off < farthest, rho, np.inf)
+            apart = np.linalg.norm(places[:, :dims] - truth, axis=1)
+            on_rival = np.abs(apart - rivals) < FOUND_RAD / 2
             for k in np.flatnonzero(audible & ((off < farthest) | on_rival)):
-                errors = across[k], along[k], misses[k]
-                matches.append((off[k] > 1, k, abs(misses[k]), -spell, errors))
-    for _, k, _, latest, errors in sorted(matches):
+                miss = abs(places[k, dims] - rhos[k])
+                matches.append((off[k] > 1, k, miss, -spell, truth[k], rhos[k]))
+    for _, k, _, latest, cosines, rho in sorted(matches):
         sound, row = sounds[-latest], made[k]
         source = [other.point_m[0] for other in sounds].index(sound.point_m[0])
         if row["source"] < 0 and source not in made["source"]:
             row["label"], row["since_s"] = CLASSES.index(sound.kind), now_s - sound.start_s
             row["source"], row["spell"] = source, -latest
-            row["across"], row["along"], row["rho"] = errors
+            row["cosines"][:dims], row["rho"] = cosines, rho
 
 
-def place_errors(cosines: Reals, truth: Reals, rivals: Reals) -> tuple[np.ndarray, ...]:
-    """For cosines (N, D): errors across and along; how far off each is, in FOUND_RAD; and which
-    are on a rival lobe."""
+def how_far_off(cosines: Reals, truth: Reals) -> Reals:
+    """For both of shape (N, D): in FOUND_RAD, or in FOUND_STEEPNESS if that is more."""
     errors, lengths = cosines - truth, np.linalg.norm(truth, axis=1)
-    on_rival = (rivals > 0) & (np.abs(np.linalg.norm(errors, axis=1) - rivals) < FOUND_RAD / 2)
     if truth.shape[1] == 1:
-        off = np.abs(errors[:, 0]) / (FOUND_RAD * np.sqrt(1.02 - lengths**2))
-        return errors[:, 0], 0 * lengths, off, on_rival
+        return np.abs(errors[:, 0]) / (FOUND_RAD * np.sqrt(1.02 - lengths**2))
     # A solid's errors are taken about its shortest axis, which is upright.
     lengths = np.hypot(truth[:, 0], truth[:, 1])
     along = np.sum(errors[:, :2] * truth[:, :2], axis=1) / lengths
@@ -128,4 +128,4 @@ def place_errors(cosines: Reals, truth: Reals, rivals: Reals) -> tuple[np.ndarra
     off = np.abs(across) / (FOUND_RAD * np.maximum(lengths + along, 0.5))
     if truth.shape[1] == 3:
         along = cosines[:, 2] / np.linalg.norm(cosines, axis=1) - truth[:, 2]
-    return across, along, np.maximum(off, np.abs(along) / FOUND_STEEPNESS), on_rival
+    return np.maximum(off, np.abs(along) / FOUND_STEEPNESS)

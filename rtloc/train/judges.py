@@ -11,7 +11,7 @@ from rtloc.models.progress import steps
 from rtloc.models.recipe import Model
 from rtloc.train.appraiser import fit_appraiser
 from rtloc.train.ballots import Ballot, ballots
-from rtloc.train.classifier import fit_classes, fit_errors, inputs_of
+from rtloc.train.classifier import fit_classes, fit_corrections, fit_errors, inputs_of
 from rtloc.train.disturbances import disturbed
 from rtloc.train.examples import examples
 from rtloc.train.soundscapes import TAKES, Soundscape, soundscapes
@@ -21,7 +21,7 @@ from rtloc.wideband.count import rising
 from rtloc.wideband.features import DETECTORS, ONSET, STEADY
 from rtloc.wideband.fixes import is_slight
 
-ROOMS, APPRAISER_ROOMS = 2400, 700
+ROOMS, APPRAISER_ROOMS = 3200, 700
 DISTURBED = 8  # one room in this many has hum, wind, bumps or glitches too
 HELD_OUT = 6  # one room in this many is kept back, to set the threshold
 PROMPT_S = {"impulse": 0.4, "varying": 0.4, "steady": 1.5}  # how soon a source should be reported
@@ -63,8 +63,9 @@ def fit_judges(found: np.ndarray) -> Model:
     model = {"tgane": np.array(_gap_threshold(found[found["detector"] == ONSET]))}
     for detector, name in enumerate(DETECTORS):
         own, tested = found["detector"] == detector, held["detector"] == detector
-        placed = own & _is_source(found) & np.isfinite(found["rho"])
-        classifier = Classifier(fit_classes(found[own & ~is_held]), fit_errors(found[placed]))
+        placed = found[own & _is_source(found) & np.isfinite(found["rho"])]
+        classes, corrections = fit_classes(found[own & ~is_held]), fit_corrections(placed)
+        classifier = Classifier(classes, corrections, fit_errors(placed, corrections))
         chances = softmax(forward(classifier.classes, inputs_of(held[tested])))
         probabilities[tested] = chances[:, -1] if detector == STEADY else 1 - chances[:, 0]
         model |= classifier.arrays(f"{name}-")

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.methods.elementary import log
 
 # A cell's traits are ratios. The network takes their logarithms.
 _NAMES = (
@@ -56,8 +57,8 @@ class Appraiser(NamedTuple):
 def appraise(appraiser: Appraiser, traits: Reals) -> tuple[np.float32, ...]:
     """(weight, floor). `traits` (T,) become their logarithms."""
     limits, hidden, output = appraiser
-    for i in range(TRAIT_COUNT):
-        traits[i] = np.log(min(max(limits[0, i], traits[i]), limits[1, i]))
+    for i in range(len(traits)):
+        traits[i] = log(min(max(limits[0, i], traits[i]), limits[1, i]))
     weight, floor = output[0, -1], output[1, -1]
     for j in range(hidden.shape[1]):
         unit = hidden[TRAIT_COUNT, j]

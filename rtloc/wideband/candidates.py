@@ -7,6 +7,7 @@ import numpy as np
 from rtloc.jit import Integers, Reals, kernel
 from rtloc.wideband.focus import Group, gather
 from rtloc.wideband.grid import Grid
+from rtloc.wideband.leanings import LEANINGS, lean
 from rtloc.wideband.peaks import UNEXPLAINED
 from rtloc.wideband.refine import Method, refine
 from rtloc.wideband.votes import FULL_VOTE, Cells
@@ -19,6 +20,7 @@ CANDIDATE = np.dtype(
         ("place", np.float64, 4),  # these three are as in `Fit`, padded with zeros
         ("scatter", np.float64, 4),
         ("dilution", np.float64, 4),
+        ("leanings", np.float32, (3, LEANINGS)),  # of its cosines, padded with zeros
         ("misfit_m", np.float64),
         ("wavenumber", np.float64),  # the mean, as the cells count towards the place
         ("strength", np.float64),
@@ -74,6 +76,7 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
             candidate.place[d], candidate.scatter[d] = fit.place[d], fit.scatter[d]
             candidate.dilution[d] = fit.dilution[d]
         candidate.misfit_m, candidate.strength = fit.misfit_m, peak.strength
+        lean(candidate.leanings, evidence.cells, slots, peak.place, group, fit)
         _means(candidate, evidence, slots, group)
         _span(candidate, evidence, k)
         _spectrum(candidate, grid, evidence, k)

@@ -14,7 +14,7 @@ from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
-from rtloc.wideband.detectors import GLANCE, WHOLE, Detection, Detectors, Look
+from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import ONSET, STEADY
 from rtloc.wideband.fixes import Verdict, make_fixes
 from rtloc.wideband.pacing import Pacing
@@ -98,7 +98,7 @@ class WidebandChain:
             self._considered = detectors.estimated
             self._late += self._steady_fixes()
         if self._pacing.wants_window(detectors.frames, can_wait=False):
-            self._late += self._onset_fixes(WHOLE)
+            self._late += self._onset_fixes(is_glance=False)
 
     def update(self, samples: Reals) -> list[Fix]:
         self.catch_up()
@@ -107,9 +107,9 @@ class WidebandChain:
         for detection in detectors.push(samples, self._method):
             fixes += self._judge(detection).fixes
         if pacing.wants_window(detectors.frames, can_wait=True):
-            fixes += self._onset_fixes(WHOLE)
+            fixes += self._onset_fixes(is_glance=False)
         elif pacing.wants_glance(detectors.frames, detectors.latest.novelty, detectors.usual):
-            fixes += self._onset_fixes(GLANCE)
+            fixes += self._onset_fixes(is_glance=True)
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
         return fixes
@@ -157,12 +157,12 @@ class WidebandChain:
             self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
         return fixes
 
-    def _onset_fixes(self, look: Look) -> list[Fix]:
+    def _onset_fixes(self, is_glance: bool) -> list[Fix]:
         detectors, self._shown[ONSET] = self.detectors, _NOTHING
-        found = detectors.onsets(self._method, look)
-        caution = self._pacing.caution(look == GLANCE, detectors.usual)
+        found = detectors.onsets(self._method, is_glance)
+        caution = self._pacing.caution(is_glance, detectors.usual)
         fixes, is_clear = self._judge(found, caution) if found else ([], True)
-        self._pacing.looked(look == GLANCE, is_clear)
+        self._pacing.looked(is_glance, is_clear)
         is_loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
         if not is_loud or any(fix.margin >= 0 for fix in fixes):
             self._quiet_frame = detectors.frames

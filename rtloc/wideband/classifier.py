@@ -1,9 +1,10 @@
 """The trained judge of candidates: whether each is a source, of what kind, and how far out.
 
-Each detector has two small perceptrons on the FEATURES. `rtloc.train.classifier` fits them.
+Each detector has three small perceptrons on the FEATURES. `rtloc.train.classifier` fits them.
 """
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,10 @@ from rtloc.messages import Kind
 # None is noise, an echo or a sidelobe.
 CLASSES: tuple[Kind | None, ...] = (None, "impulse", "varying", "steady")
 
-# What the second perceptron gives. The errors are logarithms of standard deviations.
+# What the last perceptron gives: logarithms of standard deviations.
 ERRORS = np.dtype(
     [
-        ("shrinkage", np.float32),  # how much too short a flat array's cosines are, from echoes
-        ("scatter", np.float32),  # the next three are radians of phase at each element: at random,
+        ("scatter", np.float32),  # the first three are radians of phase at each element: at random,
         ("bearing", np.float32),  # steadily in direction,
         ("range", np.float32),  # and steadily in range
         ("elevation", np.float32),  # steadily, in a flat array's length or a solid's third cosine
@@ -38,17 +38,18 @@ class Classifier(NamedTuple):
     """For one detector."""
 
     classes: Perceptron  # to the logits of CLASSES
-    errors: Perceptron  # to ERRORS
+    corrections: Perceptron  # to the factors on a candidate's leanings, whose sum moves it
+    errors: Perceptron  # to ERRORS, which are what that leaves
 
     def arrays(self, prefix: str) -> dict[str, Reals]:
         """The layers by name, for the model store."""
-        return {f"{prefix}{n}": layer for n, layer in enumerate((*self.classes, *self.errors))}
+        return {f"{prefix}{n}": layer for n, layer in enumerate(chain(*self))}
 
     @classmethod
     def of(cls, arrays: Mapping[str, Reals], prefix: str) -> "Classifier":
         """The inverse of `arrays`."""
-        layers = [arrays[f"{prefix}{n}"] for n in range(6)]
-        return cls(Perceptron(*layers[:3]), Perceptron(*layers[3:]))
+        layers = [arrays[f"{prefix}{n}"] for n in range(9)]
+        return cls(*(Perceptron(*layers[n : n + 3]) for n in (0, 3, 6)))
 
 
 @kernel

@@ -6,7 +6,7 @@ steady      the background's own covariance, up to twice a second: fans and mach
 """
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, hold
 from rtloc.wideband import tuning
-from rtloc.wideband.appraisal import TRAIT_COUNT, Appraiser
+from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD, forget
 from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
 from rtloc.wideband.features import ONSET, STEADY, TRANSIENT, History, describe
@@ -33,10 +33,6 @@ STEADY_PEAKS = 5  # a room's echoes always give more, and each costs a round of 
 TRANSIENT_PEAKS = 2  # two sounds seldom begin within milliseconds, but an echo may be the stronger
 LASTING_FRAMES = 6  # a talker's onsets are spread over more, and those of a clap or two over fewer
 FAMILIAR = 0.25  # a peak is a known place's if that lacks under this share of its votes
-
-Look = Literal["whole", "glance"]
-WHOLE: Look = "whole"
-GLANCE: Look = "glance"
 
 
 class Detection(NamedTuple):
@@ -64,11 +60,10 @@ class Detectors:
         self._nearby: Integers | None = None
         window_s = max(window_s or tuning.WINDOW_FRAMES * self.hop_s, update_s)
         frames, bins = max(round(window_s / self.hop_s), 1), len(grid.resolution)
-        if frames * bins * (2 * len(grid.places) + 16 * len(array)) > MAX_BYTES:
+        if frames * bins * (2 * len(grid.places) + 16 * len(array) + 256) > MAX_BYTES:
             raise InputError(f"a window of {window_s:g} s needs over 1 GB; give a shorter `window`")
-        cells = Cells.empty(frames * bins, len(array), grid)
-        traits, self._appraiser = np.zeros((1, TRAIT_COUNT), np.float32), appraiser
-        self.window = Window(cells, np.zeros(frames + 1, np.int64), np.zeros(frames), traits)
+        cells, self._appraiser = Cells.empty(frames * bins, len(array), grid), appraiser
+        self.window = Window(cells, np.zeros(frames + 1, np.int64), np.zeros(frames))
         self._transient = Cells.empty(2 * bins, len(array), grid)
         self._steady = Steady.empty(grid, STEADY_PEAKS)
         self.reset()
@@ -81,7 +76,7 @@ class Detectors:
         self._sums = np.zeros((5, len(self.grid.places)), np.float32)
         self._history = History(self._sums[:3], *self._sums[3:])
         self.frames = self.estimated = 0  # since the reset: now, and at the background's estimate
-        self._assessed = {WHOLE: 0, GLANCE: 0}  # and at the last look of each sort
+        self._assessed = [0, 0]  # and at the last look at the whole window, and the last glance
         self.latest = Latest(0.0, 0.0, 0.0, 0.0)  # of the last `push`
         self.background_power = self.excess_power = 0.0  # mean squares in the band
         self._known = np.zeros(0, np.int64)  # the places of the window's lasting peaks
@@ -132,17 +127,17 @@ class Detectors:
             self.estimated, self.background_power = estimated, float(self.background.power.sum())
         return detections
 
-    def onsets(self, method: Method, look: Look = WHOLE) -> Detection | None:
+    def onsets(self, method: Method, is_glance: bool = False) -> Detection | None:
         """What the window holds, or for a glance its newest frames alone.
 
         The cells since the last call of the same sort are fresh.
         """
-        first = self._first(tuning.GLANCE_FRAMES if look == GLANCE else len(self.window.excess))
-        assessed, self._assessed[look] = self._assessed[look], self.frames
+        first = self._first(tuning.GLANCE_FRAMES if is_glance else len(self.window.excess))
+        assessed, self._assessed[is_glance] = self._assessed[is_glance], self.frames
         slots, excess = look_back(self._state, first, self.frames)
         frames, cells = max(self.frames - first, 1), self.window.cells
         self.excess_power = excess / frames
-        if look == WHOLE:
+        if not is_glance:
             self._known, self.usual = self._known[:0], 0.0
         if not len(slots):
             return None
@@ -150,7 +145,7 @@ class Detectors:
         timing = Timing(age_s, self.hop_s, float(frames), assessed)
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
         evidence = Evidence(ONSET, cells, slots, owners, peaks, timing, excess)
-        if (found := self._detect(method, evidence)) and look == WHOLE:
+        if (found := self._detect(method, evidence)) and not is_glance:
             self._known = peaks["place"][found.features["log_frames"] > math.log(LASTING_FRAMES)]
             self.usual = float(peaks["strength"][0]) / frames
         return found

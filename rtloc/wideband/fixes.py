@@ -11,6 +11,7 @@ from rtloc.wideband.candidates import is_tone
 from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
+from rtloc.wideband.leanings import LEANINGS
 
 PLAUSIBLE = 0.25  # a known source is likely to be heard again, so this much keeps it alive
 # A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
@@ -111,13 +112,15 @@ def _judge(
 
     `inputs` are the `features` as plain numbers.
     """
-    chances, errors = (
-        softmax(forward(classifier.classes, inputs)),
-        forward(classifier.errors, inputs),
-    )
+    chances = softmax(forward(classifier.classes, inputs))
+    factors, errors = forward(classifier.corrections, inputs), forward(classifier.errors, inputs)
     vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 11))
     for k in range(len(inputs)):
         c, doubt = candidates[k], steady * (1 - chances[k, -1])
+        for d in range(dims + 1):
+            vectors[k, 0, d] = c.place[d]
+            for j in range(LEANINGS * (d < dims)):
+                vectors[k, 0, d] += factors[k, j] * c.leanings[d, j]
         scale_bias = _add_errors(vectors[k], c, errors[k], speed_m_s, doubt)
         for d in range(dims + 1):
             vectors[k, 1, d] = math.hypot(vectors[k, 1, d], UNSHARED * vectors[k, 2, d])
@@ -137,15 +140,12 @@ def _judge(
 def _add_errors(
     vectors: Reals, candidate: Any, errors: Reals, speed_m_s: float, doubt: float
 ) -> float:
-    """Fill in a fix's place, std and bias, and return its scale_bias.
+    """Fill in the std and bias of a fix's place, and return its scale_bias.
 
     `errors` are as in ERRORS, and `doubt` is the chance that the candidate is wrongly placed.
     """
-    shrinkage, scatter, bearing = errors[0], errors[1], errors[2]
-    in_range, upwards = errors[3], errors[4]
+    scatter, bearing, in_range, upwards = errors[0], errors[1], errors[2], errors[3]
     place, std, bias, dims = vectors[0], vectors[1], vectors[2], vectors.shape[1] - 1
-    length = math.hypot(candidate.place[0], candidate.place[1]) + 1e-9
-    stretch = max(1 + shrinkage / length, 0.5) if dims == 2 else 1.0
     # A tone is surely there. If it is not here, then its echoes have put it anywhere.
     doubt *= is_tone(candidate.centre_hz, candidate.bandwidth_hz)
     # That is a long tail, so three deviations are made to reach its 99th percentile too.
@@ -153,7 +153,6 @@ def _add_errors(
     astray = math.sqrt(candidate.rival**2 / 4 + max(doubt * ANYWHERE, tail**2))
     for d in range(dims + 1):
         per_rad = candidate.dilution[d] / candidate.wavenumber
-        place[d] = candidate.place[d] * (stretch if d < dims else 1.0)
         std[d], bias[d] = (
             math.exp(scatter) * per_rad,
             math.hypot(math.exp(bearing) * per_rad, astray),

@@ -10,12 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.methods.elementary import cis
 from rtloc.wideband.votes import Cells
-
-_TURN, _PER_TURN = np.float32(2 * np.pi), np.float32(0.5 / np.pi)
-_SINE = tuple(map(np.float32, (1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362880)))
-_COSINE = tuple(map(np.float32, (1, -1 / 2, 1 / 24, -1 / 720, 1 / 40320)))
-_HALF = np.float32(0.5)
 
 
 class Group(NamedTuple):
@@ -38,16 +34,6 @@ def gather(cells: Cells, slots: Integers, weights: Reals) -> Group:
             phasors[1, m, n] = cells.phasors[slot, m].imag
         wavenumbers[n] = cells.about[slot].wavenumber
     return Group(phasors, wavenumbers, weights, np.empty_like(phasors), np.empty_like(weights))
-
-
-@kernel
-def cis(phase: np.float32) -> tuple[np.float32, np.float32]:
-    """The cosine and sine, to 1e-4. Unlike the library's, a loop over this one vectorises."""
-    x = _HALF * (phase - _TURN * np.floor(phase * _PER_TURN + _HALF))
-    y = x * x
-    sine = x * (_SINE[0] + y * (_SINE[1] + y * (_SINE[2] + y * (_SINE[3] + y * _SINE[4]))))
-    cosine = _COSINE[0] + y * (_COSINE[1] + y * (_COSINE[2] + y * (_COSINE[3] + y * _COSINE[4])))
-    return cosine * cosine - sine * sine, (sine + sine) * cosine
 
 
 @kernel

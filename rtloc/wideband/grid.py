@@ -168,6 +168,7 @@ def _farthest_points(
     voters, size = paths_m.shape
     chosen, count, latest = np.empty(most + LANES, np.int64), 0, 0
     least, square = np.full(size, np.inf, np.float32), np.empty(size, np.float32)
+    ranks = least.view(np.int32)  # in the same order, and the greatest integer is found in vectors
     while True:
         chosen[count], count = latest, count + 1
         for n in range(size):
@@ -176,10 +177,14 @@ def _farthest_points(
             own = paths_m[v, latest]
             for n in range(size):
                 square[n] += (paths_m[v, n] - own) * (paths_m[v, n] - own)
+        farthest = np.int32(0)
         for n in range(size):
             least[n] = min(least[n], square[n] / (leniency[n] * leniency[n]))
         for n in range(size):
-            latest = n if least[n] > least[latest] else latest
+            farthest = max(farthest, ranks[n])
+        latest = 0
+        while ranks[latest] < farthest:
+            latest += 1
         step_m = np.sqrt(least[latest] / voters)
         if count % LANES == 0 and (step_m <= wanted_m or count >= most):
             return chosen[:count], step_m

@@ -59,7 +59,6 @@ class Window(NamedTuple):
     cells: Cells
     heads: Integers  # (W + 1,) a ring: the number of the first cell of each frame
     excess: Reals  # (W,) a ring: each frame's power in the band, less the background's
-    traits: Reals  # (C, T) for training: the logarithms of each cell's. Otherwise (1, T)
 
 
 @kernel
@@ -146,7 +145,7 @@ def _enter_rising(front: Front, window: Window, spectrum: Complexes, frame: int)
             about.wavenumber = grid.rad_m_per_bin * reassigned(powers, column)
             _enter(front, cells, slot, spectrum, column, np.float64(floor))
             for i, trait in enumerate(front.inputs):
-                window.traits[slot & (len(window.traits) - 1), i] = trait
+                cells.traits[slot, i] = trait
     heads[(frame + 1) % len(heads)] = head
 
 

@@ -44,6 +44,7 @@ class Fit(NamedTuple):
     scatter: Reals  # (D + 1,) the standard error that the cells' disagreement implies
     dilution: Reals  # (D + 1,) the standard error for 1 m of error in each element's path
     misfit_m: float  # the RMS path error that no place explains
+    steps: Reals  # (D + 1, N) where each cell alone would put it, from where they all do
 
 
 @kernel
@@ -74,27 +75,29 @@ def refine(method: Method, grid: Grid, group: Group, start: Reals) -> Fit:
         misfit_m2 += error_m**2 / max(len(errors_m) - len(place) - 1, 1)
     for d in range(len(place)):
         dilution[d] = np.sqrt(inverse[d, d])
-    return Fit(place, _scatter(group, jacobian, inverse), dilution, np.sqrt(misfit_m2))
+    steps, scatter = _own_steps(group, jacobian, inverse)
+    return Fit(place, scatter, dilution, np.sqrt(misfit_m2), steps)
 
 
 @kernel
-def _scatter(group: Group, jacobian: Reals, inverse: Reals) -> Reals:
-    """The sandwich estimate: how much the steps that single cells ask for disagree."""
-    emphasis, total = group.emphasis, 1e-20
+def _own_steps(group: Group, jacobian: Reals, inverse: Reals) -> tuple[Reals, Reals]:
+    """The `steps` of `Fit`, and its `scatter` by the sandwich estimate."""
+    emphasis, total = group.emphasis, np.float32(1e-20)
     for n in range(len(emphasis)):
         total += emphasis[n]
-    std = np.empty(len(inverse))
+    steps, scatter = np.zeros((len(inverse), len(emphasis)), np.float32), np.empty(len(inverse))
     for d in range(len(inverse)):
-        steps = np.zeros(len(emphasis), np.float32)
+        row, mean, square = steps[d], np.float32(0), np.float32(0)
         for m in range(len(jacobian)):
             gain = np.float32(0)
             for j in range(len(inverse)):
                 gain += np.float32(inverse[d, j] * jacobian[m, j])
-            for n in range(len(steps)):
-                steps[n] += gain * group.turned[1, m, n]
-        square = np.float32(0)
-        for n in range(len(steps)):
-            pull = emphasis[n] * steps[n] / group.wavenumbers[n] / np.float32(total)
-            square += pull * pull
-        std[d] = np.sqrt(square)
-    return std
+            for n in range(len(row)):
+                row[n] -= gain * group.turned[1, m, n] / group.wavenumbers[n]
+        for n in range(len(row)):
+            pull = emphasis[n] / total * row[n]
+            mean, square = mean + pull, square + pull * pull
+        for n in range(len(row)):
+            row[n] -= mean
+        scatter[d] = np.sqrt(square)
+    return steps, scatter

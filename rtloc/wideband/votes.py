@@ -16,6 +16,7 @@ import numpy as np
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import invert
 from rtloc.wideband import tuning
+from rtloc.wideband.appraisal import TRAIT_COUNT
 from rtloc.wideband.grid import Grid
 
 # Votes and weights are tallied as integers, so that withdrawing them leaves exactly nothing.
@@ -45,12 +46,13 @@ class Cells(NamedTuple):
     about: np.ndarray  # (C,) of CELL
     phasors: Complexes  # (C, M) of unit magnitude: the phase transform
     votes: Integers  # (C, P) from 0 to FULL_VOTE
+    traits: Reals  # (C, T) the logarithms of an onset's TRAITS; 0 for other cells
 
     @classmethod
     def empty(cls, at_least: int, elements: int, grid: Grid) -> "Cells":
         size, places = 1 << (at_least - 1).bit_length(), len(grid.places)
         phasors, votes = np.zeros((size, elements), np.complex64), np.zeros((size, places), "u1")
-        return cls(np.zeros(size, CELL), phasors, votes)
+        return cls(np.zeros(size, CELL), phasors, votes, np.zeros((size, TRAIT_COUNT), "f4"))
 
 
 class Whitener(NamedTuple):
