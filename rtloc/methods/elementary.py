@@ -1,4 +1,4 @@
-"""Elementary functions in single precision. Unlike the C library's, a loop over these vectorises."""
+"""Elementary functions in single precision, which vectorise as the C library's do not."""
 
 import numpy as np
 

@@ -243,7 +243,8 @@ class Tracker:
                 source.onset_s = track.onset_s
                 source.centre_hz, source.bandwidth_hz = last.centre_hz, last.bandwidth_hz
                 sources.append(source)
-                self.pace = max(self.pace, pace)
+                # A rough fix's scatter, from one glance to the next, would pass for a speed.
+                self.pace = max(self.pace, pace - last.std[0] / RECENT_S)
         sources.sort(key=attrgetter("id"))
         return sources
 

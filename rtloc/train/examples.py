@@ -30,6 +30,8 @@ EXAMPLE = np.dtype(
         ("detector", np.int64),
         ("dims", np.int64),
         ("scene", np.int64),
+        ("caution", np.float64),  # as `Pacing` gave it for that look
+        ("is_near", np.bool_),  # whether it is near any source, even if another has taken that
         ("label", np.int64),  # in CLASSES
         ("source", np.int64),  # which of the scene's it is, or −1,
         ("spell", np.int64),  # and which of the scene's spells of sound
@@ -53,35 +55,37 @@ def examples(scape: Soundscape, scene: int, appraiser: Appraiser) -> np.ndarray:
     except InputError:  # the array is too wide for that band
         return np.zeros(0, EXAMPLE)
     looks = [*_looks(detectors, scape, update_s, rng)]
-    found = np.zeros(sum(len(detection.candidates) for _, detection in looks), EXAMPLE)
+    found = np.zeros(sum(len(detection.candidates) for *_, detection in looks), EXAMPLE)
     found["scene"], found["dims"], found["source"], rest = scene, geometry.dims, -1, found
-    for now_s, (detector, candidates, features) in looks:
+    for now_s, caution, (detector, candidates, features) in looks:
         made, rest = rest[: len(candidates)], rest[len(candidates) :]
         made["detector"], made["candidate"], made["features"] = detector, candidates, features
+        made["caution"] = caution
         _label(made, now_s, scape.sounds, geometry)
     return found
 
 
 def _looks(
     detectors: Detectors, scape: Soundscape, update_s: float, rng: np.random.Generator
-) -> Iterator[tuple[float, Detection]]:
-    """Each detection and its time, at the chain's pace. Chance stands in for its verdicts."""
+) -> Iterator[tuple[float, float, Detection]]:
+    """(time, caution, detection) at the chain's pace. Chance stands in for its verdicts."""
     method, pacing, estimated = method_for("search", None), Pacing(), 0
     diligence = rng.choice([0.4, 1, 1])  # the share of its chances that the steady detector takes
     pace = max((abs(sound.turn_rad_s) for sound in scape.sounds), default=0) * (rng.random() < 0.8)
     clarity, updates = rng.random(), round(len(scape.samples) / RATE_HZ / update_s)
     for update, hop in enumerate(np.split(scape.samples, updates), 1):
-        found: list[Detection | None] = [*detectors.push(hop, method)]
+        now_s = update * update_s
+        yield from ((now_s, 0.0, found) for found in detectors.push(hop, method))
         pacing.follow(detectors.frames, pace, has_steady=False)
         is_glance = pacing.wants_glance(detectors.frames, detectors.latest.novelty, detectors.usual)
         is_whole = pacing.wants_window(detectors.frames, can_wait=False)
         for glances in [True] * is_glance + [False] * is_whole:
-            found.append(detectors.onsets(method, glances))
+            if found := detectors.onsets(method, glances):
+                yield now_s, pacing.caution(glances, detectors.usual), found
             pacing.looked(glances, is_clear=rng.random() < clarity)
-        if detectors.estimated > estimated and rng.random() < diligence:
-            found.append(detectors.steady(method))
-        estimated = detectors.estimated
-        yield from ((update * update_s, detection) for detection in found if detection)
+        is_new, estimated = detectors.estimated > estimated, detectors.estimated
+        if is_new and rng.random() < diligence and (found := detectors.steady(method)):
+            yield now_s, 0.0, found
 
 
 def _label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geometry) -> None:
@@ -108,7 +112,7 @@ def _label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geomet
                 miss = abs(places[k, dims] - rhos[k])
                 matches.append((off[k] > 1, k, miss, -spell, truth[k], rhos[k]))
     for _, k, _, latest, cosines, rho in sorted(matches):
-        sound, row = sounds[-latest], made[k]
+        sound, row, made["is_near"][k] = sounds[-latest], made[k], True
         source = [other.point_m[0] for other in sounds].index(sound.point_m[0])
         if row["source"] < 0 and source not in made["source"]:
             row["label"], row["since_s"] = CLASSES.index(sound.kind), now_s - sound.start_s

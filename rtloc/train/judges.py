@@ -83,11 +83,12 @@ def _is_source(found: np.ndarray) -> np.ndarray:
 def _proof_threshold(found: np.ndarray, probabilities: Reals) -> float:
     """T-GANE's procedure, with the classifier's logit in place of the eigenvalue gap.
 
-    The noise's set has the highest logit of any ghost in each scene. The signal's has the highest
-    that each spell of sound reaches while it is still new. The threshold is that of least error.
+    The noise's set has the highest logit in each scene of any ghost that could start a track of
+    its own. The signal's has the highest that each spell of sound reaches while it is still new.
+    The threshold is that of least error.
     """
     logits = np.log((probabilities + 1e-9) / (1 - probabilities + 1e-9))
-    scores = (np.clip(logits, -MOST_LOGIT, MOST_LOGIT) / MOST_LOGIT + 1) / 2
+    scores = (np.clip(logits - found["caution"], -MOST_LOGIT, MOST_LOGIT) / MOST_LOGIT + 1) / 2
     prompt_s = np.array([0, *(PROMPT_S[kind] for kind in CLASSES if kind)])[found["label"]]
 
     def highest(chosen: np.ndarray, keys: list[str]) -> Reals:
@@ -96,7 +97,7 @@ def _proof_threshold(found: np.ndarray, probabilities: Reals) -> float:
         np.maximum.at(best, groups, scores[chosen])
         return best
 
-    ghosts = highest(found["label"] == 0, ["scene"])
+    ghosts = highest(~found["is_near"] & (found["candidate"]["fresh"] > 0), ["scene"])
     sources = highest(_is_source(found) & (found["since_s"] <= prompt_s), ["scene", "spell"])
     logit = (2 * fit_threshold(ghosts, sources, 3).threshold - 1) * MOST_LOGIT
     return max(float(1 / (1 + np.exp(-logit))), 0.5)

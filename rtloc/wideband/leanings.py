@@ -26,7 +26,7 @@ BAND_BINS = 16  # several periods of the comb that a floor's echo makes
 def lean(
     leanings: Reals, cells: Cells, slots: Integers, place: int, group: Group, fit: Fit
 ) -> None:
-    """Add to `leanings` (3, LEANINGS), for the cells in `slots` that voted for the grid's `place`."""
+    """Add to `leanings` (3, LEANINGS), for the cells in `slots` and the grid's `place`."""
     dims, bins, total, length = len(fit.place) - 1, 0, 1e-20, 1e-20
     for n, slot in enumerate(slots):
         bins, total = max(bins, cells.about[slot].bin), total + group.emphasis[n]
@@ -48,7 +48,10 @@ def lean(
         traits[6], traits[7] = square + PURE**2, square - outwards**2 + PURE**2
         for j in range(1, 8):
             traits[j] = log(traits[j])
-        traits[8], traits[9] = cells.votes[slot, place] / FULL_VOTE, outwards / np.sqrt(square + PURE)
+        traits[8], traits[9] = (
+            cells.votes[slot, place] / FULL_VOTE,
+            outwards / np.sqrt(square + PURE),
+        )
         for j in range(TRAIT_COUNT):
             traits[10 + j] = cells.traits[slot, j]
         for d in range(dims):

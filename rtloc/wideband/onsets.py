@@ -24,7 +24,9 @@ from rtloc.wideband.votes import (
     whitened_power,
 )
 
-STALE_FRAMES = 128  # a bin's whitener costs as much as several cells, so it serves for this long
+# A bin's whitener costs as much as several cells. It serves until the background's power has
+# doubled or halved, or for this long.
+STALE_FRAMES = 512
 
 
 class Front(NamedTuple):
@@ -209,10 +211,11 @@ def _whiten(
 ) -> float:
     """Level one `column` of `spectrum` into `voters`. Returns its whitened power over the usual."""
     grid, background, whitener, x = front.grid, front.background, front.whitener, front.voters
-    made = whitener.made[0, k]
-    if frame - made > min(made, STALE_FRAMES):  # sooner at first, while the background is young
+    made, then, now = whitener.made[0, k], whitener.power[k], background.power[k]
+    is_old = frame - made > min(made + PERIOD, STALE_FRAMES)  # a young background changes
+    if is_old or now > 2 * then or then > 2 * now:
         prepare(whitener, grid, background.covariance, k)
-        whitener.made[0, k] = frame
+        whitener.made[0, k], whitener.power[k] = frame, now
     scale = np.float32(1 / np.sqrt(power))
     for v, voter in enumerate(grid.voters):
         x[v] = spectrum[voter, column] * (scale * background.gains[v])

@@ -61,6 +61,7 @@ class Whitener(NamedTuple):
     inverse: Complexes  # (K, V, V) Q⁻¹
     norms: Reals  # (K, P) 1 / aᴴ Q⁻¹ a
     expected: Reals  # (K,) the mean of xᴴ Q⁻¹ x in the background
+    power: Reals  # (K,) the background's, at the time
     made: Integers  # (2, K) the frames at which `inverse` and `norms` were worked out
     beams: Reals  # (2, P) room for one cell's aᴴ Q⁻¹ x
 
@@ -69,7 +70,8 @@ class Whitener(NamedTuple):
         bins, voters, _, places = grid.steering.shape
         inverse = np.zeros((bins, voters, voters), np.complex64)
         norms, made = np.zeros((bins, places), np.float32), np.full((2, bins), -(2**31))
-        return cls(inverse, norms, np.zeros(bins, np.float32), made, np.zeros((2, places), "f4"))
+        expected, power = np.zeros((2, bins), np.float32)
+        return cls(inverse, norms, expected, power, made, np.zeros((2, places), np.float32))
 
 
 @kernel
