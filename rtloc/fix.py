@@ -37,6 +37,11 @@ class Fix(NamedTuple):
     centre_hz: float | None = None
     bandwidth_hz: float | None = None
 
+    @property
+    def is_likely(self) -> bool:
+        """A tone in a room is proven by less than an even chance."""
+        return self.margin >= 0 or self.probability > LIKELY
+
     def after(self, late_s: float) -> "Fix":
         """The same fix, handed over so much later."""
         onset_age_s, last_age_s = (

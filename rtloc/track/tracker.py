@@ -111,7 +111,7 @@ class Tracker:
                 self._correct(self.tracks[t], fixes[f])
         heard = {self.tracks[t]: fixes[f] for t, f in fix_of.items()}
         for f, fix in enumerate(fixes):
-            likely = fix.fresh and (fix.margin >= 0 or fix.probability > LIKELY)
+            likely = fix.fresh and fix.is_likely
             is_recent = (fix.last_age_s or 0.0) < RECENT_S * self.time_scale + fix.next_s
             if likely and is_recent and f not in fix_of.values() and self._is_new(fix, heard):
                 heard[self._start(fix)] = fix
@@ -196,7 +196,9 @@ class Tracker:
         after_s = (heard_s - track.heard_s) / self.time_scale
         heading_deg = self.headings.at(heard_s)
         state, track.behind = self._facing(track, heading_deg)
-        weight = fix.fresh * self._is_later(track, fix) * fix.probability + 1e-9
+        # One that is likelier to be an echo keeps the track, but must not lead it away.
+        leads = fix.is_likely and self._is_later(track, fix)
+        weight = leads * fix.fresh * fix.probability + 1e-9
         std = (
             np.hypot(fix.std, smear)
             if (smear := self.headings.smear(self._now_s, fix.age_s))

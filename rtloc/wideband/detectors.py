@@ -79,7 +79,7 @@ class Detectors:
         self._assessed = [0, 0]  # and at the last look at the whole window, and the last glance
         self.latest = Latest(0.0, 0.0, 0.0, 0.0)  # of the last `push`
         self.background_power = self.excess_power = 0.0  # mean squares in the band
-        self._known = np.zeros(0, np.int64)  # the places of the window's lasting peaks
+        self._known = np.zeros(0, np.int64)  # the places of the talkers who are sounding
         self.usual = 0.0  # the strongest one's votes in a frame
         self._faded = self._looked = 0  # the frames of the history, and of the last `steady`
         self._still_from = 0  # the first frame since a turn
@@ -146,8 +146,11 @@ class Detectors:
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
         evidence = Evidence(ONSET, cells, slots, owners, peaks, timing, excess)
         if (found := self._detect(method, evidence)) and not is_glance:
-            self._known = peaks["place"][found.features["log_frames"] > math.log(LASTING_FRAMES)]
-            self.usual = float(peaks["strength"][0]) / frames
+            # A talker in a pause is no longer known, so that their next word is news.
+            sounds = found.candidates["last_age_s"] < tuning.GLANCE_FRAMES * self.hop_s
+            lasts = found.features["log_frames"] > math.log(LASTING_FRAMES)
+            self._known = peaks["place"][sounds & lasts]
+            self.usual = max(peaks["strength"][sounds].tolist(), default=0.0) / frames
         return found
 
     def steady(self, method: Method) -> Detection | None:
