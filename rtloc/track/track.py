@@ -52,8 +52,10 @@ class Track:
 
     def is_held(self, now_s: float, hold_s: float) -> bool:
         """Whether its silence may still be a pause. A faint talker is heard only now and then."""
+        if now_s <= self.due_s:
+            return True
         hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
-        return now_s <= self.due_s or now_s - self.sounded_s - self.masked_s <= hold_s
+        return now_s - self.sounded_s - self.masked_s <= hold_s
 
     def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
         """How far a fix's evidence goes beyond what it has had. Two looks may share a word.

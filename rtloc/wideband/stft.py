@@ -70,7 +70,7 @@ class Stft:
     def _transform(self, start: int, step: int, count: int, window: Reals) -> Complexes:
         frames = np.empty((count, len(self._held), len(window)), np.float32)
         _cut(self._held, self._lags, start, step, window, frames)
-        spectra = scipy.fft.rfft(frames)  # twice as fast as NumPy's
+        spectra = scipy.fft.rfft(frames, workers=1)  # twice as fast as NumPy's
         if self._correction is not None:
             spectra *= self._correction[:, :: self.size // len(window)]
         return spectra

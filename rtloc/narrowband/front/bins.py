@@ -19,7 +19,7 @@ def unpack(
 
     `corrections` (B, M) multiplies each channel, by rising frequency. The central bin is left out.
     """
-    size, _, count = products.shape
+    count, size = corrections.shape
     covariances, kurtosis = np.empty((count, size, size), np.complex128), np.empty(count)
     peak, scale = 0.0, 1 / max(frames, 1)
     for b in range(count):

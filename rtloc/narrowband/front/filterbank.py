@@ -63,7 +63,7 @@ class FilterBank:
             kept = self._filled + self.memory - TAPS * self._bins
             folded, *squares = _fold(self._buffer.view(np.float32), self._taps, frames, kept)
             self._filled -= frames * self._bins
-            yield Frames(fft.fft(folded.view(np.complex64), overwrite_x=True), *squares)
+            yield Frames(fft.fft(folded.view(np.complex64), overwrite_x=True, workers=1), *squares)
 
 
 def prototype(bins: int) -> Reals:
