@@ -22,8 +22,8 @@ from rtloc.fuse.triangulate import Fit, Prior, triangulate
 from rtloc.jit import Integers, Reals
 
 # An array's onsets and its report come from the same sound, so they share one bearing's weight.
-# The onsets have up to half of it, and half of that once they are so many.
-BLEND, HALF_BLEND = 0.5, 3.0
+# The onsets have up to this much of it, and half of that once they are so many.
+BLEND, HALF_BLEND = 0.75, 3.0
 TWINS = 3.0  # standard deviations, within which two candidates are one
 
 

@@ -36,7 +36,7 @@ CAUGHT, HALF_WEIGHT = 0.8, 2.0  # q for a heavy onset. It is half that at HALF_W
 USUAL = 0.7  # the share of g that is the array's own onsets; the rest is uniform
 WORTH = 1.7  # what a slot's log odds count for, beside those of reported bearings
 ONSET_STD_DEG, APERTURE_M = 24.0, 0.08  # at a weight of 1. Variance falls as weight² × aperture,
-ECHO_STD_DEG = 2.0  # and has this part that all of a talker's onsets share
+ECHO_STD_DEG = 1.3  # and has this part that all of a talker's onsets share
 
 QUIET_S = 2.0  # a faint talker wins a slot more often than this
 LEAST_CAUGHT = 1.5  # of a source's onsets, for an array to hear it: more than a chance one

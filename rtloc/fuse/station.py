@@ -30,7 +30,7 @@ class Station:
     moving: bool = False
     pose_deg: float = 0.0
 
-    @property
+    @cached_property
     def placed(self) -> bool:
         return bool(np.isfinite(self.position_m).all())
 

@@ -28,6 +28,7 @@ DOUBT = 2.0  # a source is proven by its margin beyond this, which an echo seldo
 PROOF_S = 0.25  # once that, times the time that it has lasted, comes to this
 REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array has lost,
 HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's glance
+SETTLED_S = PROOF_S / 2  # how long an association stands, if nothing comes, goes or walks
 RETURN_S = 1.5  # a source that is lost for less than this keeps its id: a pause within a turn
 SHARED = 0.3  # the weight of a bearing that suits another source better, and may be that one alone
 # So that cost is linear in the arrays, an update searches only a few bearings. Unless they are new,
@@ -49,20 +50,38 @@ class Tracker:
         self._tracks: list[Track] = []
         self._lost: list[Track] = []
         self._ids = count(1)
+        self._present: set[Sighting] = set()  # at the last association
+        self._waiting: list[Report] = []  # since then
         self._now_s, self._step_s = -math.inf, 0.0
 
     def update(self, time_s: float, reports: Sequence[Report]) -> list[Track]:
         """The proven sources at `time_s`, by id, given a report from each array that is running."""
-        self._step_s, self._now_s = min(time_s - self._now_s, PROOF_S / 2), time_s
-        self.undecided = []
         current = [s for r in reports for s in self._arrays[r.station.name].update(time_s, r)]
         self._route.update(time_s, [each for each in current if each.station.moving])
-        renewed = self._onsets.update(time_s, reports)
+        self._waiting += reports
         present = {*current, *self._route.sightings}
-        self._forget(present, renewed)
+        if not self._is_settled(time_s, present):
+            self._step_s, self._now_s = min(time_s - self._now_s, SETTLED_S), time_s
+            self._associate(reports, current, present)
+        return [track for track in self._tracks if track.id]
+
+    def _is_settled(self, time_s: float, present: set[Sighting]) -> bool:
+        """Whether the same bearings were lately given out, to sources that stand still."""
+        is_same = present == self._present and time_s < self._now_s + SETTLED_S
+        return is_same and all(
+            track.walked_s < time_s - MEMORY_S if track.id else not track.proof_s
+            for track in self._tracks
+        )
+
+    def _associate(
+        self, reports: Sequence[Report], current: list[Sighting], present: set[Sighting]
+    ) -> None:
+        time_s, self._present, self.undecided = self._now_s, present, []
+        self._forget(present, self._onsets.update(time_s, self._waiting))
+        self._waiting = []
         if not present:
             self._tracks = []
-            return []
+            return
         lost = [each for track in self._tracks for each in track.members if each not in present]
         running = [report.station for report in reports]
         evidence = Evidence.of(
@@ -73,7 +92,6 @@ class Tracker:
             candidates = self._refine(evidence)
             if self._tracks:
                 self._choose(evidence, candidates)
-        return [track for track in self._tracks if track.id]
 
     def _forget(self, present: set[Sighting], renewed: Mask) -> None:
         """A track ends with its last bearing or onset. Until then, it may remember others."""

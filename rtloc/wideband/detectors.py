@@ -130,10 +130,11 @@ class Detectors:
     def onsets(self, method: Method, is_glance: bool = False) -> Detection | None:
         """What the window holds, or for a glance its newest frames alone.
 
-        The cells since the last call of the same sort are fresh.
+        Cells are fresh until the whole window has been looked at, or for a glance until any look.
         """
         first = self._first(tuning.GLANCE_FRAMES if is_glance else len(self.window.excess))
-        assessed, self._assessed[is_glance] = self._assessed[is_glance], self.frames
+        assessed = max(self._assessed) if is_glance else self._assessed[False]
+        self._assessed[is_glance] = self.frames
         slots, excess = look_back(self._state, first, self.frames)
         frames, cells = max(self.frames - first, 1), self.window.cells
         self.excess_power = excess / frames

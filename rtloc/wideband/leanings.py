@@ -6,7 +6,8 @@ cell asks for a step s of its own, and the steps vary with the cells' traits t:
 
     leaning = Σ w t (s − s̄) / Σ w
 
-is a vector for each trait. The classifier weighs these, to extrapolate to a cell with no echo.
+is a vector for each trait. The classifier weighs these, to extrapolate towards a cell with no
+echo. It learns how far from simulated rooms, and makes nothing of one lone echo in the open.
 """
 
 import numpy as np

@@ -36,6 +36,10 @@ def _juggle(pair, turns):
     for turn in range(turns):
         total += _nudge(table, turn) + held[0]
         held = _row(pair, turn) if turn % 2 else np.full(3, total)[1:]
+    for n, row in enumerate(table):
+        for value in row:
+            total += n * value
+        held = row if n == turns else held
     return held, pair.row[::-1], table[np.arange(2)], total
 
 

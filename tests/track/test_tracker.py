@@ -118,7 +118,8 @@ def reported_s(heard_s, looks_s=0.2):
         held_s = [time_s for time_s in heard_s if now_s - 1.5 < time_s <= now_s]
         fixes = []
         if held_s and step % round(20 * looks_s) == 0:
-            fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, now_s - np.mean(held_s), 0.05)
+            fresh = np.mean(np.greater(held_s, now_s - looks_s + 1e-9))
+            fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, now_s - np.mean(held_s), fresh)
             fixes = [fix._replace(kind="varying", next_s=looks_s, last_age_s=now_s - held_s[-1])]
         for source in tracker.update(LINE, now_s, fixes, 1.1, None):
             said[now_s] = source.id
@@ -135,6 +136,21 @@ def test_a_faint_talker_who_is_heard_now_and_then_outlasts_a_longer_gap():
     said = reported_s([0.1, 0.9, 1.7, 2.5, 4.0, 4.8])
     assert set(said.values()) == {1}
     assert 4.8 + 1.1 < max(said) <= 4.8 + 2.2
+
+
+def test_a_stray_onset_after_a_long_turn_does_not_prolong_it():
+    said = reported_s([*np.arange(0.1, 3.02, 0.05), 3.75])
+    assert max(said) == pytest.approx(3.0 + 1.1, abs=0.06)
+
+
+def test_doubtful_fixes_keep_a_fan_but_do_not_lead_it_away():
+    tracker, std = Tracker(), np.full(2, 5 * STD)
+    for step in range(1, 9):
+        theta_deg, probability = (20, 0.99) if step < 4 else (25, 0.3)
+        fix = Fix(LINE.geometry.place(theta_deg, 1), std, std, -20.0, **judged(probability))
+        fixes = [fix._replace(kind="steady", maskable=True, next_s=0.5)]
+        (source,) = tracker.update(LINE, step / 2, fixes, 1.1, None)
+        assert (source.id, source.theta_deg) == (1, pytest.approx(20, abs=0.1))
 
 
 @pytest.mark.parametrize(("fresh", "ids"), [(0.1, []), (0.6, [2])])

@@ -174,7 +174,9 @@ def test_a_replay_is_whole_when_the_browser_comes_late(chromium, firefox, tmp_pa
         for bearing in ("−20°", "35°"):
             chromium.sees("#names", bearing)
         chromium.sees("#clock", "0:04.0 / 0:04")
-        chromium.sees("#sources", "35.")
+        last = json.loads(log.read_text().splitlines()[-1])["sources"][-1]
+        assert last["theta_deg"] == pytest.approx(35, abs=0.5)
+        chromium.sees("#sources", f"{last['theta_deg']:.1f}°")
         assert chromium.text("#strengths-title") == "VOTE PEAKS"
         firefox.open(f"http://{http}")
         for tab in (chromium, firefox):

@@ -36,7 +36,9 @@ from rtloc.settings import Settings
 BIN_HZ = 1500.0  # at most: a quarter of the closest spacing of channels, which is 6.25 kHz
 GAP_HZ = 4000.0  # a narrower gap may lie between the spectral lines of one voice transmitter
 FEWEST_BINS = 16  # fewer would leave no vacant bins beside a station
-STAGGER = 8  # spare columns, or rows that are a power of two apart would evict each other from cache
+STAGGER = (
+    8  # spare columns, or rows that are a power of two apart would evict each other from cache
+)
 SINGLE_PRECISION = 1e-12  # the most that rounding leaves in other bins, of a DC offset's power
 
 
