@@ -36,16 +36,16 @@ def fit_corrections(found: np.ndarray) -> Perceptron:
     Three more outputs learn those errors' scales meanwhile, so that a precise place counts as much
     as a rough one.
     """
-    frames, units = _frames(found), np.float32([USUAL, *[1] * (LEANINGS - 1)])
+    frames, units = _frames(found), np.array([USUAL, *[1] * (LEANINGS - 1)], np.float32)
     leanings = frames @ found["candidate"]["leanings"] * units
-    errors, is_sensed = np.vecdot(frames, _errors(found)[:, None]), frames.any(axis=2)
+    errors, is_sensed = np.vecdot(frames, _errors(found)[:, None]), np.vecdot(frames, frames)
 
     def slopes(outputs: Reals, batch: Integers) -> Reals:
         left = errors[batch] + np.vecdot(leanings[batch], outputs[:, None, :LEANINGS])
         variances = USUAL**2 * np.exp(2 * outputs[:, LEANINGS:])
         pulls = (TAILS + 1) * left / (TAILS * variances + left**2)
         by_scale = is_sensed[batch] - pulls * left
-        return np.c_[np.vecdot(leanings[batch], pulls[..., None], axis=1), by_scale]
+        return np.c_[np.vecdot(leanings[batch].mT, pulls[:, None]), by_scale]
 
     fitted = fit_perceptron(inputs_of(found), (*NARROW, LEANINGS + 3), slopes)
     return fitted._replace(third=fitted.third[:, :LEANINGS] * units)

@@ -48,7 +48,5 @@ def test_an_example_that_is_a_source_lies_near_its_truth():
     sources = found[(found["label"] > 0) & np.isfinite(found["rho"])]
     assert 0 < len(sources) < len(found)
     assert sources["is_near"].all()
-    assert (
-        np.median(np.abs(sources["candidate"]["leanings"][:, 0, 0] - sources["cosines"][:, 0]))
-        < 0.05
-    )
+    misses = sources["candidate"]["place"][:, 0] - sources["cosines"][:, 0]
+    assert np.median(np.abs(misses)) < 0.05

@@ -65,5 +65,4 @@ def test_in_a_room_the_corrected_bearings_are_the_better():
         x, y, _ = (np.array([cosines, moved]) @ BOARD.geometry.axes[:2]).T
         misses_deg.append(apart_deg(np.degrees(np.arctan2(x, y)), theta_deg))
     before_deg, after_deg = np.mean(misses_deg, axis=0)
-    print(before_deg, after_deg)
     assert after_deg < 0.9 * before_deg
