@@ -18,6 +18,7 @@ from rtloc.diagnose.spectra import Cells
 from rtloc.jit import Integers
 
 LEAST_FOR_TONES = 6  # with fewer microphones, some rewiring fits a tone's echoes by chance
+NODE_DB = 10.0  # levels that differ by more are those of a standing wave, not of gains or range
 NO_SOURCE = (
     "no source was heard: the channels share nothing that comes from one place, so they cannot be "
     "compared. Repeat with speech or music near the array, or a transmitter off the centre "
@@ -151,10 +152,11 @@ def _check_wave(
     if evidence and lags.any() and not lag_m.any():
         report.faults.append(wording.lag(lags / wording.rate_hz))
     wording = replace(wording, array=replace(wording.array, **report.mend))
-    is_tonal = isinstance(evidence, Phases) and not wording.wavelength_m
+    report.is_tonal = is_tonal = isinstance(evidence, Phases) and not wording.wavelength_m
+    has_nodes = np.ptp([*report.levels_db.values()]) > NODE_DB
     if evidence is None:
         report.faults.append(Finding("silence", (), NO_SOURCE))
-    elif is_tonal and len(lags) < LEAST_FOR_TONES:
+    elif is_tonal and (len(lags) < LEAST_FOR_TONES or has_nodes):
         report.unseen.append("order, polarity and lags: only tones were heard; talk or play music")
     elif isinstance(evidence, Phases) and not evidence.can_search(Geometry.of(positions_m)):
         report.unseen.append("order and polarity: the array is too many wavelengths across")

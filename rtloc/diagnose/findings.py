@@ -33,6 +33,7 @@ class Report:
     faults: list[Finding] = field(default_factory=list)
     bearings_deg: list[float] = field(default_factory=list)
     unseen: list[str] = field(default_factory=list)
+    is_tonal: bool = False  # whether only tones were heard
 
     @property
     def mend(self) -> dict[str, Any]:

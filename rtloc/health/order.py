@@ -51,6 +51,8 @@ class OrderCheck:
         inputs = np.zeros((len(samples), max(channels) + 1), samples.dtype)
         inputs[:, channels] = samples
         report = check(Excerpt(inputs, self._rate_hz), replace(self._array, input_channels=None))
+        if report.is_tonal:  # some order fits a tone's echoes by chance, so nothing is certain
+            return
         if finding := next((fault for fault in report.faults if fault.kind == "order"), None):
             mend = "; ".join(
                 f"put {key} = {value} in the array file" for key, value in finding.mend.items()

@@ -1,8 +1,9 @@
 """From numba's typed statements to LLVM's, in fewer instructions than numba would write.
 
-numba counts a reference to every array in a tuple each time that the tuple is named, and copies an
-array's description to the stack for each element that is read. LLVM removes much of that, but
-writing and removing it is a large part of compiling, and the counts that remain are atomic.
+numba counts a reference to every array in a tuple each time that the tuple is named, and to an
+array for each loop over it. It copies an array's description to the stack for each element that is
+read. LLVM removes much of that, but writing and removing it is a large part of compiling, and the
+counts that remain are atomic.
 """
 
 from typing import Any

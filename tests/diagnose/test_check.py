@@ -105,6 +105,14 @@ def test_a_tone_shows_a_swap():
     assert kinds(check(rewired(excerpt, [0, 1, 4, 3, 2, 5, 6, 7]), LINE)) == [("order", (2, 4))]
 
 
+def test_a_tone_with_a_node_at_a_microphone_accuses_nothing():
+    excerpt = open_air(LINE, (25, 1), signal=lambda t: np.sin(2 * np.pi * 1200 * t))
+    swapped = rewired(excerpt, [0, 1, 4, 3, 2, 5, 6, 7])
+    swapped.samples[:, 6] /= 5
+    report = check(swapped, LINE)
+    assert not report.faults and "only tones were heard" in report.unseen[0]
+
+
 def test_no_source_is_not_a_pass():
     assert kinds(check(open_air(LINE), LINE)) == [("silence", ())]
 

@@ -10,8 +10,10 @@ from rtloc.array.array import Array
 from rtloc.array.zones import Zone
 from rtloc.fuse.bearings import measure
 from rtloc.fuse.feed import is_possible
+from rtloc.fuse.fuser import UPDATE_S
 from rtloc.fuse.likelihood import residuals
 from rtloc.fuse.site import Site
+from rtloc.fuse.tracker import Tracker
 from rtloc.messages import Onset
 from tests.fuse.sites import (
     BOARD,
@@ -232,3 +234,23 @@ def test_any_possible_numbers_give_finite_positions():
         placed = [s for message in messages for s in message.sources if s.x_m is not None]
         assert placed
         assert np.isfinite([(s.x_m, s.y_m, s.std_m, s.major_m, s.minor_m) for s in placed]).all()
+
+
+def test_a_settled_site_is_associated_less_often_but_at_once_when_a_bearing_comes(monkeypatch):
+    times_s, associate = [], Tracker._associate
+
+    def spy(tracker, reports, current, present):
+        times_s.append((tracker._now_s, len(current)))
+        associate(tracker, reports, current, present)
+
+    def say(station, time_s):
+        return hearing([(2, 3, 1.5), (4, 2, 1.5)][: 1 + (time_s > start_s)])(station, time_s)
+
+    monkeypatch.setattr(Tracker, "_associate", spy)
+    for start_s in (2.02, 2.12):
+        times_s.clear()
+        messages = fused(site_of([(0, 0, 1), (6, 0, 1), (3, 5, 1)]), 3, say)
+        updates = sum(1 < each.time_s < 2 for each in messages)
+        assert sum(1 < time_s < 2 for time_s, _ in times_s) == pytest.approx(updates / 2, abs=1)
+        assert next(time_s for time_s, count in times_s if count == 6) < start_s + 0.03 + UPDATE_S
+        assert messages[-1].count == 2

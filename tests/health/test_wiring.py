@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from rtloc import Array, Pipeline
+from rtloc.diagnose.check import check
+from rtloc.diagnose.excerpt import Excerpt
+from rtloc.health.order import OrderCheck
 from tests.radio import CARRIER_HZ, KRAKEN_M, emitter, noise
 from tests.rooms import circle, diffuse, line, noisy, open_air, point, room, share_right, voice
 
@@ -75,6 +78,15 @@ def test_an_order_that_cannot_be_right_is_a_fault_with_checks_advice(talk):
     pipeline.push(samples[:, [5, 1, 2, 3, 4, 0, 6, 7]])
     assert "channels 0 and 5 are swapped" in pipeline.fault
     assert "channels = [5, 1, 2, 3, 4, 0, 6, 7]" in pipeline.fault
+
+
+def test_a_tone_alone_stops_no_stream_since_its_echoes_can_mimic_any_order(talk):
+    array, tone = Array(talk[0]), np.sin(2 * np.pi * 1200 * np.arange(32_000) / 16_000)
+    samples = noisy(open_air(talk[0], point(25, 1.0), tone))[:, [0, 1, 4, 3, 2, 5, 6, 7]]
+    assert [fault.kind for fault in check(Excerpt(samples, 16_000), array).faults] == ["order"]
+    order = OrderCheck(array, 16_000, live=False)
+    order.take(samples, 2.0)
+    assert order.fault is None
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -61,3 +61,13 @@ def test_a_talker_who_stands_and_then_sets_off_keeps_their_id(seed):
     assert {source.id for estimate in estimates for source in estimate.sources} == {1}
     misses_deg = [apart_deg(e.sources[0].theta_deg, theta_deg(e.time_s)) for e in estimates]
     assert np.quantile(misses_deg, 0.8) < 4
+
+
+@pytest.mark.parametrize("pause_s", [0.8, 0.9, 1.0])
+def test_a_talker_who_goes_on_after_a_pause_is_heard_at_once(pause_s):
+    first, second = voice(0, 3.0), voice(1, 1.5)
+    said = np.r_[first, np.zeros(round(16_000 * pause_s)), np.trim_zeros(second, "f")]
+    estimates = replay(RING, room(RING, [(70, 1.2)], 4.6, signals=[said]))
+    later = [e for e in estimates if e.time_s > 3.0 + pause_s]
+    heard_s = next(e.time_s for e in later if any(source.active for source in e.sources))
+    assert heard_s - 3.0 - pause_s < 0.16
