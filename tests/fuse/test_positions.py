@@ -244,12 +244,12 @@ def test_a_settled_site_is_associated_less_often_but_at_once_when_a_bearing_come
         associate(tracker, reports, current, present)
 
     def say(station, time_s):
-        return hearing([(2, 3, 1.5), (4, 2, 1.5)][: 1 + (time_s > start_s)])(station, time_s)
+        return hearing(TALKERS_M[: 1 + (time_s > start_s)])(station, time_s)
 
     monkeypatch.setattr(Tracker, "_associate", spy)
     for start_s in (2.02, 2.12):
         times_s.clear()
-        messages = fused(site_of([(0, 0, 1), (6, 0, 1), (3, 5, 1)]), 3, say)
+        messages = fused(site_of(CORNERS_M[:3]), 3, say)
         updates = sum(1 < each.time_s < 2 for each in messages)
         assert sum(1 < time_s < 2 for time_s, _ in times_s) == pytest.approx(updates / 2, abs=1)
         assert next(time_s for time_s, count in times_s if count == 6) < start_s + 0.03 + UPDATE_S
