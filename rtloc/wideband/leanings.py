@@ -19,7 +19,9 @@ from rtloc.wideband.focus import Group
 from rtloc.wideband.refine import Fit
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
-LEANINGS = 10 + TRAIT_COUNT  # the cosines themselves, which echoes shrink; nine here; the onsets'
+# The first is the cosines themselves, which echoes shrink. Nine traits are made here, and the rest
+# are the appraiser's.
+LEANINGS = 10 + TRAIT_COUNT
 BAND_BINS = 16  # several periods of the comb that a floor's echo makes
 
 
@@ -43,16 +45,15 @@ def lean(
         for d in range(dims):
             square += fit.steps[d, n] ** 2
             outwards += fit.steps[d, n] * fit.place[d] / length
+        # How crowded its frequency is; its weight, frequency and impurity; how far out it lies.
         traits[1], traits[2] = in_bin[about.bin], in_band[about.bin // BAND_BINS]
         traits[3], traits[4] = weight, about.wavenumber
         traits[5] = 1 + PURE - group.emphasis[n] / (weight * about.wavenumber**2)
         traits[6], traits[7] = square + PURE**2, square - outwards**2 + PURE**2
         for j in range(1, 8):
             traits[j] = log(traits[j])
-        traits[8], traits[9] = (
-            cells.votes[slot, place] / FULL_VOTE,
-            outwards / np.sqrt(square + PURE),
-        )
+        traits[8] = cells.votes[slot, place] / FULL_VOTE
+        traits[9] = outwards / np.sqrt(square + PURE)
         for j in range(TRAIT_COUNT):
             traits[10 + j] = cells.traits[slot, j]
         for d in range(dims):
