@@ -15,6 +15,7 @@ TOLERANCE_WAVELENGTHS = 1 / 14  # of the root sum square over 8 channels: 6 mm f
 AMBIGUOUS = 0.7  # a correlation with a trough this deep does not show which cycle is its peak
 SPEECH_EVENNESS = 0.6
 LEAST_BINS = 16
+LINE_BINS, ONE_LINE = 7, 0.99  # with this share of the power, a tone's skirts pass for a wide band
 SLOWEST = 1.03  # direction cosines may pass 1 by this much, since cold air slows sound
 CLOSEST_M = 0.15  # nearer than this, curvature would excuse a small board's faults
 
@@ -38,7 +39,7 @@ class Delays:
     def of(cls, cells: Cells, shared: Reals, speed_m_s: float) -> "Delays | None":
         """None if no source is wide enough in frequency to give its delays."""
         heard = np.flatnonzero(shared.mean(axis=1) > 0.02)
-        if len(heard) < LEAST_BINS:
+        if len(heard) < LEAST_BINS or _is_one_line(cells):
             return None
         band = slice(heard[0], heard[-1] + 1)
         cells = Cells(cells.values[band], cells.frequency_hz[band], cells.bin_hz)
@@ -107,6 +108,11 @@ def _nearest_waves(geometry: Geometry, heard_m: Reals) -> tuple[Reals, Reals]:
         places = np.c_[cosines * np.clip(length, shortest, SLOWEST) / length, rho]
         error_m = heard_m - all_paths_m(elements_m, places)
     return places, error_m
+
+
+def _is_one_line(cells: Cells) -> bool:
+    power = (np.abs(cells.values) ** 2).mean(axis=(1, 2))
+    return bool(np.convolve(power, np.ones(LINE_BINS)).max() > ONE_LINE * power.sum())
 
 
 def _evenness(cells: Cells) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from rtloc import Array, Pipeline
 from rtloc.diagnose.check import check
@@ -87,6 +88,16 @@ def test_a_tone_alone_stops_no_stream_since_its_echoes_can_mimic_any_order(talk)
     order = OrderCheck(array, 16_000, live=False)
     order.take(samples, 2.0)
     assert order.fault is None
+
+
+@pytest.mark.parametrize("hz", [430, 560, 690, 820])
+def test_a_loud_tone_over_a_rooms_murmur_is_known_for_a_tone(hz):
+    ring, tone = circle(8, 0.1), np.sin(2 * np.pi * hz * np.arange(48_000) / 16_000)
+    heard = room(ring, [(50, 1.9)], 3, rt60_s=0.45, snr_db=60, signals=[tone])[16_000:]
+    murmur = lfilter([1], [1, -0.9], diffuse(ring, 2), axis=0)
+    samples = heard + murmur * heard.std() / murmur.std() / 18
+    report = check(Excerpt(samples, 16_000), Array(ring))
+    assert report.is_tonal and not report.faults
 
 
 @pytest.mark.parametrize("seed", range(6))
