@@ -110,14 +110,19 @@ def _nearest_waves(geometry: Geometry, heard_m: Reals) -> tuple[Reals, Reals]:
     return places, error_m
 
 
+def _power(cells: Cells) -> Reals:
+    """In each bin."""
+    return (np.abs(cells.values) ** 2).mean(axis=(1, 2))
+
+
 def _is_one_line(cells: Cells) -> bool:
-    power = (np.abs(cells.values) ** 2).mean(axis=(1, 2))
+    power = _power(cells)
     return bool(np.convolve(power, np.ones(LINE_BINS)).max() > ONE_LINE * power.sum())
 
 
 def _evenness(cells: Cells) -> float:
     """1 for a smooth spectrum, and less for a held note, whose few lines average few echoes."""
-    power = (np.abs(cells.values) ** 2).mean(axis=(1, 2))
+    power = _power(cells)
     relative = power / (np.convolve(power, np.hanning(LEAST_BINS), "same") + 1e-30)
     return float(relative.mean() ** 2 / (relative**2).mean())
 

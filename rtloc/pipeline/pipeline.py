@@ -197,8 +197,7 @@ class Pipeline:
         fixes = chain.update(hop)
         if chain.fault:
             return None
-        most = self.settings.sources
-        masking_db = chain.masking_db if tracker.has_steady else -math.inf
+        most, masking_db = self.settings.sources, chain.masking_db
         sources = tracker.update(stages.array, time_s, fixes, stages.hold_s, most, masking_db)
         chain.follow(tracker.pace, tracker.has_steady)
         turn_deg = tracker.headings.at(time_s)

@@ -33,7 +33,7 @@ class Tracker:
 
     def __init__(self, by_frequency: bool = False) -> None:
         self.headings = Headings()
-        self.time_scale, self.pace, self.has_steady = 1.0, 0.0, False
+        self.time_scale, self.pace = 1.0, 0.0
         self._by_frequency = by_frequency
         self.tracks: list[Track] = []
         self._ended: deque[Track] = deque(maxlen=ENDED)
@@ -60,17 +60,19 @@ class Tracker:
         """
         before_s, self._now_s, self._array, self.pace = self._now_s, time_s, array, 0.0
         if not (self.tracks or fixes):
-            self.has_steady = False
             return []
         self._end_silent(before_s, hold_s)
-        for track in self.tracks if self.has_steady else ():
+        for track in self.tracks:
             if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
                 track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
         for _, together in groupby(fixes, attrgetter("detector", "is_late")):
             self._take(list(together))
             self._merge_twins()
-        self.has_steady = "steady" in [track.kind for track in self.tracks]
         return self._report(hold_s, most)
+
+    @property
+    def has_steady(self) -> bool:
+        return any(track.kind == "steady" for track in self.tracks)
 
     def place(self, track: Track) -> Reals:
         """Where a track is now, on the array's axes as they now lie."""

@@ -19,7 +19,7 @@ def unpack(
 
     `corrections` (B, M) multiplies each channel, by rising frequency. The central bin is left out.
     """
-    count, size = corrections.shape
+    size, _, count = products.shape
     covariances, kurtosis = np.empty((count, size, size), np.complex128), np.empty(count)
     peak, scale = 0.0, 1 / max(frames, 1)
     for b in range(count):

@@ -36,9 +36,6 @@ from rtloc.settings import Settings
 BIN_HZ = 1500.0  # at most: a quarter of the closest spacing of channels, which is 6.25 kHz
 GAP_HZ = 4000.0  # a narrower gap may lie between the spectral lines of one voice transmitter
 FEWEST_BINS = 16  # fewer would leave no vacant bins beside a station
-STAGGER = (
-    8  # spare columns, or rows that are a power of two apart would evict each other from cache
-)
 SINGLE_PRECISION = 1e-12  # the most that rounding leaves in other bins, of a DC offset's power
 
 
@@ -80,7 +77,7 @@ class Stations:
 
         slots = max(round(self.window_s * updates_per_s), 1)
         self._most_frames = math.ceil(self.full_snapshots) + self._bank.memory - bins
-        self._products = SlidingSum(slots, (size * size + 1, bins + STAGGER), float)
+        self._products = SlidingSum(slots, (size * size + 1, bins), float)
         self._squares = SlidingSum(slots, (2,), float)
         self._centre = CentralBin(size, slots, math.ceil(self.full_snapshots / bins))
         history = min(math.ceil(self.full_snapshots), skew.FRAMES) + int(whole.max())
@@ -125,16 +122,15 @@ class Stations:
     def _slide(self, samples: Complexes, is_carrier: CarrierTest) -> tuple[Bins, int, int]:
         """The window, how many frames of the bank it holds, and how many of them are new."""
         count, size = self._corrections.shape
-        moments, squares, centre = np.zeros((size * size + 1, count + STAGGER)), np.zeros(2), []
-        products = moments[:-1].reshape(size, size, -1)
+        moments, squares, centre = np.zeros((size * size + 1, count)), np.zeros(2), []
         for frames in self._bank.process(samples):
-            add_moments(frames.spectra, products, moments[-1])
+            add_moments(frames.spectra, moments[:-1].reshape(size, size, count), moments[-1])
             squares += frames.squared_samples, frames.squared_runs
             centre.append(frames.spectra[:, :, 0].T.copy())
         moments, squares = self._products.push(moments), self._squares.push(squares)
         latest = np.concatenate(centre)
         window, middle = self._centre.push(latest), count // 2
-        products = moments[:-1].reshape(products.shape)
+        products = moments[:-1].reshape(size, size, count)
         covariances, kurtosis, peak = unpack(
             products, moments[-1], window.frames, self._corrections
         )
