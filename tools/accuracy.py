@@ -63,9 +63,9 @@ def variants():
     for name in ("AREG", "T-GANE"):
         options = {"counter": name.lower().replace("-", "")}
         yield f"{name}'s gap in place of the classifier", options, with_classifiers(trusting)
-    yield "No PCA-MSVR", {}, patch.dict(PASSES, auto=(0, 0, 1))
-    yield "Two more Gauss-Newton steps in its place", {}, patch.dict(PASSES, auto=(0, 0, 3))
-    yield "Neither: the grid point", {}, patch.dict(PASSES, auto=(0, 0, 0))
+    yield "No PCA-MSVR", {}, patch.dict(PASSES, auto=(0, 1))
+    yield "Two more Gauss-Newton steps in its place", {}, patch.dict(PASSES, auto=(0, 3))
+    yield "Neither: the grid point", {}, patch.dict(PASSES, auto=(0, 0))
 
 
 def run(scene, **options):

@@ -12,8 +12,7 @@ from rtloc.jit import Complexes, Reals
 
 FRAMES = 32  # so that chance coherence is 1/32
 LAG = 5  # frames, over which a tone keeps its phase and a voice does not
-IQ_FRAME = 512
-LEAST_FRAME, MOST_FRAME = 64, 4096
+LEAST_FRAME, MOST_FRAME, MOST_IQ_FRAME = 64, 4096, 512
 LEAKAGE = 1e-5  # of the loudest bin's power: a bin below it may hold only the window's sidelobes
 
 
@@ -29,12 +28,8 @@ class Coherence(NamedTuple):
 def snippet_frames(array: Array, sample_rate_hz: float, iq: bool) -> int:
     """Samples in a snippet. For sound, four of its bins have wavelengths beyond the aperture."""
     frame_s = max(10 * array.geometry.aperture_m / array.wave_speed_m_s(iq), 0.008)
-    size = (
-        IQ_FRAME
-        if iq
-        else np.clip(32 * round(frame_s * sample_rate_hz / 32), LEAST_FRAME, MOST_FRAME)
-    )
-    return FRAMES * int(size)
+    size = 32 * round(frame_s * sample_rate_hz / 32)
+    return FRAMES * min(max(size, LEAST_FRAME), MOST_IQ_FRAME if iq else MOST_FRAME)
 
 
 def measure(snippet: NDArray[Any], array: Array, sample_rate_hz: float) -> Coherence:

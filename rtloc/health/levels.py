@@ -43,8 +43,7 @@ class LevelMonitor:
     def inspect(self, samples: NDArray[Any], duration_s: float) -> tuple[int, bool]:
         """For (frames, M) samples: the worst grade of a kept element; whether any was dropped or
         restored."""
-        parts = samples.view(np.float32)
-        return _inspect(parts.reshape(-1), parts.shape[1], self.levels, duration_s)
+        return _inspect(samples.view(np.float32), self.levels, duration_s)
 
     @property
     def channels(self) -> list[Channel]:
@@ -55,10 +54,8 @@ class LevelMonitor:
 
 
 @kernel
-def _inspect(
-    values: Reals, columns: int, levels: np.ndarray, duration_s: float
-) -> tuple[int, bool]:
-    _grade(values, columns, levels)
+def _inspect(values: Reals, levels: np.ndarray, duration_s: float) -> tuple[int, bool]:
+    _grade(values.reshape(-1), values.shape[1], levels)
     return _judge(levels, duration_s)
 
 

@@ -112,7 +112,7 @@ class Watch:
             self._deaf = deaf & ~dropped
         elif self._band_hz and (~deaf).sum() > 1:
             changed = self._examine_sound(coherence, np.flatnonzero(~deaf), self._band_hz)
-        self._snippets.wait_s = min(self._calm_s / 2, PERIOD_S)
+        self._snippets.wait_s = min(self._calm_s, PERIOD_S)
         self._accounted = False
         return changed
 

@@ -84,7 +84,8 @@ class Program(JITCodeLibrary):
         for function in _defined(self._final_module):
             if not function.name.startswith("_ZN7cpython"):
                 function.linkage = "internal"
-        tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+        # Level 2 takes a quarter longer, for code that is 1% faster.
+        tuning = llvm.create_pipeline_tuning_options(speed_level=1)
         tuning.loop_vectorization, tuning.slp_vectorization = True, False
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         passes = builder.getModulePassManager()

@@ -169,8 +169,16 @@ class _Flags(compiler.Flags):
         return type(other) is _Flags and self._values == other._values
 
 
+# They serve what no kernel has: `with`, inner functions, literals and expressions of whole arrays.
+_NEEDLESS = {
+    *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
+    *("inline_inlinables", "find_literally", "literal_unroll", "LiteralPropagation"),
+    "nopython_rewrites",
+}
+
+
 class Compiler(compiler.CompilerBase):
-    """numba's usual passes, with this lowering."""
+    """numba's usual passes but for the needless, with this lowering."""
 
     def compile_extra(self, function: Any) -> Any:
         self.state.flags = _Flags(self.state.flags)
@@ -181,6 +189,7 @@ class Compiler(compiler.CompilerBase):
         pipeline.passes = [
             (_Lowering if step is NativeLowering else step, about)
             for step, about in pipeline.passes
+            if step.name() not in _NEEDLESS
         ]
         pipeline.finalize()
         return [pipeline]

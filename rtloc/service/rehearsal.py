@@ -93,6 +93,7 @@ def rehearse_pipelines() -> None:
         (microphones, SOUND_RATE_HZ, {"band": (1990.0, 2010.0)}),
     ):
         Pipeline(array, rate_hz, locator="music", **options).insight()
+    _wideband()
     _narrowband()
 
 

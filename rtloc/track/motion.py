@@ -13,30 +13,20 @@ from typing import Any
 import numpy as np
 
 from rtloc.jit import Reals, kernel
+from rtloc.track.tuning import LEEWAY, PACE, SWAY, SWITCHES_PER_S, WIDEST_GATE
 
 STILL, MOVING = 0, 1
 # Position, velocity, their covariance, and the model's probability.
 FILTER = np.dtype([(name, np.float64) for name in ("x", "v", "xx", "xv", "vv", "probability")])
 
-# How people move.
-SWITCHES_PER_S = 0.1  # how often one starts or stops
-PACE = 0.6  # a typical rate of turn, in cosines a second (35°/s); it changes by as much in a second
-WALK_M_S = 0.5  # a typical speed of approach
-SWAY = (0.006, 0.03)  # how much of that pace a still source drifts by: direction, range
-LEEWAY = 0.04  # how far a head may be from its track: in cosines (2.3°), and as a share of ρ
 
-TAILS = 4.0  # Student's degrees of freedom for an innovation: a wild one must not steer a track
-LEAST_PROBABILITY = 0.03  # in matching: a source that has been still may have set off
-WIDEST_GATE = 0.08  # a deviation in cosines, or twice it if moving: half-way to a neighbour
+TAILS = 4.0  # Student's degrees of freedom for an innovation, as Lange, Little and Taylor advise
 
 
 @kernel
 def _pace(state: np.ndarray, d: int) -> float:
-    """A typical speed along coordinate d. For ρ = 1/r that is ρ² dr/dt."""
-    if d < len(state) - 1:
-        return PACE
-    rho = abs(state[d, STILL].x)
-    return rho * min(max(rho * WALK_M_S, 0.1), 1.0)
+    """A typical speed along coordinate d. A speed v turns by v / r, or changes ρ by ρ v / r."""
+    return PACE if d < len(state) - 1 else PACE * abs(state[d, STILL].x)
 
 
 @kernel
@@ -66,7 +56,7 @@ def _predicted(before: np.ndarray, after_s: float) -> np.ndarray:
 
         still.x += stopped * apart
         still.xx += stopped * (moving.xx - still_xx + (1 - stopped) * apart**2)
-        still.xx += (SWAY[d // (len(state) - 1)] * pace) ** 2 * step_s
+        still.xx += (SWAY * pace) ** 2 * step_s
 
         moving.x -= started * apart
         moving.v -= started * v
@@ -172,7 +162,7 @@ def mismatch(
     """
     state, dims, least = _predicted(before, after_s), len(place) - 1, np.inf
     for model in range(2):
-        total = -2 * np.log(max(before[0, model].probability, LEAST_PROBABILITY))
+        total = -2 * np.log(max(before[0, model].probability, SWITCHES_PER_S))  # it may set off
         pull = precision = 0.0
         for d in range(dims):
             innovation, variance, _ = _innovation(state[d, model], place[d], after_s)

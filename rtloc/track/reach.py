@@ -5,7 +5,7 @@ import numpy as np
 from rtloc.array.array import Array
 from rtloc.array.wavefront import path_jacobian, paths_m
 from rtloc.track.report import Z_90
-from rtloc.wideband.fixes import RANGE_ERROR_S
+from rtloc.wideband.tuning import RANGE_ERROR_S
 
 PHASE_ERROR_RAD = 0.05  # of each channel of a well calibrated narrowband array
 

@@ -11,9 +11,9 @@ from rtloc.array.geometry import direction, point
 from rtloc.jit import Reals, kernel
 from rtloc.messages import Onset, Source
 from rtloc.track.motion import blend, speed
+from rtloc.track.tuning import NEAR_M
 
 Z_90 = 1.645  # a 90% interval, in standard deviations
-NEAR_M = 1.0  # a source whose range is unknown may well be this near
 Z_OUTSIDE = 3.0  # how far beyond the array file's limits is clearly outside
 
 

@@ -9,14 +9,10 @@ import numpy as np
 from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Kind
+from rtloc.track.tuning import ACTIVE_S, MEMORY_S
 
-MOST_CREDIT = 6.0  # in log odds: twice what 95% needs
-KIND_MEMORY = 2.0  # in windows of evidence: the last word of a sentence is no impulse
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
-ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
 RECENT_S = 2 * ACTIVE_S  # the same for its latest onset, since a syllable outlasts that
-FRESH = 0.15  # of a peak's votes: the next talker's first syllable gives less by chance
-LEVEL_S = 1.0  # two rounds of the steady detector
 
 
 @dataclass(eq=False)
@@ -57,35 +53,29 @@ class Track:
         hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
         return now_s - self.sounded_s - self.masked_s <= hold_s
 
-    def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
-        """How far a fix's evidence goes beyond what it has had. Two looks may share a word.
-
-        After a pause, a few votes more are not its own but the next talker's.
-        """
+    def later_s(self, fix: Fix, now_s: float) -> float:
+        """How far a fix's evidence goes beyond what it has had. Two looks may share a word."""
         if fix.last_age_s is None:
             return math.inf
-        later_s = max(now_s - fix.last_age_s - self.sounded_s, 0.0)
-        has_paused = fix.next_s + RECENT_S * time_scale < later_s < math.inf
-        return 0.0 if has_paused and fix.fresh < FRESH else later_s
+        return max(now_s - fix.last_age_s - self.sounded_s, 0.0)
 
     def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
         """Take in all that `fix` says, but for its place."""
         sounded_s = now_s - (fix.age_s if fix.last_age_s is None else fix.last_age_s)
-        if not (later_s := self.later_s(fix, now_s, time_scale)):
-            sounded_s = min(sounded_s, self.sounded_s)
+        later_s = self.later_s(fix, now_s)
         # In windows. Even a fresh one shares a room with the last.
         new = min(fix.fresh, 0.5) * (later_s > 0)
         self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
-        self.credit = min(max(self.credit + new * log_odds(fix.probability), 0.0), MOST_CREDIT)
+        self.credit = max(self.credit + new * log_odds(fix.probability), 0.0)
         if fix.kind:
             # A later look at old evidence shows what followed it.
             vote = max(new, fix.next_s / time_scale, 0.1)
             for kind in self._kinds:
-                self._kinds[kind] *= 1 - vote / KIND_MEMORY
+                self._kinds[kind] *= 1 - vote / MEMORY_S
             self._kinds[fix.kind] += vote
             self.kind = max(self._kinds, key=self._kinds.__getitem__)
         # Onsets hold only the peaks of a steady sound, and so understate it.
-        other = fix.detector != self.last.detector and now_s < self.last_s + LEVEL_S
+        other = fix.detector != self.last.detector and now_s < self.last_s + 2 * self.last.next_s
         understated = other and self.kind == "steady" and fix.level_db < self.last.level_db
         if math.isfinite(fix.level_db) and not understated:
             self.last, self.last_s = fix, now_s
@@ -96,7 +86,7 @@ class Track:
             due_s = active_s = sounded_s + fix.next_s + RECENT_S * time_scale
         if fix.kind == "varying" and math.isfinite(later_s):
             gap_s = max(later_s - fix.next_s, 0.0)  # it may have sounded between the looks
-            self.gap_s += (gap_s - self.gap_s) * min(later_s / (2 * LEVEL_S * time_scale), 1.0)
+            self.gap_s += (gap_s - self.gap_s) * min(later_s / (MEMORY_S * time_scale), 1.0)
         self.sounded_s = max(self.sounded_s, sounded_s)
         self.due_s, self.active_s = max(self.due_s, due_s), max(self.active_s, active_s)
         self.maskable |= fix.maskable and fix.probability > LIKELY and fix.margin + self.credit >= 0

@@ -1,7 +1,6 @@
 """Sources that keep their ids: matching fixes to tracks, and starting and ending tracks."""
 
 import math
-from collections import deque
 from itertools import combinations, count, groupby
 from operator import attrgetter
 
@@ -14,14 +13,11 @@ from rtloc.jit import Reals
 from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
-from rtloc.track.track import FRESH, RECENT_S, Track
+from rtloc.track.track import RECENT_S, Track
+from rtloc.track.tuning import COAST_S, MASKED_HOLDS, TOGETHER_S
 from rtloc.track.turning import Headings, facing_axes, turned
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
-COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
-MASKED_HOLDS = 8  # a talker's turn ends within this many holds, and shows if a fan is still there
-ENDED = 8  # tracks that are remembered: as many as a window has peaks
-TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 
 
 class Tracker:
@@ -36,14 +32,12 @@ class Tracker:
         self.time_scale, self.pace = 1.0, 0.0
         self._by_frequency = by_frequency
         self.tracks: list[Track] = []
-        self._ended: deque[Track] = deque(maxlen=ENDED)
         self._numbers, self._ids = count(1), count(1)
         self._now_s = 0.0
 
     def clear(self) -> None:
         """End every track. Their ids are not used again."""
         self.tracks = []
-        self._ended.clear()
 
     def update(
         self,
@@ -61,7 +55,7 @@ class Tracker:
         before_s, self._now_s, self._array, self.pace = self._now_s, time_s, array, 0.0
         if not (self.tracks or fixes):
             return []
-        self._end_silent(before_s, hold_s)
+        self.tracks = [track for track in self.tracks if track.is_held(before_s, hold_s)]
         for track in self.tracks:
             if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
                 track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
@@ -72,18 +66,12 @@ class Tracker:
 
     @property
     def has_steady(self) -> bool:
-        return any(track.kind == "steady" for track in self.tracks)
+        return "steady" in [track.kind for track in self.tracks]
 
     def place(self, track: Track) -> Reals:
         """Where a track is now, on the array's axes as they now lie."""
         state, _ = self._facing(track, self.headings.at(self._now_s))
         return blend(state, self._coast_s(track), track.bias)[0]
-
-    def _end_silent(self, time_s: float, hold_s: float) -> None:
-        for track in [t for t in self.tracks if not t.is_held(time_s, hold_s)]:
-            self.tracks.remove(track)
-            if track.proven:
-                self._ended.append(track)
 
     def _coast_s(self, track: Track) -> float:
         """A silent source walks on no longer than it was heard."""
@@ -117,21 +105,13 @@ class Tracker:
                 heard[self._start(fix)] = fix
 
     def _is_news(self, track: Track, fix: Fix) -> bool:
-        return fix.probability > LIKELY and self._is_later(track, fix)
-
-    def _is_later(self, track: Track, fix: Fix) -> bool:
-        return track.later_s(fix, self._now_s, self.time_scale) > 0
+        return fix.probability > LIKELY and track.later_s(fix, self._now_s) > 0
 
     def _is_new(self, fix: Fix, heard: dict[Track, Fix]) -> bool:
         """A source beside another is believed only if both are sure, and are heard together.
 
         Else it is the trail that a walker leaves in a window, or the other at a wrong range.
-        Evidence that an ended source has had starts no other, unless enough is fresh.
         """
-        began_s = self._now_s - (fix.onset_age_s or 0.0)
-        for track in self._ended:
-            if fix.fresh < FRESH and began_s <= track.sounded_s and self._is_beside(track, fix):
-                return False
         for track in self.tracks:
             if (track.proven or track in heard) and self._is_beside(track, fix):
                 other = heard.get(track)
@@ -197,7 +177,7 @@ class Tracker:
         heading_deg = self.headings.at(heard_s)
         state, track.behind = self._facing(track, heading_deg)
         # One that is likelier to be an echo keeps the track, but must not lead it away.
-        leads = fix.is_likely and self._is_later(track, fix)
+        leads = fix.is_likely and track.later_s(fix, self._now_s) > 0
         weight = leads * fix.fresh * fix.probability + 1e-9
         std = (
             np.hypot(fix.std, smear)

@@ -8,10 +8,11 @@ import numpy as np
 from rtloc.angles import wrap_deg
 from rtloc.array.geometry import Geometry, direction
 from rtloc.jit import Reals
+from rtloc.track.tuning import SMEAR_DEG
+from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, MEMORY_FRAMES
 
 REMEMBERED = 4096  # headings
-LONGEST_S = 3.5  # that any evidence is kept
-SMEAR_DEG = 12.0  # a window that turns by more than a beam's half width splits a source in two
+LONGEST_S = (MEMORY_FRAMES + BLOCK_FRAMES) * FRAME_S / 2  # that any evidence is kept
 
 
 class Headings:

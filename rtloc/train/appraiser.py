@@ -12,8 +12,8 @@ from scipy.special import expit, softmax
 from rtloc.jit import Reals
 from rtloc.train.adam import Adam, unstandardised, with_ones
 from rtloc.train.ballots import NEAR, RANDOM, Ballot
-from rtloc.wideband import tuning
-from rtloc.wideband.appraisal import MOST_FLOOR, MOST_WEIGHT, Appraiser
+from rtloc.wideband.appraisal import Appraiser
+from rtloc.wideband.tuning import LEAST_WEIGHT, MOST_FLOOR, MOST_WEIGHT
 from rtloc.wideband.votes import FULL_VOTE
 
 HIDDEN, EPOCHS, BATCH, STEP = 40, 3, 16, 0.02
@@ -53,7 +53,7 @@ def loss(outputs: Reals, ballot: Ballot) -> tuple[float, Reals]:
     matches = ballot.matches * np.float32(1 / FULL_VOTE)
     votes = np.maximum(matches - floor[:, None], 0) / (1 - floor[:, None])
     by_floor = np.where(votes > 0, votes - 1, 0) / (1 - floor[:, None])
-    cast = weight / (weight + tuning.LEAST_WEIGHT)
+    cast = weight / (weight + LEAST_WEIGHT)
     total, slopes = CELL_PRICE * cast.sum(), np.zeros_like(outputs)  # along log weight, and floor
     slopes[0] = CELL_PRICE * cast * (1 - cast)
     left, left_by_floor = CELL * weight, np.zeros_like(weight)  # the second is of its logarithm

@@ -10,12 +10,12 @@ from rtloc.jit import Integers, Reals
 from rtloc.train.examples import LINGER_S, how_far_off
 from rtloc.train.sounds import RATE_HZ
 from rtloc.train.soundscapes import Soundscape
-from rtloc.wideband import tuning
 from rtloc.wideband.appraisal import TRAIT_COUNT, TRAITS, Appraiser
 from rtloc.wideband.detectors import Detectors
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.onsets import window_slots
 from rtloc.wideband.refine import method_for
+from rtloc.wideband.tuning import GLANCE_FRAMES
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
 WINDOWS = 5  # from each soundscape
@@ -50,7 +50,7 @@ def ballots(scape: Soundscape, rng: np.random.Generator) -> Iterator[Ballot]:
     starts_s = [sound.start_s for sound in scape.sounds if sound.start_s > 0]
     prompt_s = rng.permutation(starts_s)[: WINDOWS // 2] + rng.uniform(0.15, 0.4)
     for end_s in [*prompt_s, *rng.uniform(0.3, length_s, WINDOWS - len(prompt_s))]:
-        start_s = end_s - tuning.GLANCE_FRAMES * detectors.hop_s * rng.uniform(1, 2.5)
+        start_s = end_s - GLANCE_FRAMES * detectors.hop_s * rng.uniform(1, 2.5)
         own = slots[(start_s <= times_s) & (times_s < end_s)]
         wanted, allowed = _true_places(scape, start_s, end_s)
         if len(own) and (ballot := _ballot(detectors.grid, cells, own, wanted, allowed, rng)):
@@ -93,7 +93,7 @@ def _ballot(
     wrong = np.flatnonzero(off.min(axis=0) > 1.25)
     near = [np.flatnonzero(row <= max(0.75, row.min())) for row in off[: len(wanted)]]
     votes = np.maximum(matches - np.float32(FULL_VOTE * grid.floor), 0)
-    rises = traits.view(TRAITS)["peak"][:, 0]
+    rises = traits.view(TRAITS)["white_peak"][:, 0]
     weights = np.minimum(rises, 2) ** 2 * grid.resolution[cells.about["bin"][slots]]
     order, columns, tempting = list[int](), [], []
     while len(wrong):

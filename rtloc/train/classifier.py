@@ -13,7 +13,7 @@ WIDE, NARROW = (128, 64), (64, 32)  # hidden layers
 MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # of a standard normal variable
 WILDEST = 6.0  # an error counts as at most this many times the expected one
 TAILS = 4.0  # Student's degrees of freedom, for a place's errors
-USUAL = 0.03  # in cosines: about the size of an error, and of the shrinkage
+USUAL = 0.03  # in cosines: about the size of an error, and of the correction for one leaning
 
 
 def inputs_of(found: np.ndarray) -> Reals:
@@ -36,7 +36,8 @@ def fit_corrections(found: np.ndarray) -> Perceptron:
     Three more outputs learn those errors' scales meanwhile, so that a precise place counts as much
     as a rough one.
     """
-    frames, units = _frames(found), np.array([USUAL, *[1] * (LEANINGS - 1)], np.float32)
+    frames, sizes = _frames(found), np.abs(found["candidate"]["leanings"][:, 0]).mean(axis=0)
+    units = USUAL / np.maximum(sizes, USUAL)
     leanings = frames @ found["candidate"]["leanings"] * units
     errors, is_sensed = np.vecdot(frames, _errors(found)[:, None]), np.vecdot(frames, frames)
 
@@ -75,7 +76,8 @@ def fit_errors(found: np.ndarray, corrections: Perceptron) -> Perceptron:
 
 def _errors(found: np.ndarray) -> Reals:
     """Of the cosines, (N, 3)."""
-    return found["candidate"]["leanings"][..., 0] - found["cosines"]
+    is_sensed = np.arange(3) < found["dims"][:, None]
+    return found["candidate"]["place"][:, :3] * is_sensed - found["cosines"]
 
 
 def _frames(found: np.ndarray) -> Reals:

@@ -1,7 +1,5 @@
 """Labelled candidates: what the detectors find in a soundscape, beside the truth."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from rtloc.array.geometry import Geometry
@@ -14,7 +12,8 @@ from rtloc.wideband.candidates import CANDIDATE, is_tone
 from rtloc.wideband.classifier import CLASSES
 from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import FEATURES, STEADY
-from rtloc.wideband.pacing import Pacing
+from rtloc.wideband.fixes import Verdict
+from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 
 UPDATES_S = (0.05, 0.05, 0.05, 0.1, 0.2)
@@ -30,7 +29,6 @@ EXAMPLE = np.dtype(
         ("detector", np.int64),
         ("dims", np.int64),
         ("scene", np.int64),
-        ("caution", np.float64),  # as `Pacing` gave it for that look
         ("is_near", np.bool_),  # whether it is near any source, even if another has taken that
         ("label", np.int64),  # in CLASSES
         ("source", np.int64),  # which of the scene's it is, or −1,
@@ -54,38 +52,35 @@ def examples(scape: Soundscape, scene: int, appraiser: Appraiser) -> np.ndarray:
         detectors = Detectors(scape.array, RATE_HZ, band_hz, window_s, update_s, appraiser)
     except InputError:  # the array is too wide for that band
         return np.zeros(0, EXAMPLE)
-    looks = [*_looks(detectors, scape, update_s, rng)]
-    found = np.zeros(sum(len(detection.candidates) for *_, detection in looks), EXAMPLE)
+    looks = _looks(detectors, scape, update_s, rng)
+    found = np.zeros(sum(len(detection.candidates) for _, detection in looks), EXAMPLE)
     found["scene"], found["dims"], found["source"], rest = scene, geometry.dims, -1, found
-    for now_s, caution, (detector, candidates, features) in looks:
+    for now_s, (detector, candidates, features) in looks:
         made, rest = rest[: len(candidates)], rest[len(candidates) :]
         made["detector"], made["candidate"], made["features"] = detector, candidates, features
-        made["caution"] = caution
         _label(made, now_s, scape.sounds, geometry)
     return found
 
 
 def _looks(
     detectors: Detectors, scape: Soundscape, update_s: float, rng: np.random.Generator
-) -> Iterator[tuple[float, float, Detection]]:
-    """(time, caution, detection) at the chain's pace. Chance stands in for its verdicts."""
-    method, pacing, estimated = method_for("search", None), Pacing(), 0
-    diligence = rng.choice([0.4, 1, 1])  # the share of its chances that the steady detector takes
+) -> list[tuple[float, Detection]]:
+    """Each look's time and detection. Chance stands in for the classifier and the tracker."""
+
+    def judge(detection: Detection) -> Verdict:
+        taken.append((update * update_s, detection))
+        unproven = np.flatnonzero(rng.random(len(detection.candidates)) < (1 - clarity) / 4)
+        return Verdict([], unproven.tolist())
+
+    looks, method = Looks(detectors, judge), method_for("search", None)
     pace = max((abs(sound.turn_rad_s) for sound in scape.sounds), default=0) * (rng.random() < 0.8)
-    clarity, updates = rng.random(), round(len(scape.samples) / RATE_HZ / update_s)
-    for update, hop in enumerate(np.split(scape.samples, updates), 1):
-        now_s = update * update_s
-        yield from ((now_s, 0.0, found) for found in detectors.push(hop, method))
-        pacing.follow(detectors.frames, pace, has_steady=False)
-        is_glance = pacing.wants_glance(detectors.frames, detectors.latest.novelty, detectors.usual)
-        is_whole = pacing.wants_window(detectors.frames, can_wait=False)
-        for glances in [True] * is_glance + [False] * is_whole:
-            if found := detectors.onsets(method, glances):
-                yield now_s, pacing.caution(glances, detectors.usual), found
-            pacing.looked(glances, is_clear=rng.random() < clarity)
-        is_new, estimated = detectors.estimated > estimated, detectors.estimated
-        if is_new and rng.random() < diligence and (found := detectors.steady(method)):
-            yield now_s, 0.0, found
+    clarity, has_steady, taken = rng.random(), rng.random() < 2 / 3, list[tuple[float, Detection]]()
+    hops = np.split(scape.samples, round(len(scape.samples) / RATE_HZ / update_s))
+    for update in range(1, len(hops) + 1):
+        looks.update(hops[update - 1], update_s, method)
+        looks.pacing.follow(detectors.frames, pace, has_steady)
+        looks.catch_up(method)
+    return [look for look in taken if len(look[1].candidates)]
 
 
 def _label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geometry) -> None:
@@ -95,7 +90,8 @@ def _label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geomet
     tone is not, since its echoes can put it anywhere.
     """
     candidates, dims, is_steady = made["candidate"], geometry.dims, made["detector"] == STEADY
-    heard_s, places = now_s - candidates["age_s"], candidates["place"]
+    heard_s, places = now_s - candidates["age_s"], candidates["place"].copy()
+    places[:, :dims] = (places[:, :dims] + candidates["tip"][:, :dims]) / 2  # as a correction may
     rivals = np.where(is_steady & (candidates["rival"] > 0), candidates["rival"], np.inf)
     tones = is_tone(candidates["centre_hz"], candidates["bandwidth_hz"])
     farthest, matches = np.where(tones & is_steady, 1, ASTRAY), []

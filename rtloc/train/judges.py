@@ -88,7 +88,7 @@ def _proof_threshold(found: np.ndarray, probabilities: Reals) -> float:
     The threshold is that of least error.
     """
     logits = np.log((probabilities + 1e-9) / (1 - probabilities + 1e-9))
-    scores = (np.clip(logits - found["caution"], -MOST_LOGIT, MOST_LOGIT) / MOST_LOGIT + 1) / 2
+    scores = (np.clip(logits, -MOST_LOGIT, MOST_LOGIT) / MOST_LOGIT + 1) / 2
     prompt_s = np.array([0, *(PROMPT_S[kind] for kind in CLASSES if kind)])[found["label"]]
 
     def highest(chosen: np.ndarray, keys: list[str]) -> Reals:

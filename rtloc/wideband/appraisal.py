@@ -14,6 +14,7 @@ import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.elementary import log
+from rtloc.wideband.tuning import MOST_FLOOR, MOST_WEIGHT, PURE
 
 # A cell's traits are ratios. The network takes their logarithms.
 _NAMES = (
@@ -28,11 +29,15 @@ _NAMES = (
     "smoothed",
     "usual",  # its bin's mean over the last seconds
     "beside",  # the louder of the next bins
+    # The same, whitened.
+    "white_background",
+    "white_peak",
+    "white_previous",
+    "freedom",  # the background's
     # The frame.
     "company",  # how far the next bins have risen
     "crowd",  # the share of all bins that have
     # Its wave.
-    "whitened",  # its power over the background's, once both are whitened
     "unevenness",  # of its magnitudes, which for one wave are equal
     "change",  # 1 − its coherence with the frame before,
     "discord",  # and with the next bins
@@ -41,8 +46,6 @@ _NAMES = (
 )
 TRAITS = np.dtype([(name, np.float32) for name in _NAMES])
 TRAIT_COUNT = len(_NAMES)
-MOST_WEIGHT, MOST_FLOOR = np.float32(4), np.float32(0.97)  # so that a floor leaves room to vote
-PURE = np.float32(0.003)  # no real array's channels agree better than this, −25 dB
 
 
 class Appraiser(NamedTuple):

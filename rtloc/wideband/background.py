@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Complexes, Reals, kernel
-from rtloc.wideband import tuning
 from rtloc.wideband.grid import Grid
+from rtloc.wideband.tuning import BACKGROUND_BLOCKS, BLOCK_FRAMES, SAME_POWER, SMOOTHING
 
 TINY = 1e-30  # a power that stands for digital silence
 LAG = 2  # frames this far apart share no samples, so only a tone keeps its phase between them
-PERIOD = 2 * tuning.BLOCK_FRAMES  # `estimate` is costly, so it follows the first block of each two
-SAME_POWER = 1.2  # a block's power scatters by about this factor, in steady noise
+PERIOD = 2 * BLOCK_FRAMES  # `estimate` is costly, so it follows the first block of each two
 
 
 class Sums(NamedTuple):
@@ -43,7 +42,7 @@ class Background(NamedTuple):
 
     @classmethod
     def empty(cls, grid: Grid) -> "Background":
-        blocks, size, bins = tuning.BACKGROUND_BLOCKS, len(grid.voters), len(grid.resolution)
+        blocks, size, bins = BACKGROUND_BLOCKS, len(grid.voters), len(grid.resolution)
 
         def zeros(*shape: int) -> Reals:
             return np.zeros((*shape, bins), np.float32)
@@ -79,10 +78,10 @@ def accumulate(
 ) -> None:
     """Add one frame's `spectrum` (M, bins), with the `powers` from the band's first bin on."""
     sums, smoothed, bins = background.sums, background.smoothed, len(background.power)
-    block = frame // tuning.BLOCK_FRAMES % len(sums.weight)
-    if frame % tuning.BLOCK_FRAMES == 0:
+    block = frame // BLOCK_FRAMES % len(sums.weight)
+    if frame % BLOCK_FRAMES == 0:
         forget(sums, block, 0, bins)
-    gain = np.float32(max(tuning.SMOOTHING, 1 / (frame + 1)))
+    gain = np.float32(max(SMOOTHING, 1 / (frame + 1)))
     scales, weights = background.work[0], background.work[1]
     for k in range(bins):
         # However loud a burst was, it must not outlast itself.
@@ -105,16 +104,16 @@ def accumulate(
             a[k], b[k] = values[k].real * scales[k], values[k].imag * scales[k]
         for j in range(i + 1):
             real, imag = sums.outer[block, 0, i, j], sums.outer[block, 1, i, j]
-            _add_product(real, imag, weights, a, b, now[0, j], now[1, j])
+            add_product(real, imag, weights, a, b, now[0, j], now[1, j])
         for k in range(bins * is_silent):  # digital silence counts as the faintest of noises
             sums.outer[block, 0, i, i, k] += weights[k] if smoothed[k] <= np.float32(TINY) else 0
-        _add_product(lagged_real, lagged_imag, weights, a, b, then[0, i], then[1, i])
-    if (frame + 1) % tuning.BLOCK_FRAMES == 0:
+        add_product(lagged_real, lagged_imag, weights, a, b, then[0, i], then[1, i])
+    if (frame + 1) % BLOCK_FRAMES == 0:
         _follow_rises(sums, block)
 
 
 @kernel
-def _add_product(
+def add_product(
     real: Reals, imag: Reals, weights: Reals, a: Reals, b: Reals, c: Reals, d: Reals
 ) -> None:
     """real + j imag += weights (a + jb) (c − jd)."""

@@ -5,21 +5,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rtloc.jit import Integers, Reals, kernel
+from rtloc.settings import NARROW
 from rtloc.wideband.focus import Group, gather
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.leanings import LEANINGS, lean
 from rtloc.wideband.peaks import UNEXPLAINED
 from rtloc.wideband.refine import Method, refine
+from rtloc.wideband.tuning import PLAIN, SLIGHT
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
-SLIGHT = 0.15  # of the mean cell's emphasis: such cells cost time, and move nothing
-PLAIN = 1.5  # cells of votes: chance seldom gives one place so many in a pause
-NARROW = 0.2  # a band under this share of its centre is as one frequency
 CANDIDATE = np.dtype(
     [
+        ("peak", np.int64),  # its place in the grid
         ("place", np.float64, 4),  # these three are as in `Fit`, padded with zeros
         ("scatter", np.float64, 4),
         ("dilution", np.float64, 4),
+        ("tip", np.float64, 3),  # the cosines of the top of its votes, padded with zeros
         ("leanings", np.float32, (3, LEANINGS)),  # of its cosines, padded with zeros
         ("misfit_m", np.float64),
         ("wavenumber", np.float64),  # the mean, as the cells count towards the place
@@ -75,8 +76,11 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
         for d in range(len(fit.place)):
             candidate.place[d], candidate.scatter[d] = fit.place[d], fit.scatter[d]
             candidate.dilution[d] = fit.dilution[d]
-        candidate.misfit_m, candidate.strength = fit.misfit_m, peak.strength
-        lean(candidate.leanings, evidence.cells, slots, peak.place, group, fit)
+        candidate.peak, candidate.strength = peak.place, peak.strength
+        candidate.misfit_m = fit.misfit_m
+        for d in range(3):
+            candidate.tip[d] = peak.centres[0, d]
+        lean(candidate.leanings, evidence.cells, slots, peak, group, fit)
         _means(candidate, evidence, slots, group)
         _span(candidate, evidence, k)
         _spectrum(candidate, grid, evidence, k)
@@ -97,8 +101,7 @@ def _own_cells(evidence: Evidence, k: int) -> tuple[Integers, Reals]:
     """
     cells, peaks = evidence.cells, evidence.peaks
     slots, weights = np.empty(len(evidence.slots), np.int64), np.empty(len(evidence.slots), "f4")
-    emphasis, count, total = np.empty(len(slots)), 0, 0.0
-    standing = np.empty(len(peaks))
+    emphasis, standing, count, total = np.empty(len(slots)), np.empty(len(peaks)), 0, 0.0
     for j in range(len(peaks)):
         standing[j] = min(3 * peaks[j].strength / peaks[k].strength, 1.0) * (j != k)
     for slot in evidence.slots:

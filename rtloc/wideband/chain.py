@@ -17,14 +17,12 @@ from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import Detection, Detectors
 from rtloc.wideband.features import ONSET, STEADY
 from rtloc.wideband.fixes import Verdict, make_fixes
-from rtloc.wideband.pacing import Pacing
+from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES
+from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES, HOLD_S, PLAINLY
 from rtloc.wideband.votes import count_votes
 
-HOLD_S = 1.1  # a talker's pauses within a turn are shorter
-PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
 _NOTHING = np.zeros(0), 0  # a detector's strengths, and how many are sources
 
@@ -77,10 +75,9 @@ class WidebandChain:
     def reset(self) -> None:
         self.detectors.reset()
         self._shown = dict.fromkeys((ONSET, STEADY), _NOTHING)
-        self._pacing = Pacing()
-        self._late: list[Fix] = []  # found since the last update
-        self._floor = self._steady_floor = 0.0  # the background: now, and at the last steady source
-        self._quiet_frame = self._considered = 0  # the latter is one of `detectors.estimated`
+        self._looks = Looks(self.detectors, self._judge)
+        self._steady_floor = 0.0  # the background's level, at the last steady source
+        self._quiet_frame = 0
         if self._tone:
             self._tone.reset()
 
@@ -89,27 +86,13 @@ class WidebandChain:
         self.detectors.keep_only(still_s)
 
     def follow(self, pace: float, has_steady: bool) -> None:
-        self._pacing.follow(self.detectors.frames, pace, has_steady)
+        self._looks.pacing.follow(self.detectors.frames, pace, has_steady)
 
     def catch_up(self) -> None:
-        """Take the slow looks, whose fixes can wait for the next update."""
-        detectors = self.detectors
-        if detectors.estimated > self._considered:
-            self._considered = detectors.estimated
-            self._late += self._steady_fixes()
-        if self._pacing.wants_window(detectors.frames, can_wait=False):
-            self._late += self._onset_fixes(is_glance=False)
+        self._looks.catch_up(self._method)
 
     def update(self, samples: Reals) -> list[Fix]:
-        self.catch_up()
-        detectors, pacing = self.detectors, self._pacing
-        fixes, self._late = [fix.after(len(samples) / self._rate_hz) for fix in self._late], []
-        for detection in detectors.push(samples, self._method):
-            fixes += self._judge(detection).fixes
-        if pacing.wants_window(detectors.frames, can_wait=True):
-            fixes += self._onset_fixes(is_glance=False)
-        elif pacing.wants_glance(detectors.frames, detectors.latest.novelty, detectors.usual):
-            fixes += self._onset_fixes(is_glance=True)
+        fixes = self._looks.update(samples, len(samples) / self._rate_hz, self._method)
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
         return fixes
@@ -122,7 +105,7 @@ class WidebandChain:
     @property
     def masking_db(self) -> float:
         """Louder onsets may hide a steady source, unless the background has fallen without it."""
-        fallen = self._floor < self._steady_floor / 2
+        fallen = self._looks.floor < self._steady_floor / 2
         return 10 * math.log10(max(self.detectors.excess_power * (not fallen), 1e-300))
 
     @property
@@ -146,44 +129,31 @@ class WidebandChain:
             count=count,
         )
 
-    def _steady_fixes(self) -> list[Fix]:
-        # A geometric mean, since a talker fills only some of the bins.
-        logs = np.log(self.detectors.background.power)
-        self._floor = math.exp(logs.sum() / len(logs))
-        found = self._pacing.wants_steady(self._floor) and self.detectors.steady(self._method)
-        fixes = self._judge(found).fixes if found else []
-        if any(fix.probability > LIKELY for fix in fixes):
+    def _judge(self, detection: Detection) -> Verdict:
+        verdict, detectors = self._classify(detection), self.detectors
+        self._shown[detection.detector] = detection.candidates["strength"], len(verdict.fixes)
+        if detection.detector == STEADY and any(fix.probability > LIKELY for fix in verdict.fixes):
             # A source that has stopped is still seen for a moment, as the background fades.
-            self._steady_floor = max(self._floor, 0.8 * self._steady_floor)
-        return fixes
+            self._steady_floor = max(self._looks.floor, 0.8 * self._steady_floor)
+        if detection.detector == ONSET:
+            is_loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
+            if not is_loud or any(fix.margin >= 0 for fix in verdict.fixes):
+                self._quiet_frame = detectors.frames
+        return verdict
 
-    def _onset_fixes(self, is_glance: bool) -> list[Fix]:
-        detectors, self._shown[ONSET] = self.detectors, _NOTHING
-        found = detectors.onsets(self._method, is_glance)
-        caution = self._pacing.caution(is_glance, detectors.usual)
-        fixes, is_clear = self._judge(found, caution) if found else ([], True)
-        self._pacing.looked(is_glance, is_clear)
-        is_loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
-        if not is_loud or any(fix.margin >= 0 for fix in fixes):
-            self._quiet_frame = detectors.frames
-        return fixes
-
-    def _judge(self, detection: Detection, caution: float = 0.0) -> Verdict:
+    def _classify(self, detection: Detection) -> Verdict:
         detector, candidates, features = detection
         classifier, strengths = self._judges.classifiers[detector], candidates["strength"]
-        proof = log_odds(self._judges.proof) + caution
+        proof = log_odds(self._judges.proof)
         if self._settings.sources:  # they are known to be there, so likely is enough
             proof = log_odds(LIKELY)
-        elif self.counter != "auto" and detector == ONSET:
+        elif self.counter != "auto" and detector == ONSET and len(strengths):
             most = above_gap(self.counter, strengths, self._judges.tgane_threshold)
             detection = Detection(detector, candidates[:most], features[:most])
-        next_frames = PERIOD if detector == STEADY else self._pacing.revisit_frames
+        next_frames = PERIOD if detector == STEADY else self._looks.pacing.revisit_frames
         next_s = next_frames * self.detectors.hop_s
-        verdict = make_fixes(
-            detection, classifier, proof, self._geometry.dims, self._speed_m_s, next_s
-        )
-        self._shown[detector] = strengths, len(verdict.fixes)
-        return verdict
+        dims = self._geometry.dims
+        return make_fixes(detection, classifier, proof, dims, self._speed_m_s, next_s)
 
     def _rehearse(self, elements: int) -> None:
         """Run every kernel once, on a hiss and then a bang, so that none compiles mid-stream."""

@@ -9,16 +9,14 @@ import numpy as np
 from rtloc.array.array import Array
 from rtloc.fix import Fix
 from rtloc.jit import Complexes, Reals
-from rtloc.narrowband.locate.locator import NarrowbandLocator
+from rtloc.methods.eigen import decompose
+from rtloc.narrowband.front.band import WINDOW_S
+from rtloc.narrowband.locate.locator import GRID_BAND, NarrowbandLocator, fixes
 from rtloc.narrowband.locate.region import APERTURES
-from rtloc.settings import Settings
+from rtloc.settings import NARROW, Settings
+from rtloc.wideband.tuning import PURITY
 
-WINDOW_S = 0.25  # at most
-LEAST_BINS = 32  # in the band, for a line to stand out among
-LINE = 0.01  # a tone's half width, as a share of its frequency, unless the window makes it wider
-PURITY = 0.03  # the most that anything else may add to the noise, as a share of the tone's power
-AROUND = 0.25  # the share of its frequency, on each side, whose noise goes into the covariance
-DRIFT = 5e-4  # how far its frequency may move before the locator is made anew
+LINE_BINS = 3.5  # on each side of its peak, a Hann window holds all but 10⁻⁴ of a tone's power
 HANN_OVERLAP = 1.94  # neighbouring bins that are worth one independent snapshot
 
 
@@ -45,7 +43,7 @@ class ToneWatch:
         self._samples = held = np.concatenate([self._samples, samples])[-self._most_frames :]
         frequency_hz = np.fft.rfftfreq(len(held), 1 / self._rate_hz)
         inside = (frequency_hz >= self._band_hz[0]) & (frequency_hz <= self._band_hz[1])
-        if inside.sum() < LEAST_BINS:
+        if inside.sum() < 4 * LINE_BINS:  # too few for a line to stand out among
             return None
         taper = np.hanning(len(held))
         taper *= np.sqrt(2 / (len(held) * taper @ taper))  # so that bins add up to the mean power
@@ -55,14 +53,15 @@ class ToneWatch:
         )
         if (tone_hz := lone_tone_hz(frequency_hz, spectra)) is None:
             return None
-        if abs(tone_hz / self._tuned_hz - 1) > DRIFT:
+        if abs(tone_hz / self._tuned_hz - 1) > GRID_BAND / 2:
             self._tune(tone_hz)
-        near = spectra[np.abs(frequency_hz / tone_hz - 1) < AROUND] * self._array.correction(
-            tone_hz
-        )
-        fixes = self._locator.locate(near.T @ near.conj(), self._count, len(near) / HANN_OVERLAP)
+        near = spectra[np.abs(frequency_hz / tone_hz - 1) < NARROW]  # with noise from around it
+        near = near * self._array.correction(tone_hz)
+        region = self._locator.region.at(self._speed_m_s / tone_hz)
+        eigen = decompose(near.T @ near.conj())
+        located = self._locator.fit(region, eigen, self._count, len(near) / HANN_OVERLAP)
         age_s, fresh = len(held) / self._rate_hz / 2, min(len(samples) / len(held), 1.0)
-        return [fix._replace(age_s=age_s, fresh=fresh) for fix in fixes]
+        return [fix._replace(age_s=age_s, fresh=fresh) for fix in fixes(located)]
 
     def _tune(self, tone_hz: float) -> None:
         self._tuned_hz = tone_hz
@@ -73,9 +72,7 @@ def lone_tone_hz(frequency_hz: Reals, spectra: Complexes) -> float | None:
     """The frequency of the one line in `spectra` (bins, M), if all else is level noise."""
     powers = np.mean(np.abs(spectra) ** 2, axis=1)
     peak_hz = frequency_hz[powers.argmax()]
-    line = np.abs(frequency_hz - peak_hz) <= max(LINE * peak_hz, 3.5 * np.diff(frequency_hz[:2])[0])
-    if line.mean() > 0.5:
-        return None
+    line = np.abs(frequency_hz - peak_hz) <= LINE_BINS * (frequency_hz[1] - frequency_hz[0])
     # The median of a mean of M noise powers is 1 − 1/3M of their mean.
     floor = np.median(powers[~line]) / (1 - 1 / (3 * spectra.shape[1]))
     excess = powers - floor

@@ -8,7 +8,7 @@ import numpy as np
 
 from rtloc.jit import Reals
 from rtloc.methods import counters
-from rtloc.wideband.peaks import MOST_PEAKS
+from rtloc.wideband.tuning import MOST_PEAKS
 
 
 def rising(strengths: Reals) -> Reals:

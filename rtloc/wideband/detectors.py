@@ -13,32 +13,42 @@ import numpy as np
 from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, hold
-from rtloc.wideband import tuning
 from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD, forget
-from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
-from rtloc.wideband.features import ONSET, STEADY, TRANSIENT, History, describe
+from rtloc.wideband.candidates import CANDIDATE, Evidence, Timing, locate_peaks
+from rtloc.wideband.features import FEATURES, ONSET, STEADY, TRANSIENT, History, describe
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
 from rtloc.wideband.latest import Latest, latest_onset
-from rtloc.wideband.onset_time import first_arrival
-from rtloc.wideband.onsets import Front, Window, look_back, take_frames, take_transient
-from rtloc.wideband.peaks import MOST_PEAKS, PEAK, UNEXPLAINED, explain_away
+from rtloc.wideband.onsets import Front, Window, look_back, take_frames
+from rtloc.wideband.peaks import PEAK, UNEXPLAINED, explain_away
 from rtloc.wideband.refine import Method
 from rtloc.wideband.steady import Steady, find_waves
-from rtloc.wideband.stft import SHORT, Stft
+from rtloc.wideband.stft import Stft
+from rtloc.wideband.transients import first_arrival, take_transient
+from rtloc.wideband.tuning import (
+    BACKGROUND_BLOCKS,
+    BLOCK_FRAMES,
+    FAMILIAR,
+    GLANCE_FRAMES,
+    LASTING_FRAMES,
+    LEAST_Z,
+    MEMORY_FRAMES,
+    MOST_PEAKS,
+    SHORT,
+    STEADY_PEAKS,
+    TRANSIENT_PEAKS,
+    WINDOW_FRAMES,
+)
 from rtloc.wideband.votes import UNIT, Cells, count_votes
 
 MAX_BYTES = 1e9
-STEADY_PEAKS = 5  # a room's echoes always give more, and each costs a round of votes
-TRANSIENT_PEAKS = 2  # two sounds seldom begin within milliseconds, but an echo may be the stronger
-LASTING_FRAMES = 6  # a talker's onsets are spread over more, and those of a clap or two over fewer
-FAMILIAR = 0.25  # a peak is a known place's if that lacks under this share of its votes
+_NO_ONSET = Latest(0.0, 0.0, 0.0, 0.0)
 
 
 class Detection(NamedTuple):
     detector: int
-    candidates: np.ndarray  # (N,) of CANDIDATE, strongest first
-    features: np.ndarray  # (N,) of FEATURES
+    candidates: np.ndarray = np.zeros(0, CANDIDATE)  # (N,), strongest first
+    features: np.ndarray = np.zeros(0, FEATURES)  # (N,)
 
 
 class Detectors:
@@ -58,7 +68,7 @@ class Detectors:
         self.grid = grid = make_grid(array, band_hz, sample_rate_hz, size)
         self.stft, self.hop_s = Stft(array, sample_rate_hz, size), size / 2 / sample_rate_hz
         self._nearby: Integers | None = None
-        window_s = max(window_s or tuning.WINDOW_FRAMES * self.hop_s, update_s)
+        window_s = max(window_s or WINDOW_FRAMES * self.hop_s, update_s)
         frames, bins = max(round(window_s / self.hop_s), 1), len(grid.resolution)
         if frames * bins * (2 * len(grid.places) + 16 * len(array) + 256) > MAX_BYTES:
             raise InputError(f"a window of {window_s:g} s needs over 1 GB; give a shorter `window`")
@@ -76,8 +86,9 @@ class Detectors:
         self._sums = np.zeros((5, len(self.grid.places)), np.float32)
         self._history = History(self._sums[:3], *self._sums[3:])
         self.frames = self.estimated = 0  # since the reset: now, and at the background's estimate
-        self._assessed = [0, 0]  # and at the last look at the whole window, and the last glance
-        self.latest = Latest(0.0, 0.0, 0.0, 0.0)  # of the last `push`
+        self._surveyed = self._glanced = 0  # at the last look at the whole window, and at any
+        self.latest = _NO_ONSET  # of the last `push`
+        self._cells = 0  # since the reset
         self.background_power = self.excess_power = 0.0  # mean squares in the band
         self._known = np.zeros(0, np.int64)  # the places of the talkers who are sounding
         self.usual = 0.0  # the strongest one's votes in a frame
@@ -90,7 +101,7 @@ class Detectors:
 
         They are the onsets', and those of the steady sources on average.
         """
-        steady = self._history.strengths[STEADY] * self._fading * PERIOD / tuning.HISTORY_FRAMES
+        steady = self._history.strengths[STEADY] * self._fading * PERIOD / MEMORY_FRAMES
         slots = look_back(self._state, self._first(len(self.window.excess)), self.frames)[0]
         votes = count_votes(self.window.cells, slots) / UNIT + steady
         directions = self.grid.places[:, :-1]
@@ -103,61 +114,65 @@ class Detectors:
         """Drop the evidence that is older than this, since the array then faced another way."""
         frames, bins = int(seconds / self.hop_s), len(self.grid.resolution)
         self._still_from = max(self._still_from, self.frames - frames)
-        newest = self.frames // tuning.BLOCK_FRAMES
-        for back in range(max(-(-frames // tuning.BLOCK_FRAMES), 1), tuning.BACKGROUND_BLOCKS):
-            forget(self.background.sums, (newest - back) % tuning.BACKGROUND_BLOCKS, 0, bins)
+        newest = self.frames // BLOCK_FRAMES
+        for back in range(max(-(-frames // BLOCK_FRAMES), 1), BACKGROUND_BLOCKS):
+            forget(self.background.sums, (newest - back) % BACKGROUND_BLOCKS, 0, bins)
 
     def push(self, samples: Reals, method: Method) -> list[Detection]:
         """Take float32 `samples` (n, M). Returns the transients, but for known talkers' own."""
-        spectra, first = self.stft.push(samples), self.frames
+        spectra, first, cells = self.stft.push(samples), self.frames, self._cells
         end, detections = first + len(spectra), []
         while self.frames < end:
             jumped = self._jumped
-            is_complete = self.frames == jumped + 1  # by now the transient's start is surely in
-            if is_complete and self._is_novel and (found := self._transients(method, end)):
-                detections.append(found)
-            self.frames, self._jumped = take_frames(
+            if self._is_novel and self.frames == jumped + 1:  # by now its start is surely in
+                detections.append(self._transients(method, end))
+            self.frames, self._jumped, self._cells = take_frames(
                 self._state, spectra[self.frames - first :], self.frames, jumped
             )
             if self._jumped != jumped:
                 jump = self._latest(self._jumped)
                 self._is_novel = jump.novelty >= FAMILIAR * jump.weight
-        self.latest = self._latest(first)
-        if (estimated := end - (end - tuning.BLOCK_FRAMES) % PERIOD) > first:
+        self.latest = self._latest(first) if self._cells > cells else _NO_ONSET
+        if (estimated := end - (end - BLOCK_FRAMES) % PERIOD) > first:
             self.estimated, self.background_power = estimated, float(self.background.power.sum())
         return detections
 
-    def onsets(self, method: Method, is_glance: bool = False) -> Detection | None:
+    def onsets(self, method: Method, is_glance: bool = False) -> Detection:
         """What the window holds, or for a glance its newest frames alone.
 
         Cells are fresh until the whole window has been looked at, or for a glance until any look.
         """
-        first = self._first(tuning.GLANCE_FRAMES if is_glance else len(self.window.excess))
-        assessed = max(self._assessed) if is_glance else self._assessed[False]
-        self._assessed[is_glance] = self.frames
+        first = self._first(GLANCE_FRAMES if is_glance else len(self.window.excess))
+        fresh, self._glanced = self._glanced if is_glance else self._surveyed, self.frames
+        self._surveyed = self._surveyed if is_glance else self.frames
         slots, excess = look_back(self._state, first, self.frames)
         frames, cells = max(self.frames - first, 1), self.window.cells
         self.excess_power = excess / frames
-        if not is_glance:
-            self._known, self.usual = self._known[:0], 0.0
         if not len(slots):
-            return None
+            return Detection(ONSET)
         age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
-        timing = Timing(age_s, self.hop_s, float(frames), assessed)
+        timing = Timing(age_s, self.hop_s, float(frames), fresh)
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
-        evidence = Evidence(ONSET, cells, slots, owners, peaks, timing, excess)
-        if (found := self._detect(method, evidence)) and not is_glance:
-            # A talker in a pause is no longer known, so that their next word is news.
-            sounds = found.candidates["last_age_s"] < tuning.GLANCE_FRAMES * self.hop_s
-            lasts = found.features["log_frames"] > math.log(LASTING_FRAMES)
-            self._known = peaks["place"][sounds & lasts]
-            self.usual = max(peaks["strength"][sounds].tolist(), default=0.0) / frames
-        return found
+        return self._detect(method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess))
+
+    def know(self, found: Detection, unproven: list[int]) -> None:
+        """Take what the whole window holds as no news, but for the candidates that are `unproven`.
+
+        Nor is a talker in a pause known, so that their next word is looked at at once.
+        """
+        peaks = found.candidates[["peak", "strength", "last_age_s"]].tolist()
+        spreads, known, self.usual = found.features["log_frames"].tolist(), [], 0.0
+        frames = max(self.frames - self._first(len(self.window.excess)), 1)
+        for k, (place, strength, last_age_s) in enumerate(peaks):
+            if last_age_s < GLANCE_FRAMES * self.hop_s and k not in unproven:
+                known += [place] * (spreads[k] > math.log(LASTING_FRAMES))
+                self.usual = max(self.usual, strength / frames)
+        self._known = np.array(known, np.int64)
 
     def steady(self, method: Method) -> Detection | None:
         """What the background held at its latest estimate, unless the array had just turned."""
         periods, self._looked = max((self.estimated - self._looked) / PERIOD, 1.0), self.estimated
-        if self.estimated - tuning.BLOCK_FRAMES < self._still_from:
+        if self.estimated - BLOCK_FRAMES < self._still_from:
             return None
         peaks = np.zeros(STEADY_PEAKS, PEAK)
         count, owners = find_waves(self._steady, self.grid, self.background, peaks)
@@ -165,10 +180,10 @@ class Detectors:
         timing = Timing(self.stft.lag_s + (self.frames - self.estimated) * self.hop_s, 0.0, 1.0, 0)
         waves = self._steady.waves
         evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0)
-        if found := self._detect(method, evidence, periods):
-            # Quiet moments hold all of a tone's power, but as little as half of a noise's.
-            mean = np.exp(found.features["log_variability"])
-            found.candidates["power"] *= mean.clip(1, 2 - found.features["tonality"])
+        found = self._detect(method, evidence, periods)
+        # Quiet moments hold all of a tone's power, but as little as half of a noise's.
+        mean = np.exp(found.features["log_variability"])
+        found.candidates["power"] *= mean.clip(1, 2 - found.features["tonality"])
         return found
 
     def _first(self, most: int) -> int:
@@ -178,7 +193,7 @@ class Detectors:
     def _latest(self, first: int) -> Latest:
         return Latest._make(latest_onset(self._state, self._known, first, self.frames))
 
-    def _transients(self, method: Method, end: int) -> Detection | None:
+    def _transients(self, method: Method, end: int) -> Detection:
         """In the next frame to be taken and the one before it. The STFT has reached `end`."""
         back = end - 1 - self.frames
         cells, spectra = self._transient, self.stft.short_spectra(back)
@@ -186,17 +201,15 @@ class Detectors:
         owners, peaks = _explain(self.grid, cells, slots, TRANSIENT_PEAKS)
         start_s = self.stft.lag_s + (back + 2) * self.hop_s  # since their first sample
         timing = Timing(start_s - self.hop_s / SHORT, self.hop_s / SHORT / 2, 2 / SHORT, 0)
-        if found := self._detect(
-            method, Evidence(TRANSIENT, cells, slots, owners, peaks, timing, 0.0)
-        ):
-            arrival = first_arrival(self.stft.short_samples(back)[self.grid.voters])
-            found.candidates["onset_age_s"] = start_s - 2 * self.hop_s * arrival / self.stft.size
+        found = self._detect(method, Evidence(TRANSIENT, cells, slots, owners, peaks, timing, 0.0))
+        arrival = first_arrival(self.stft.short_samples(back)[self.grid.voters])
+        found.candidates["onset_age_s"] = start_s - 2 * self.hop_s * arrival / self.stft.size
         return found
 
-    def _detect(self, method: Method, evidence: Evidence, worth: float = 1.0) -> Detection | None:
+    def _detect(self, method: Method, evidence: Evidence, worth: float = 1.0) -> Detection:
         """In the history it counts as `worth` looks."""
         if not len(evidence.peaks):
-            return None
+            return Detection(evidence.detector)
         candidates = locate_peaks(self.grid, method, evidence)
         self._sums *= self._fading
         self._faded = self.frames
@@ -206,9 +219,9 @@ class Detectors:
     @property
     def _fading(self) -> float:
         """What the history has yet to be multiplied by, to be up to date."""
-        return math.exp((self._faded - self.frames) / tuning.HISTORY_FRAMES)
+        return math.exp((self._faded - self.frames) / MEMORY_FRAMES)
 
 
 def _explain(grid: Grid, cells: Cells, slots: Integers, most: int) -> tuple[Integers, np.ndarray]:
     owners, peaks = np.empty(len(slots), np.int64), np.zeros(most, PEAK)
-    return owners, peaks[: explain_away(grid, cells, slots, owners, peaks, 0, most, tuning.LEAST_Z)]
+    return owners, peaks[: explain_away(grid, cells, slots, owners, peaks, 0, most, LEAST_Z)]

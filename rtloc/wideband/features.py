@@ -11,8 +11,8 @@ from rtloc.methods.counters import areg
 from rtloc.wideband.background import Background
 from rtloc.wideband.candidates import Evidence
 from rtloc.wideband.grid import Grid
-from rtloc.wideband.peaks import MOST_PEAKS, UNEXPLAINED
-from rtloc.wideband.stft import SHORT
+from rtloc.wideband.peaks import UNEXPLAINED
+from rtloc.wideband.tuning import MOST_PEAKS, SHORT
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
 DETECTORS = ("onset", "transient", "steady")
@@ -59,6 +59,8 @@ _NAMES = (
     "log_misfit",
     "log_scatter",
     "log_delay",  # the RMS phase between channels, which electrical hum lacks
+    "log_dissent",  # how far the top of its votes is from it, in cosines,
+    "log_aside",  # and across its direction alone
     "length",  # of its cosines
     "steepness",
     "nearness",
@@ -142,8 +144,12 @@ def of_fits(features: np.ndarray, grid: Grid, candidates: np.ndarray) -> None:
         f, fit = features[k], candidates[k]
         place, wavenumber = fit.place[: grid.places.shape[1]], fit.wavenumber
         paths, square, mean, mean_square = paths_m(grid.voters_m, place), 0.0, 0.0, 0.0
-        for cosine in place[:-1]:
-            square += cosine * cosine
+        dissent = outwards = 0.0
+        for d, cosine in enumerate(place[:-1]):
+            square, dissent = square + cosine * cosine, dissent + (fit.tip[d] - cosine) ** 2
+            outwards += (fit.tip[d] - cosine) * cosine
+        f.log_dissent = np.log(dissent + 1e-4) / 2
+        f.log_aside = np.log(dissent - outwards**2 / (square + 1e-9) + 1e-4) / 2
         for path in paths:
             mean, mean_square = mean + path / len(paths), mean_square + path * path / len(paths)
         f.log_resolution = np.log(wavenumber * grid.radius_m)

@@ -12,24 +12,19 @@ from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 from rtloc.wideband.leanings import LEANINGS
+from rtloc.wideband.tuning import BEGUN_Z, RANGE_ERROR_S, RANGE_SCALE_ERROR
 
-PLAUSIBLE = 0.25  # a known source is likely to be heard again, so this much keeps it alive
-# A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
-# says so, if its bearing is right more often than a guess, which is within 8° this often.
+# A guess is within 8° this often. A peak that does better keeps a known source alive. It also
+# proves a tone, which is surely there, with an error that says how far echoes may have moved it.
 GUESS = 16 / 360
-SIGNIFICANT_Z = 2.5  # see `is_slight`
-BEGUN_Z = 10.0  # the onsets of a steady sound that begins reach this, and its swells do not
-# What no simulation shows. A real talker's size and a real housing bend a wave smoothly, by about
-# this delay at each element, and the speed of sound changes with the weather.
-RANGE_ERROR_S = 6e-6
-RANGE_SCALE_ERROR, SPEED_ERROR = 0.04, 0.01
-UNSHARED = 0.5  # so much of a lasting error changes with what is said, and so averages away
+SIGNIFICANT_Z = 3.0  # standard deviations of chance: see `is_slight`
+SPEED_ERROR = 6 / 293 / 2  # the speed of sound goes as √T, and a room may be 6 K from the usual
 ANYWHERE = 0.5  # the variance of a cosine that could be anything
 
 
 class Verdict(NamedTuple):
     fixes: list[Fix]  # the candidates that may well be sources, strongest first
-    is_clear: bool  # whether every candidate is either proven, or no better than a guess
+    unproven: list[int]  # which of the candidates are likely, but not proven
 
 
 @kernel
@@ -52,7 +47,9 @@ def make_fixes(
 ) -> Verdict:
     """`proof` is in log odds."""
     detector, candidates, features = detection
-    steady, fixes, possible = detector == STEADY, [], 0
+    if not len(candidates):
+        return Verdict([], [])
+    steady, fixes, unproven = detector == STEADY, [], []
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
     classes, vectors, facts = _judge(
         classifier, inputs, features, candidates, steady, dims, speed_m_s
@@ -62,18 +59,17 @@ def make_fixes(
         probability = kinds[-1] if steady else 1 - nothing
         if probability < GUESS:
             continue
-        possible += 1
         *row, is_small, has_begun, is_pure = facts[k].tolist()
         scale_bias, level_db, age_s, onset_age_s, last_age_s, fresh, centre_hz, bandwidth_hz = row
         tone = steady and is_pure and k == 0
-        if probability < PLAUSIBLE and not tone:
-            continue
         if is_small:
             probability = min(probability, LIKELY)
         kind = CLASSES[1 + kinds.index(max(kinds))] if max(kinds) > LIKELY else None
         if kind == "steady" and not steady and not has_begun:
             continue  # the background's own swells, which its detector judges better
         threshold = log_odds(GUESS) if tone else proof
+        if 0 < log_odds(probability) < threshold:
+            unproven.append(k)
         fixes.append(
             Fix(
                 place=vectors[k, 0],
@@ -95,7 +91,7 @@ def make_fixes(
                 bandwidth_hz=bandwidth_hz,
             )
         )
-    return Verdict(fixes, possible == sum(fix.margin >= 0 for fix in fixes))
+    return Verdict(fixes, unproven)
 
 
 @kernel
@@ -122,9 +118,6 @@ def _judge(
             for j in range(LEANINGS * (d < dims)):
                 vectors[k, 0, d] += factors[k, j] * c.leanings[d, j]
         scale_bias = _add_errors(vectors[k], c, errors[k], speed_m_s, doubt)
-        for d in range(dims + 1):
-            vectors[k, 1, d] = math.hypot(vectors[k, 1, d], UNSHARED * vectors[k, 2, d])
-            vectors[k, 2, d] *= 1.0 if steady or d == dims else math.sqrt(1 - UNSHARED**2)
         level_db = 10 * math.log10(c.power + 1e-300)
         ages_s = c.age_s, c.onset_age_s, c.last_age_s
         row = scale_bias, level_db, *ages_s, c.fresh, c.centre_hz, c.bandwidth_hz

@@ -11,17 +11,21 @@ from rtloc.array.directions import cover
 from rtloc.array.wavefront import all_paths_m
 from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.wideband import tuning
 from rtloc.wideband.stft import fast_size
+from rtloc.wideband.tuning import (
+    BAND_HZ,
+    BINS,
+    COARSEST,
+    FLOOR,
+    FRAME_S,
+    MISS_RAD,
+    MOST_VOTERS,
+    MOST_WAVES,
+    NEAREST_APERTURES,
+    NEAREST_WAVELENGTHS,
+    RESOLUTION_POWER,
+)
 
-BAND_HZ = (300.0, 7000.0)
-NEAREST_APERTURES = 0.2
-NEAREST_WAVELENGTHS = 3.0  # at the band's top: 15 cm for speech, which is nearer than a mouth
-
-# Limits on cost.
-MOST_VOTERS = 16  # more elements sharpen a place, but hardly help to find it
-MOST_WAVES = 24_000  # places × voters. A wide array gives up its highest frequencies instead
-BINS = (16, 512)  # in the band
 LANES = 16  # the places are a multiple of this, so that loops over them vectorise
 
 
@@ -38,7 +42,7 @@ class Grid(NamedTuple):
     paths_m: Reals  # (V, P) less each place's mean
     steering: Integers  # (K, V, 2, P) the conjugate wave's two parts, in bytes to stay in cache
     diffuse: Reals  # (K, V, V) the coherence of sound from all round: sinc(k d)
-    resolution: Reals  # (K,) a weight, which grows with the aperture in wavelengths
+    resolution: Reals  # (K,) a weight, which grows with the frequency to 1
     first_bin: int
     bin_hz: float
     rad_m_per_bin: float
@@ -52,7 +56,7 @@ def frame_size(array: Array, sample_rate_hz: float, band_hz: tuple[float, float]
     """Samples in a frame, which must resolve the band and outlast the way across the array."""
     low_hz, high_hz = band_hz
     crossing_s = array.geometry.aperture_m / array.wave_speed_m_s(iq=False)
-    frame_s = np.clip(tuning.FRAME_S, *np.divide(BINS, high_hz - low_hz))
+    frame_s = np.clip(FRAME_S, *np.divide(BINS, high_hz - low_hz))
     return fast_size(max(frame_s, 5 * crossing_s) * sample_rate_hz)
 
 
@@ -81,11 +85,11 @@ def make_grid(array: Array, band_hz: tuple[float, float], sample_rate_hz: float,
     nearest_m = array.nearest_m(
         max(NEAREST_APERTURES * geometry.aperture_m, NEAREST_WAVELENGTHS * speed_m_s / band_hz[1])
     )
-    coarsest_m = tuning.COARSEST * radius_m / math.sqrt(geometry.dims)
-    wanted_m = min(tuning.MISS_RAD / (rad_m_per_hz * band_hz[1]), coarsest_m)
+    coarsest_m = COARSEST * radius_m / math.sqrt(geometry.dims)
+    wanted_m = min(MISS_RAD / (rad_m_per_hz * band_hz[1]), coarsest_m)
     places, paths_m, step_m = _spread_places(voters_m, geometry.dims, nearest_m, wanted_m)
 
-    top_hz = min(band_hz[1], tuning.MISS_RAD / (rad_m_per_hz * step_m))
+    top_hz = min(band_hz[1], MISS_RAD / (rad_m_per_hz * step_m))
     if top_hz < min(2 * band_hz[0], band_hz[1]):
         top_hz = float(f"{0.95 * top_hz:.2g}")
         raise InputError(
@@ -95,8 +99,6 @@ def make_grid(array: Array, band_hz: tuple[float, float], sample_rate_hz: float,
     first_bin = max(math.ceil(band_hz[0] / bin_hz), 2)  # clear of an offset's main lobe
     bins = np.arange(first_bin, min(int(top_hz / bin_hz), size // 2 - 2) + 1)[: 2 * BINS[1]]
     phases = np.multiply.outer(rad_m_per_hz * bin_hz * bins, paths_m, dtype=np.float32)
-    wavelengths = geometry.aperture_m * bin_hz * bins / speed_m_s
-    resolution = np.minimum(wavelengths, tuning.FINEST_WAVELENGTHS) ** tuning.RESOLUTION_POWER
     spreading = 1 / (1 + places[:, -1] * all_paths_m(voters_m, places).T).clip(0.2)
     amplitudes = (np.iinfo(np.int8).max * spreading / spreading.max(axis=0)).astype(np.float32)
     waves = np.empty((len(bins), len(voters), 2, len(places)), np.int8)
@@ -118,14 +120,14 @@ def make_grid(array: Array, band_hz: tuple[float, float], sample_rate_hz: float,
         diffuse=np.sinc(np.multiply.outer(2 * bin_hz * bins / speed_m_s, gaps_m)).astype(
             np.float32
         ),
-        resolution=(resolution / resolution[-1]).astype(np.float32),
+        resolution=((bins / bins[-1]) ** RESOLUTION_POWER).astype(np.float32),
         first_bin=first_bin,
         bin_hz=bin_hz,
         rad_m_per_bin=rad_m_per_hz * bin_hz,
         radius_m=radius_m,
         step_m=step_m,
         most_rho=1.5 / nearest_m,
-        floor=min(tuning.FLOOR / math.sqrt(len(voters)), 0.8),
+        floor=min(FLOOR / math.sqrt(len(voters)), 0.8),
     )
 
 

@@ -11,12 +11,11 @@ import numpy as np
 
 from rtloc.array.geometry import direction
 from rtloc.jit import Held, Integers, kernel
-from rtloc.wideband.grid import Grid, apart_m
+from rtloc.wideband.grid import apart_m
 from rtloc.wideband.onsets import Front, Window, window_slots
+from rtloc.wideband.peaks import LOBE_RAD, centroid
+from rtloc.wideband.tuning import LEAST_ONSET
 from rtloc.wideband.votes import UNIT, count_votes
-
-LEAST_WEIGHT = 1.0  # in cells: a lighter peak is more often wrong than right
-LOBE_STEPS = 4.0  # of the grid, beyond which a place is on another lobe
 
 
 class Latest(NamedTuple):
@@ -34,9 +33,8 @@ def latest_onset(
 ) -> tuple[float, ...]:
     """The fields of `Latest`, for the frames `first` to `end` and the grid's places `known`."""
     front, window = state.value
-    votes = count_votes(
-        window.cells, window_slots(window, max(first, end - len(window.excess)), end)
-    )
+    slots = window_slots(window, max(first, end - len(window.excess)), end)
+    grid, votes = front.grid, count_votes(window.cells, slots)
     best = total = 0
     for p in range(len(votes)):
         total += votes[p]
@@ -45,21 +43,15 @@ def latest_onset(
     for p in known:
         explained = max(explained, votes[p])
     theta_deg = elevation_deg = weight = 0.0
-    if votes[best] - chance >= LEAST_WEIGHT * UNIT and front.grid.inside[best]:
-        theta_deg, elevation_deg = _centroid(front.grid, votes, best, (votes[best] + chance) / 2)
+    if votes[best] - chance >= LEAST_ONSET * UNIT and grid.inside[best]:
+        place, wavenumber = np.zeros(4), 0.0
+        for slot in slots:
+            wavenumber += window.cells.about[slot].wavenumber / len(slots)
+        level = (votes[best] + chance) / 2
+        centroid(grid, votes, level, apart_m(grid, best), LOBE_RAD / wavenumber, place)
+        x, y, z = direction(grid.axes, place[: grid.places.shape[1]])
+        theta_deg = np.degrees(np.arctan2(x, y))
+        elevation_deg = np.degrees(np.arctan2(z, np.hypot(x, y)))
         weight = (votes[best] - chance) / UNIT
     novelty = (votes[best] - explained) / UNIT
     return theta_deg, elevation_deg, weight, novelty
-
-
-@kernel
-def _centroid(grid: Grid, votes: Integers, best: int, level: float) -> tuple[float, float]:
-    """(theta_deg, elevation_deg) of what the peak at `best` has above `level`."""
-    place, total, distances_m = np.zeros(grid.places.shape[1]), 0.0, apart_m(grid, best)
-    for p in range(len(votes)):
-        if votes[p] > level and distances_m[p] < LOBE_STEPS * grid.step_m:
-            total += votes[p] - level
-            for d in range(len(place)):
-                place[d] += (votes[p] - level) / total * (grid.places[p, d] - place[d])
-    x, y, z = direction(grid.axes, place)
-    return np.degrees(np.arctan2(x, y)), np.degrees(np.arctan2(z, np.hypot(x, y)))

@@ -1,4 +1,4 @@
-"""Which way echoes have pulled a candidate, from how its cells disagree.
+"""Which way echoes and the background have pulled a candidate, from how its cells disagree.
 
 An early echo adds to the direct wave at some frequencies and cancels it at others. Where it adds,
 cells are many and loud, and lie between the source and the echo; so their mean is pulled. But each
@@ -8,55 +8,89 @@ cell asks for a step s of its own, and the steps vary with the cells' traits t:
 
 is a vector for each trait. The classifier weighs these, to extrapolate towards a cell with no
 echo. It learns how far from simulated rooms, and makes nothing of one lone echo in the open.
+
+A fan pulls the phases that are fitted, but not the votes, which are whitened. So the way from the
+fit to the middle of the votes is a leaning too.
 """
+
+from typing import Any
 
 import numpy as np
 
 from rtloc.jit import Integers, Reals, kernel
 from rtloc.methods.elementary import log
-from rtloc.wideband.appraisal import PURE, TRAIT_COUNT
+from rtloc.wideband.appraisal import TRAIT_COUNT
 from rtloc.wideband.focus import Group
 from rtloc.wideband.refine import Fit
+from rtloc.wideband.tuning import LEVELS, PURE
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
-# The first is the cosines themselves, which echoes shrink. Nine traits are made here, and the rest
-# are the appraiser's.
-LEANINGS = 10 + TRAIT_COUNT
-BAND_BINS = 16  # several periods of the comb that a floor's echo makes
+_OWN = 8  # traits that are made here; the cells' own follow
+_STEPS = _OWN + TRAIT_COUNT
+# After those come the cosines themselves, which echoes shrink; and the way to each of the peak's
+# centres, whole and across its direction alone.
+LEANINGS = _STEPS + 1 + 2 * len(LEVELS)
 
 
 @kernel
-def lean(
-    leanings: Reals, cells: Cells, slots: Integers, place: int, group: Group, fit: Fit
-) -> None:
-    """Add to `leanings` (3, LEANINGS), for the cells in `slots` and the grid's `place`."""
-    dims, bins, total, length = len(fit.place) - 1, 0, 1e-20, 1e-20
-    for n, slot in enumerate(slots):
-        bins, total = max(bins, cells.about[slot].bin), total + group.emphasis[n]
-    in_bin, in_band = np.zeros(bins + 1), np.zeros(bins // BAND_BINS + 1)
+def lean(leanings: Reals, cells: Cells, slots: Integers, peak: Any, group: Group, fit: Fit) -> None:
+    """Add to `leanings` (3, LEANINGS), for a PEAK and its cells in `slots`."""
+    dims, length, total = len(fit.place) - 1, 1e-20, np.float32(1e-20)
+    for d in range(dims):
+        leanings[d, _STEPS], length = fit.place[d], np.hypot(length, fit.place[d])
+    for n in range(len(LEVELS)):
+        outwards = 0.0
+        for d in range(dims):
+            outwards += (peak.centres[n, d] - fit.place[d]) * fit.place[d] / length
+        for d in range(dims):
+            way, j = peak.centres[n, d] - fit.place[d], _STEPS + 1 + 2 * n
+            leanings[d, j], leanings[d, j + 1] = way, way - outwards * fit.place[d] / length
+
+    traits = _traits(cells, slots, peak.place, group, fit, length)
+    pulls = np.empty(len(slots), np.float32)
+    for n in range(len(slots)):
+        total += group.emphasis[n]
+    for d in range(dims):
+        for n in range(len(slots)):
+            pulls[n] = group.emphasis[n] * fit.steps[d, n] / total
+        for j in range(_OWN):
+            leaning = np.float32(0)
+            for n in range(len(slots)):
+                leaning += pulls[n] * traits[j, n]
+            leanings[d, j] = leaning
+        for n, slot in enumerate(slots):
+            for j in range(TRAIT_COUNT):
+                leanings[d, _OWN + j] += pulls[n] * cells.traits[slot, j]
+
+
+@kernel
+def _traits(
+    cells: Cells, slots: Integers, place: int, group: Group, fit: Fit, length: float
+) -> Reals:
+    """Shape (_OWN, N). `length` is that of the fit's cosines.
+
+    First the logarithms of how crowded a cell's bin is, of its weight, wavenumber and impurity, and
+    of the square of its step, whole and across. Then its vote, and how far outwards it steps.
+    """
+    traits, bins = np.zeros((_OWN, len(slots)), np.float32), 0
+    for slot in slots:
+        bins = max(bins, cells.about[slot].bin + 1)
+    in_bin, square, outwards = np.zeros(bins, np.float32), traits[4], traits[7]
     for n, slot in enumerate(slots):
         in_bin[cells.about[slot].bin] += group.weights[n]
-        in_band[cells.about[slot].bin // BAND_BINS] += group.weights[n]
-    for d in range(dims):
-        leanings[d, 0], length = fit.place[d], np.hypot(length, fit.place[d])
-    traits = np.zeros(LEANINGS, np.float32)
+    for d in range(len(fit.place) - 1):
+        cosine = np.float32(fit.place[d] / length)
+        for n, step in enumerate(fit.steps[d]):
+            square[n], outwards[n] = square[n] + step * step, outwards[n] + step * cosine
     for n, slot in enumerate(slots):
-        about, weight, square, outwards = cells.about[slot], group.weights[n], 0.0, 0.0
-        for d in range(dims):
-            square += fit.steps[d, n] ** 2
-            outwards += fit.steps[d, n] * fit.place[d] / length
-        # How crowded its frequency is; its weight, frequency and impurity; how far out it lies.
-        traits[1], traits[2] = in_bin[about.bin], in_band[about.bin // BAND_BINS]
-        traits[3], traits[4] = weight, about.wavenumber
-        traits[5] = 1 + PURE - group.emphasis[n] / (weight * about.wavenumber**2)
-        traits[6], traits[7] = square + PURE**2, square - outwards**2 + PURE**2
-        for j in range(1, 8):
-            traits[j] = log(traits[j])
-        traits[8] = cells.votes[slot, place] / FULL_VOTE
-        traits[9] = outwards / np.sqrt(square + PURE)
-        for j in range(TRAIT_COUNT):
-            traits[10 + j] = cells.traits[slot, j]
-        for d in range(dims):
-            pull = np.float32(group.emphasis[n] * fit.steps[d, n] / total)
-            for j in range(LEANINGS):
-                leanings[d, j] += pull * traits[j]
+        weight, wavenumber = group.weights[n], group.wavenumbers[n]
+        traits[0, n], traits[1, n], traits[2, n] = in_bin[cells.about[slot].bin], weight, wavenumber
+        traits[3, n] = np.float32(1 + PURE) - group.emphasis[n] / (weight * wavenumber * wavenumber)
+        traits[5, n] = max(square[n] - outwards[n] * outwards[n], np.float32(0)) + PURE * PURE
+        traits[6, n] = np.float32(cells.votes[slot, place]) / np.float32(FULL_VOTE)
+        outwards[n] /= np.sqrt(square[n] + PURE)
+        square[n] += PURE * PURE
+    for j in range(6):
+        for n in range(len(slots)):
+            traits[j, n] = log(traits[j, n])
+    return traits

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from rtloc.jit import Integers, kernel
-from rtloc.wideband import tuning
+from rtloc.jit import Integers, Reals, kernel
 from rtloc.wideband.grid import Grid, apart_m
+from rtloc.wideband.tuning import LEVELS
 from rtloc.wideband.votes import UNIT, Cells, count_votes, tally
 
-MOST_PEAKS = 8
 UNEXPLAINED = -1
 PEAK = np.dtype(
     [
@@ -17,6 +16,7 @@ PEAK = np.dtype(
         ("unshared", np.float64),  # the share of its votes that no earlier peak explains
         ("rival", np.int64),  # the place on another lobe for which its cells vote most,
         ("ambiguity", np.float64),  # and those votes over its own
+        ("centres", np.float64, (2, 3)),  # the cosines of its `centroid` above each of LEVELS
     ]
 )
 LOBE_RAD = np.pi / 2  # the RMS phase at which a main lobe has ended
@@ -40,7 +40,7 @@ def explain_away(
     the peak that explains each of `slots`. Chance is what those cells cast for the average place.
     """
     histogram = count_votes(cells, slots)
-    left, before = histogram.copy(), histogram.copy()
+    left, own = histogram.copy(), histogram.copy()
     barred = np.zeros(len(left), np.bool_)
     for n in range(len(slots)):
         owners[n] = UNEXPLAINED
@@ -57,17 +57,13 @@ def explain_away(
             peak.place, peak.strength = best, left[best] / UNIT - chance
             # A few chance votes have a longer tail than many, so half a cell is added.
             peak.z = peak.strength / (np.sqrt(variance) + 0.5)
-            if (
-                not left[best]
-                or peak.z <= least_z
-                or peak.strength < tuning.LEAST_SHARE * peaks[0].strength
-            ):
+            if not left[best] or peak.z <= least_z:
                 return k
             peak.unshared = left[best] / histogram[best]
         distances_m = apart_m(grid, peak.place)
         for p in range(len(left)):
             barred[p] |= distances_m[p] < 2 * grid.step_m
-            before[p] = left[p]
+            own[p] = left[p]
         if k < found:
             continue
 
@@ -79,10 +75,27 @@ def explain_away(
                 weight, moment = weight + about.weight, moment + about.weight * about.wavenumber
         lobe_m, height, peak.rival = LOBE_RAD * weight / moment, 0, peak.place
         for p in range(len(left)):
-            if distances_m[p] > lobe_m and before[p] - left[p] > height and grid.inside[p]:
-                height, peak.rival = before[p] - left[p], p
-        peak.ambiguity = height / before[peak.place]
+            own[p] -= left[p]
+            if distances_m[p] > lobe_m and own[p] > height and grid.inside[p]:
+                height, peak.rival = own[p], p
+        peak.ambiguity = height / own[peak.place]
+        for n, level in enumerate(LEVELS):
+            centroid(grid, own, level * own[peak.place], distances_m, lobe_m, peak.centres[n])
     return most
+
+
+@kernel
+def centroid(
+    grid: Grid, votes: Integers, level: float, distances_m: Reals, lobe_m: float, cosines: Reals
+) -> None:
+    """Fill `cosines` (3,) with the middle of what `votes` have above `level`, within one lobe."""
+    total = x = y = z = np.float32(0)
+    for p in range(len(votes)):
+        mass = max(np.float32(votes[p]) - np.float32(level), np.float32(0))
+        mass = mass if distances_m[p] <= np.float32(lobe_m) else np.float32(0)
+        total, x = total + mass, x + mass * grid.cosines[0, p]
+        y, z = y + mass * grid.cosines[1, p], z + mass * grid.cosines[2, p]
+    cosines[0], cosines[1], cosines[2] = x / total, y / total, z / total
 
 
 @kernel

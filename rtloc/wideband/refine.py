@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.array.wavefront import paths_m
-from rtloc.jit import Reals, kernel
+from rtloc.jit import Integers, Reals, kernel
 from rtloc.methods.msvr import Regressor
 from rtloc.wideband.focus import Group, focus
 from rtloc.wideband.grid import Grid
@@ -20,15 +20,15 @@ from rtloc.wideband.steps import (
 
 
 class Method(NamedTuple):
-    """How many passes of each kind of step to take, in this order."""
+    """So many passes of PCA-MSVR, or else of MUSIC; then so many of Gauss-Newton."""
 
     model: PhaseModel
-    model_passes: int
-    music_passes: int
+    by_music: bool | None  # None, and not False, spares compiling it
+    passes: int
     newton_passes: int
 
 
-PASSES = {"auto": (2, 0, 1), "msvr": (2, 0, 0), "music": (0, 3, 0), "search": (0, 0, 3)}
+PASSES = {"auto": (2, 1), "msvr": (2, 0), "music": (3, 0), "search": (0, 3)}
 
 
 def method_for(locator: str, model: PhaseModel | None) -> Method:
@@ -36,7 +36,7 @@ def method_for(locator: str, model: PhaseModel | None) -> Method:
     if model is None:  # never consulted, but it gives the kernels the same types
         row, square = np.ones(1, np.float32), np.ones((1, 1), np.float32)
         model = PhaseModel(Regressor(row, square, square, square, row), np.ones((1, 1)))
-    return Method(model, *PASSES[locator])
+    return Method(model, locator == "music" or None, *PASSES[locator])
 
 
 class Fit(NamedTuple):
@@ -53,12 +53,9 @@ def refine(method: Method, grid: Grid, group: Group, start: Reals) -> Fit:
     place, only_voters = start.copy(), group.phasors.shape[1] == len(grid.voters)
     elements_m = grid.voters_m if only_voters else grid.elements_m
     voters = np.arange(len(grid.voters)) if only_voters else grid.voters
-    for turn in range(method.model_passes + method.music_passes):
+    for _ in range(method.passes):
         focus(group, paths_m(elements_m, place))
-        if turn < method.model_passes:
-            errors_m = predicted_errors_m(method.model, group, voters)
-        else:
-            errors_m = music_errors_m(group, voters)
+        errors_m = _errors_m(method.model, method.by_music, group, voters)
         jacobian, inverse = linearise(grid.voters_m, place, paths_m(grid.voters_m, place))
         take_step(place, jacobian, inverse, errors_m, grid.most_rho)
     for _ in range(max(method.newton_passes, 1)):
@@ -77,6 +74,13 @@ def refine(method: Method, grid: Grid, group: Group, start: Reals) -> Fit:
         dilution[d] = np.sqrt(inverse[d, d])
     steps, scatter = _own_steps(group, jacobian, inverse)
     return Fit(place, scatter, dilution, np.sqrt(misfit_m2), steps)
+
+
+@kernel
+def _errors_m(model: PhaseModel, by_music: bool | None, group: Group, voters: Integers) -> Reals:
+    if by_music is None:
+        return predicted_errors_m(model, group, voters)
+    return music_errors_m(group, voters)
 
 
 @kernel

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.wideband import tuning
+from rtloc.methods.elementary import log
 from rtloc.wideband.background import Background
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.peaks import UNEXPLAINED, explain_away
 from rtloc.wideband.stft import leakage, reassigned
-from rtloc.wideband.votes import Cells, Whitener, cast, normalise, phase_transform, prepare
-
-POWER_ITERATIONS = 3
+from rtloc.wideband.tuning import LEAST_WEIGHT, LEAST_Z, POWER_ITERATIONS
+from rtloc.wideband.votes import Cells, Whitener, cast, phase_transform, prepare
 
 
 class Steady(NamedTuple):
@@ -34,7 +33,6 @@ class Steady(NamedTuple):
         bins = len(grid.resolution)
         for k in range(bins):
             prepare(whitener, grid, nothing, k)
-            normalise(whitener, grid, k)
         inverse = np.array([whitener.inverse.real, whitener.inverse.imag]).transpose(0, 2, 3, 1)
         voting, waves = (Cells.empty(n * bins, len(grid.voters), grid) for n in (1, peaks))
         return cls(whitener, np.ascontiguousarray(inverse), voting, waves)
@@ -61,12 +59,14 @@ def find_waves(
     for found in range(len(peaks)):
         noise = _vote(steady, grid, background, residual, leaked[1:], changed)
         # One tone may have too few bins to be significant, however clear it is.
-        least_z = tuning.LEAST_Z if found else 0.0
+        least_z = LEAST_Z if found else 0.0
         if explain_away(grid, voting, slots, changed, peaks, found, found + 1, least_z) == found:
             return found, owners
         _clean(steady, grid, residual, noise, peaks[found].place, changed, bins * found)
         for k in range(bins):
             owners[bins * found + k] = changed[k]
+            if changed[k] != UNEXPLAINED:
+                _describe(steady.waves, bins * found + k, background)
     return len(peaks), owners
 
 
@@ -109,7 +109,7 @@ def _vote(
         about.snr = np.log(1 + largest[k] / (noise[k] + 1e-4 * largest[k] + 1e-20))
         share = (largest[k] - noise[k]) / trace if about.power > leaked[k] / 4 else 0.0
         about.weight = about.snr * share * grid.resolution[k]  # so a tone outweighs a rumble
-        if about.weight > tuning.LEAST_WEIGHT:
+        if about.weight > LEAST_WEIGHT:
             cast(cells, k, x, grid, steady.whitener, grid.floor)
         else:
             about.weight = 0.0
@@ -163,6 +163,17 @@ def _clean(
                 residual[0, i, j, k] -= a[k] * c[k] + b[k] * d[k]
             for k in range(bins):
                 residual[1, i, j, k] -= b[k] * c[k] - a[k] * d[k]
+
+
+@kernel
+def _describe(waves: Cells, slot: int, background: Background) -> None:
+    """A wave's traits. An echo makes a comb, so most are its rise over bins ever farther off."""
+    about, traits, powers = waves.about[slot], waves.traits[slot], background.power
+    k, last, own = about.bin, len(powers) - 1, log(about.power)
+    traits[0], traits[1], traits[2] = about.snr, background.tonality[k], own - log(powers[k])
+    for j in range(1, 6):
+        below, above = powers[max(k - (1 << j), 0)], powers[min(k + (1 << j), last)]
+        traits[2 + j] = own - (log(below) + log(above)) / 2
 
 
 @kernel

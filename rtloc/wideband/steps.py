@@ -13,10 +13,7 @@ from rtloc.methods.algebra import invert
 from rtloc.methods.eigen import eigenpairs
 from rtloc.methods.msvr import Regressor, predict
 from rtloc.wideband.focus import Group, covariance
-
-# What the array cannot tell is held at ρ = 0, as if by a path error of 1 mm for a ρ of 3 / m.
-RHO_RIDGE_M4 = 1e-7
-MOST_COSINE = 1.15  # noise, or a wrong speed of sound, puts a source at the rim a little beyond it
+from rtloc.wideband.tuning import MOST_COSINE, RHO_RIDGE_M4
 
 
 class PhaseModel(NamedTuple):

@@ -5,8 +5,7 @@ import scipy.fft
 
 from rtloc.array.array import Array
 from rtloc.jit import Complexes, Integers, Reals, kernel
-
-SHORT = 4  # a transient's frames are this many times shorter
+from rtloc.wideband.tuning import SHORT
 
 
 class Stft:
@@ -43,12 +42,11 @@ class Stft:
             if self._end + len(samples) > self._held.shape[1]:
                 self._held = np.empty((len(kept), 4 * (self._end + len(samples))), np.float32)
             self._held[:, : self._end] = kept
-        _append(samples, self._held, self._end)
-        self._end += len(samples)
-        hop, start = self.size // 2, self._next
-        count = max((self._end - start - self._span) // hop + 1, 0)
-        self._next += count * hop
-        return self._transform(start, hop, count, self._window)
+        hop, start, end = self.size // 2, self._next, self._end
+        count = max((end + len(samples) - start - self._span) // hop + 1, 0)
+        self._next, self._end = start + count * hop, end + len(samples)
+        _append(samples, self._held, end)
+        return self._transform(_cut(self._held, self._lags, start, hop, count, self._window))
 
     def short_spectra(self, back: int) -> Complexes:
         """Short frames that overlap by three quarters, across two frames of the last `push`.
@@ -57,7 +55,8 @@ class Stft:
         """
         hop, step = self.size // 2, self.size // SHORT // 4
         count = (3 * hop - self.size // SHORT) // step + 1
-        return self._transform(self._next - (back + 2) * hop, step, count, self._short_window)
+        start = self._next - (back + 2) * hop
+        return self._transform(_cut(self._held, self._lags, start, step, count, self._short_window))
 
     def short_samples(self, back: int) -> Reals:
         """The samples (M, n) that those short frames span."""
@@ -67,12 +66,10 @@ class Stft:
             [row[start : start + 3 * hop] for row, start in zip(self._held, starts, strict=True)]
         )
 
-    def _transform(self, start: int, step: int, count: int, window: Reals) -> Complexes:
-        frames = np.empty((count, len(self._held), len(window)), np.float32)
-        _cut(self._held, self._lags, start, step, window, frames)
+    def _transform(self, frames: Reals) -> Complexes:
         spectra = scipy.fft.rfft(frames, workers=1)  # twice as fast as NumPy's
         if self._correction is not None:
-            spectra *= self._correction[:, :: self.size // len(window)]
+            spectra *= self._correction[:, :: self.size // frames.shape[2]]
         return spectra
 
 
@@ -96,12 +93,14 @@ def _append(samples: Reals, held: Reals, end: int) -> None:
 
 
 @kernel
-def _cut(held: Reals, lags: Integers, start: int, step: int, window: Reals, frames: Reals) -> None:
-    for t in range(len(frames)):
+def _cut(held: Reals, lags: Integers, start: int, step: int, count: int, window: Reals) -> Reals:
+    frames = np.empty((count, len(held), len(window)), np.float32)
+    for t in range(count):
         for m in range(len(held)):
             piece = held[m, start + lags[m] + t * step :]
             for n in range(len(window)):
                 frames[t, m, n] = piece[n] * window[n]
+    return frames
 
 
 @kernel

@@ -15,9 +15,9 @@ import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import invert
-from rtloc.wideband import tuning
 from rtloc.wideband.appraisal import TRAIT_COUNT
 from rtloc.wideband.grid import Grid
+from rtloc.wideband.tuning import DIFFUSE, LOADING
 
 # Votes and weights are tallied as integers, so that withdrawing them leaves exactly nothing.
 FULL_VOTE, FULL_WEIGHT = 127, 64
@@ -46,7 +46,7 @@ class Cells(NamedTuple):
     about: np.ndarray  # (C,) of CELL
     phasors: Complexes  # (C, M) of unit magnitude: the phase transform
     votes: Integers  # (C, P) from 0 to FULL_VOTE
-    traits: Reals  # (C, T) the logarithms of an onset's TRAITS; 0 for other cells
+    traits: Reals  # (C, T) the logarithms of an onset's TRAITS, or a steady wave's own; else 0
 
     @classmethod
     def empty(cls, at_least: int, elements: int, grid: Grid) -> "Cells":
@@ -60,18 +60,16 @@ class Whitener(NamedTuple):
 
     inverse: Complexes  # (K, V, V) Q⁻¹
     norms: Reals  # (K, P) 1 / aᴴ Q⁻¹ a
-    expected: Reals  # (K,) the mean of xᴴ Q⁻¹ x in the background
-    power: Reals  # (K,) the background's, at the time
-    made: Integers  # (2, K) the frames at which `inverse` and `norms` were worked out
+    made: Integers  # (K,) the frame at which those were worked out,
+    power: Reals  # (K,) and the background's power then
     beams: Reals  # (2, P) room for one cell's aᴴ Q⁻¹ x
 
     @classmethod
     def empty(cls, grid: Grid) -> "Whitener":
         bins, voters, _, places = grid.steering.shape
         inverse = np.zeros((bins, voters, voters), np.complex64)
-        norms, made = np.zeros((bins, places), np.float32), np.full((2, bins), -(2**31))
-        expected, power = np.zeros((2, bins), np.float32)
-        return cls(inverse, norms, expected, power, made, np.zeros((2, places), np.float32))
+        norms, made = np.zeros((bins, places), np.float32), np.full(bins, -(2**31))
+        return cls(inverse, norms, made, np.zeros(bins, "f4"), np.zeros((2, places), "f4"))
 
 
 @kernel
@@ -83,34 +81,10 @@ def prepare(whitener: Whitener, grid: Grid, background: Reals, k: int) -> None:
     size, inverse = len(grid.voters), whitener.inverse[k]
     for i in range(size):
         for j in range(size):
-            assumed = tuning.DIFFUSE * grid.diffuse[k, i, j] + tuning.LOADING * (i == j)
+            assumed = DIFFUSE * grid.diffuse[k, i, j] + LOADING * (i == j)
             inverse[i, j] = complex(background[0, i, j, k] + assumed, background[1, i, j, k])
     invert(inverse)
-    expected = 0.0
-    for i in range(size):
-        for j in range(size):
-            expected += inverse[i, j].real * background[0, i, j, k]
-            expected += inverse[i, j].imag * background[1, i, j, k]
-    whitener.expected[k] = expected
-
-
-@kernel
-def whitened_power(inverse: Complexes, x: Complexes) -> np.float32:
-    """xᴴ Q⁻¹ x."""
-    power = np.float32(0)
-    for i in range(len(x)):
-        y = np.float32(0.5) * inverse[i, i] * x[i]
-        for j in range(i):
-            y += inverse[i, j] * x[j]
-        power += y.real * x[i].real + y.imag * x[i].imag
-    return 2 * power
-
-
-@kernel
-def normalise(whitener: Whitener, grid: Grid, k: int) -> None:
-    """Work out bin `k`'s norms from its inverse."""
-    inverse, norms, table = whitener.inverse[k], whitener.norms[k], grid.steering[k]
-    size, places = len(inverse), len(norms)
+    norms, table, places = whitener.norms[k], grid.steering[k], len(grid.places)
     for p in range(places):
         norms[p] = 0
     for i in range(size):

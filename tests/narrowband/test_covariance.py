@@ -22,9 +22,10 @@ def test_moments_match_their_formula(frames, size):
 @pytest.mark.parametrize("slots", [1, 2, 7])
 def test_a_sliding_sum_is_exact(slots):
     values = np.random.default_rng(1).integers(-99, 99, (40, 3))
-    window = SlidingSum(slots, (3,), int)
-    for n, value in enumerate(values):
-        assert (window.push(value) == values[max(n + 1 - slots, 0) : n + 1].sum(axis=0)).all()
+    window = SlidingSum(slots, 3)
+    for n, value in enumerate(values.astype(float)):
+        window.push(value)
+        assert (value == values[max(n + 1 - slots, 0) : n + 1].sum(axis=0)).all()
 
 
 def test_a_burst_100_db_up_leaves_no_trace_at_all():

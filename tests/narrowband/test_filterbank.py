@@ -28,10 +28,11 @@ def test_a_tone_keeps_its_power_and_reaches_only_the_nearest_bins():
     assert response[21:-20].max() < 10**-7.5
 
 
-def test_each_bins_covariance_and_a_beams_spectrum():
+@pytest.mark.parametrize("bins", [16, 128, 512])
+def test_each_bins_covariance_and_a_beams_spectrum(bins):
     rng = np.random.default_rng(1)
-    spectra, corrections = noise(rng, 3 * 50, 512).reshape(3, 50, 512), noise(rng, 512, 3) + 0j
-    products, squares = np.zeros((3, 3, 512)), np.zeros(512)
+    spectra, corrections = noise(rng, 3 * 50, bins).reshape(3, 50, bins), noise(rng, bins, 3) + 0j
+    products, squares = np.zeros((3, 3, bins)), np.zeros(bins)
     add_moments(spectra, products, squares)
     assert np.allclose(
         squares, np.sum(np.sum(np.abs(spectra) ** 2, axis=0) ** 2, axis=0), rtol=1e-5

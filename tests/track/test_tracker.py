@@ -138,11 +138,6 @@ def test_a_faint_talker_who_is_heard_now_and_then_outlasts_a_longer_gap():
     assert 4.8 + 1.1 < max(said) <= 4.8 + 2.2
 
 
-def test_a_stray_onset_after_a_long_turn_does_not_prolong_it():
-    said = reported_s([*np.arange(0.1, 3.02, 0.05), 3.75])
-    assert max(said) == pytest.approx(3.0 + 1.1, abs=0.06)
-
-
 def test_doubtful_fixes_keep_a_fan_but_do_not_lead_it_away():
     tracker, std = Tracker(), np.full(2, 5 * STD)
     for step in range(1, 9):
@@ -153,14 +148,12 @@ def test_doubtful_fixes_keep_a_fan_but_do_not_lead_it_away():
         assert (source.id, source.theta_deg) == (1, pytest.approx(20, abs=0.1))
 
 
-@pytest.mark.parametrize(("fresh", "ids"), [(0.1, []), (0.6, [2])])
-def test_the_evidence_of_an_ended_talker_starts_no_other_unless_much_is_fresh(fresh, ids):
+def test_the_old_evidence_of_an_ended_talker_starts_no_other():
     tracker, std = Tracker(), np.full(2, STD)
     fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, 0.1, onset_age_s=0.3, last_age_s=0.0)
     assert [s.id for s in tracker.update(LINE, 1.0, [fix], 1.1, None)] == [1]
     assert tracker.update(LINE, 2.2, [], 1.1, None) == []
-    again = fix._replace(age_s=1.2, onset_age_s=1.4, fresh=fresh)
-    assert [s.id for s in tracker.update(LINE, 2.3, [again], 1.1, None)] == ids
+    assert tracker.update(LINE, 2.3, [fix.after(1.3)._replace(fresh=0.1)], 1.1, None) == []
 
 
 def test_a_word_that_takes_over_a_track_of_noise_does_not_run_away():

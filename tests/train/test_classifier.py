@@ -17,9 +17,9 @@ def made_up(rng, dims, count=3000):
     found["features"]["line"] = is_rough = rng.random(count) < 0.5
     found["cosines"][:, :dims] = np.c_[np.cos(angles), np.sin(angles)][:, :dims]
     leanings = candidates["leanings"][:, :dims]
-    leanings[..., 1:] = rng.normal(0, 0.02, leanings[..., 1:].shape)
+    leanings[:] = rng.normal(0, 0.02, leanings.shape)
     noise = (0.01 + 0.02 * is_rough[:, None]) * rng.standard_normal((count, dims))
-    leanings[..., 0] = found["cosines"][:, :dims] + 2 * leanings[..., 3] + noise
+    candidates["place"][:, :dims] = found["cosines"][:, :dims] + 2 * leanings[..., 3] + noise
     candidates["wavenumber"] = candidates["dilution"] = candidates["scatter"] = 1
     return found
 

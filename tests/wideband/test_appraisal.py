@@ -9,10 +9,11 @@ from rtloc import Array
 from rtloc.array.wavefront import steering
 from rtloc.pipeline.wideband import judges
 from rtloc.wideband import appraisal
-from rtloc.wideband.appraisal import PURE, TRAITS, appraise, describe_wave
+from rtloc.wideband.appraisal import TRAITS, appraise, describe_wave
 from rtloc.wideband.detectors import Detectors
 from rtloc.wideband.onsets import window_slots
 from rtloc.wideband.refine import method_for
+from rtloc.wideband.tuning import PURE
 from tests.rooms import circle, room
 
 

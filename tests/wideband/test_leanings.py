@@ -6,13 +6,14 @@ import pytest
 from rtloc import Array
 from rtloc.array.wavefront import paths_m
 from rtloc.pipeline.wideband import judges
-from rtloc.wideband.appraisal import PURE
 from rtloc.wideband.classifier import forward
 from rtloc.wideband.detectors import Detectors
 from rtloc.wideband.focus import gather
-from rtloc.wideband.leanings import BAND_BINS, LEANINGS, lean
+from rtloc.wideband.leanings import LEANINGS, lean
 from rtloc.wideband.onsets import window_slots
+from rtloc.wideband.peaks import PEAK
 from rtloc.wideband.refine import method_for, refine
+from rtloc.wideband.tuning import PURE
 from rtloc.wideband.votes import FULL_VOTE
 from tests.rooms import apart_deg, circle, room, voice
 
@@ -32,7 +33,9 @@ def test_a_leaning_is_the_covariance_of_a_trait_with_the_cells_own_steps():
     about, place = cells.about[slots], cells.votes[slots].sum(axis=0).argmax()
     group, found = gather(cells, slots, about["weight"].copy()), np.zeros((3, LEANINGS), "f4")
     fit = refine(SEARCH._replace(newton_passes=20), grid, group, grid.places[place])
-    lean(found, cells, slots, place, group, fit)
+    peak = np.zeros(1, PEAK)[0]
+    peak["place"], peak["centres"] = place, [[0.5, 0.7, 0], [0.6, 0.6, 0]]
+    lean(found, cells, slots, peak, group, fit)
 
     paths, wavenumbers = paths_m(grid.elements_m, fit.place), about["wavenumber"][:, None]
     turned = cells.phasors[slots] * np.exp(1j * wavenumbers * paths)
@@ -44,14 +47,16 @@ def test_a_leaning_is_the_covariance_of_a_trait_with_the_cells_own_steps():
     emphasis = weights * matches * about["wavenumber"] ** 2
     steps -= np.average(steps, axis=0, weights=emphasis)
     square, outwards = np.vecdot(steps, steps), steps @ fit.place[:2] / np.hypot(*fit.place[:2])
-    ratios = [np.bincount(each, weights)[each] for each in (bins, bins // BAND_BINS)]
-    ratios += [weights, about["wavenumber"], 1 + PURE - matches]
+    ratios = [np.bincount(bins, weights)[bins], weights, about["wavenumber"], 1 + PURE - matches]
     ratios += [square + PURE**2, square - outwards**2 + PURE**2]
     others = cells.votes[slots, place] / FULL_VOTE, outwards / np.sqrt(square + PURE)
     traits = np.column_stack([*np.log(ratios), *others, cells.traits[slots]])
-    expected = np.c_[fit.place[:2], steps.T * emphasis @ traits / emphasis.sum()]
+    cosines, ways = fit.place[:2], peak["centres"][:, :2] - fit.place[:2]
+    across = ways - np.outer(ways @ cosines, cosines) / (cosines @ cosines)
+    covariances = steps.T * emphasis @ traits / emphasis.sum()
+    expected = np.c_[covariances, cosines, ways[0], across[0], ways[1], across[1]]
     assert found[:2] == pytest.approx(expected, abs=0.002)
-    assert np.abs(expected[:, 1:]).max() > 0.02
+    assert np.abs(covariances).max() > 0.02
 
 
 def test_in_a_room_the_corrected_bearings_are_the_better():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rtloc.wideband.pacing import LONGEST_HURRY, MOVING, REVISIT, SETTLED, Pacing
-from rtloc.wideband.tuning import HISTORY_FRAMES
+from rtloc.wideband.pacing import REVISIT, Pacing
+from rtloc.wideband.tuning import LONGEST_HURRY, MEMORY_FRAMES, MOVING
 
 
 def looks(pacing, frames, is_clear):
@@ -19,8 +19,7 @@ def looks(pacing, frames, is_clear):
 def test_a_scene_in_doubt_is_looked_at_twice_as_often_as_a_settled_one():
     doubtful, clear = (looks(Pacing(), range(1201), is_clear) for is_clear in (False, True))
     assert len(doubtful) == 1200 // REVISIT
-    assert clear[:SETTLED] == doubtful[:SETTLED]
-    assert clear[SETTLED:] == doubtful[SETTLED + 1 :: 2]
+    assert clear == doubtful[::2]
 
 
 def test_a_doubtful_glance_unsettles_a_scene():
@@ -30,7 +29,7 @@ def test_a_doubtful_glance_unsettles_a_scene():
     assert looks(pacing, range(last, 300), is_clear=True)[0] == last + REVISIT
 
 
-@pytest.mark.parametrize(("walked", "hurried"), [(1, HISTORY_FRAMES), (3000, LONGEST_HURRY)])
+@pytest.mark.parametrize(("walked", "hurried"), [(1, MEMORY_FRAMES), (3000, LONGEST_HURRY)])
 def test_a_long_walk_is_expected_to_go_on_for_longer(walked, hurried):
     pacing = Pacing()
     for frame in range(walked, -1, -3)[::-1]:

@@ -9,11 +9,11 @@ from rtloc.array.wavefront import all_paths_m, steering
 from rtloc.pipeline.wideband import judges
 from rtloc.wideband import tuning
 from rtloc.wideband.detectors import Detectors
-from rtloc.wideband.onset_time import first_arrival
 from rtloc.wideband.onsets import window_slots
 from rtloc.wideband.peaks import PEAK, explain_away
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.stft import Stft, reassigned
+from rtloc.wideband.transients import first_arrival
 from rtloc.wideband.votes import (
     FULL_VOTE,
     FULL_WEIGHT,
@@ -22,7 +22,6 @@ from rtloc.wideband.votes import (
     Whitener,
     cast,
     count_votes,
-    normalise,
     prepare,
 )
 from tests.rooms import circle, diffuse, line, noisy, open_air, point, room, voice
@@ -82,7 +81,6 @@ def test_votes_are_the_adaptive_coherence_above_the_floor(talk):
     grid, background = detectors.grid, detectors.background.covariance
     whitener, cells = Whitener.empty(grid), Cells.empty(1, 7, grid)
     prepare(whitener, grid, background, k)
-    normalise(whitener, grid, k)
     wavelength_m = 343 / (grid.bin_hz * (grid.first_bin + k))
     waves = steering(grid.voters_m, grid.places, wavelength_m)
     waves *= np.abs(waves).clip(None, 5) / np.abs(waves)
@@ -121,6 +119,19 @@ def test_each_peak_holds_the_votes_of_the_cells_that_no_stronger_one_explains(ta
         weights = weights * (votes == 0)
     found = np.sort(detectors.grid.places[peaks["place"][:3], 0])
     assert found == pytest.approx(np.sin(np.radians([-40, 5, 35])), abs=0.04)
+
+
+def test_a_peaks_centres_are_the_middle_of_its_votes_above_each_level(talk):
+    grid, cells, slots = talk[2].grid, talk[2].window.cells, slots_of(talk[2])
+    peaks, owners = np.zeros(1, PEAK), np.empty(len(slots), np.int64)
+    explain_away(grid, cells, slots, owners, peaks, 0, 1, 2.5)
+    own, place = slots[owners == 0], peaks["place"][0]
+    votes, about = count_votes(cells, own), cells.about[own]
+    wavenumber = np.average(about["wavenumber"], weights=about["weight"])
+    apart_m = (grid.paths_m - grid.paths_m[:, [place]]).std(axis=0)
+    for level, centre in zip(tuning.LEVELS, peaks["centres"][0], strict=True):
+        above = np.maximum(votes - level * votes[place], 0) * (wavenumber * apart_m < np.pi / 2)
+        assert centre == pytest.approx(np.average(grid.cosines, axis=1, weights=above), abs=1e-4)
 
 
 def test_the_background_keeps_a_fan_and_loses_the_louder_talker_over_it():

@@ -6,7 +6,8 @@ from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.methods.algebra import inner, invert
 from rtloc.narrowband.count.auto import LEAST_NOISE
 from rtloc.narrowband.count.presence import unit_diagonal
-from rtloc.narrowband.front.occupancy import VACANT, Bins
+from rtloc.narrowband.front.occupancy import VACANT, Bins, coherences, detect, noise_snapshots
+from rtloc.narrowband.front.segments import segment
 
 NOISE_BINS = 8  # on each side of a band, from which its noise is judged
 
@@ -14,38 +15,66 @@ NOISE_BINS = 8  # on each side of a band, from which its noise is judged
 @kernel
 def unpack(
     products: Reals, squared_powers: Reals, frames: int, corrections: Complexes
-) -> tuple[Complexes, Reals, float]:
-    """From the sums of `add_moments`: the covariances and kurtosis of `Bins`, and the top power.
+) -> tuple[Complexes, Reals, float, float]:
+    """From the sums of `add_moments`: the covariances and kurtosis of `Bins`, and two powers.
 
-    `corrections` (B, M) multiplies each channel, by rising frequency. The central bin is left out.
+    The first is the greatest at an element, in any bin but the central one. The second is the
+    lesser total two bins from that. `corrections` (B, M) multiply each channel, by rising bin.
     """
     size, _, count = products.shape
     covariances, kurtosis = np.empty((count, size, size), np.complex128), np.empty(count)
-    peak, scale = 0.0, 1 / max(frames, 1)
-    for b in range(count):
-        at, trace, squares = (b + count // 2) % count, 0.0, 0.0
+    traces, squares, scale = np.zeros(count), np.zeros(count), 1 / max(frames, 1)
+    for first in range(0, count, min(count, 64)):  # a few at a time, since the rows are far apart
+        at = (first + count // 2) % count
         for i in range(size):
             for j in range(i + 1):
-                value = complex(products[j, i, at], -products[i, j, at] * (j < i)) * scale
-                squares += (value.real**2 + value.imag**2) * (1 + (j < i))
-                value *= corrections[b, i] * corrections[b, j].conjugate()
-                covariances[b, i, j], covariances[b, j, i] = value, value.conjugate()
-            trace += products[i, i, at] * scale
-        kurtosis[b] = max(squared_powers[at] * scale / (trace**2 + squares + 1e-300), 1.0)
-        peak = max(peak, trace / size * (at > 0))
-    return covariances, kurtosis, peak
+                for b in range(first, first + min(count, 64)):
+                    own = (at + b - first) & (count - 1)
+                    value = complex(products[j, i, own], -products[i, j, own] * (j < i)) * scale
+                    traces[b] += value.real * (j == i)
+                    squares[b] += (value.real**2 + value.imag**2) * (1 + (j < i))
+                    value *= corrections[b, i] * corrections[b, j].conjugate()
+                    covariances[b, i, j], covariances[b, j, i] = value, value.conjugate()
+    peak = 0.0
+    for b in range(count):
+        steady = traces[b] ** 2 + squares[b] + 1e-300
+        kurtosis[b] = max(squared_powers[(b + count // 2) % count] * scale / steady, 1.0)
+        peak = max(peak, traces[b] / size * (b != count // 2))
+    beside = min(_power(covariances[count // 2 - 2]), _power(covariances[count // 2 + 2]))
+    return covariances, kurtosis, peak, size * beside
+
+
+@kernel
+def find_bands(
+    bins: Bins, central_snapshots: float, threshold: float, gap: int
+) -> tuple[Complexes, Reals]:
+    """The covariances (S, M, M) of the occupied bands, rising, and their other numbers (S, 6).
+
+    Those are the first bin, the one after the last, the saddle, and the rest of `summarise`.
+    """
+    each, (count, size, _) = noise_snapshots(bins), bins.covariances.shape
+    each[count // 2] = min(each[count // 2], central_snapshots)
+    scores = coherences(bins, each)
+    blocks = detect(bins, each, scores, threshold)
+    starts, stops, saddles = segment(bins, scores, blocks, threshold, gap)
+    covariances = np.zeros((len(starts), size, size), np.complex128)
+    numbers = np.empty((len(starts), 6))
+    for n in range(len(starts)):
+        row = numbers[n]
+        row[0], row[1], row[2] = starts[n], stops[n], saddles[n]
+        row[3], row[4], row[5] = summarise(bins, blocks, starts[n], stops[n], covariances[n])
+    return covariances, numbers
 
 
 @kernel
 def summarise(
-    bins: Bins, blocks: Integers, start: int, stop: int
-) -> tuple[Complexes, float, float, float]:
-    """The covariance, snapshots, kurtosis and noise of the `Band` that these bins make.
+    bins: Bins, blocks: Integers, start: int, stop: int, covariance: Complexes
+) -> tuple[float, float, float]:
+    """The snapshots, kurtosis and noise of the `Band` that these bins make; adds its `covariance`.
 
     Beside a band that takes most of the capture, the tuner's roll-off hides how strong noise is.
     """
-    size, width = bins.covariances.shape[1], stop - start
-    covariance, weighted, weights = np.zeros((size, size), np.complex128), 0.0, 1e-300
+    size, width, weighted, weights = len(covariance), stop - start, 0.0, 1e-300
     for b in range(start, stop):
         for i in range(size):
             for j in range(size):
@@ -60,7 +89,7 @@ def summarise(
     for edge, step in ((start - 1, -1), (stop, 1)):
         beside = max(beside, _vacant_power(bins, blocks, edge, step))
     noise = width * beside if beside > 0 and 2 * width < len(blocks) else np.inf
-    return covariance, bins.snapshots / kurtosis * max(independent, 1.0), kurtosis, noise
+    return bins.snapshots / kurtosis * max(independent, 1.0), kurtosis, noise
 
 
 @kernel

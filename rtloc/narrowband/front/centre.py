@@ -35,7 +35,7 @@ class CentralBin:
     def covariance(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes:
         """As `Moments.restored`. A mean below the bin's own power may be only slow flicker."""
         window = self._moments
-        stands_out = np.vdot(window.mean, window.mean).real > window.power
+        stands_out = window.offset > window.power
         return window.restored(corrections, is_carrier if stands_out else lambda _: False)
 
     def colour(self, beside: float) -> float:

@@ -14,7 +14,7 @@ class Colour:
 
     def __init__(self, slots: int, least: float) -> None:
         self._least = least
-        self._measured = SlidingSum(slots, (2,), float)
+        self._measured = SlidingSum(slots, 2)
         self.reset()
 
     def reset(self) -> None:
@@ -31,7 +31,8 @@ class Colour:
         due = window.frames > 1 and (self._since >= INTERVAL or not steady)
         if due:
             self._latest, self._power, self._since = _measure(window, history), power, 0
-        total, count = self._measured.push((self._latest * due, due)).tolist()
+        self._measured.push(sums := np.array([self._latest * due, due], float))
+        total, count = sums.tolist()
         return max(self._latest, total / max(count, 1), self._least)
 
 

@@ -1,11 +1,11 @@
 """The covariance of the last few updates, at a cost that does not depend on how many they are."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
-from rtloc.jit import Complexes, kernel
+from rtloc.jit import Complexes, Reals, kernel
+from rtloc.methods.algebra import inner
 from rtloc.narrowband.front.band import CarrierTest
 
 TILE = 512  # frames summed in single precision before they join a double-precision total
@@ -19,24 +19,33 @@ class SlidingSum:
     of the last round plus a running sum of this one: three additions an update on average.
     """
 
-    def __init__(self, slots: int, shape: tuple[int, ...], dtype: DTypeLike) -> None:
-        self._ring = np.zeros((slots + 1, *shape), dtype)  # the extra slot is the empty sum
+    def __init__(self, slots: int, size: int) -> None:
+        self._ring = np.zeros((slots + 2, size))  # then come the empty sum, and this round's
         self.reset()
 
     def reset(self) -> None:
-        self._ring[:] = 0
-        self._round = np.zeros_like(self._ring[0])
-        self._next = 0
+        self._ring[:] = self._next = 0
 
-    def push(self, value: Any) -> NDArray[Any]:
-        if self._next == len(self._ring) - 1:
-            for slot in reversed(range(self._next - 1)):  # cumsum is slow along a first axis
-                self._ring[slot] += self._ring[slot + 1]
-            self._round, self._next = np.zeros_like(self._round), 0
-        self._ring[self._next] = value
-        self._round += value
-        self._next += 1
-        return self._round + self._ring[self._next]
+    def push(self, values: Reals) -> None:
+        """Take `size` contiguous float64 `values`, and leave the window's sum in their place."""
+        self._next = _slide(self._ring, self._next, values)
+
+
+@kernel
+def _slide(ring: Reals, slot: int, values: Reals) -> int:
+    so_far = ring[-1]
+    if slot == len(ring) - 2:
+        for later in range(slot - 1, 0, -1):
+            for n in range(len(values)):
+                ring[later - 1, n] += ring[later, n]
+        for n in range(len(values)):
+            so_far[n] = 0
+        slot = 0
+    own, rest = ring[slot], ring[slot + 1]
+    for n in range(len(values)):
+        own[n], so_far[n] = values[n], so_far[n] + values[n]
+        values[n] = so_far[n] + rest[n]
+    return slot + 1
 
 
 class Moments(NamedTuple):
@@ -47,12 +56,13 @@ class Moments(NamedTuple):
     frames: int
     kurtosis: float  # it is also how many times fewer steady frames would carry the same weight
     power: float  # the covariance's trace
+    offset: float  # the mean's power
 
     def restored(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes:
         """The covariance of the channels times `corrections`, with the mean if it is a carrier."""
         covariance = self.covariance
         # A mean with less power than this could be chance, and would not be noticed in any case.
-        noticeable = np.vdot(self.mean, self.mean).real ** 2 * self.frames > self.power**2
+        noticeable = self.offset**2 * self.frames > self.power**2
         if noticeable and is_carrier(self.mean * corrections):
             covariance = covariance + self.mean[:, None] * self.mean.conj()
         return covariance * (corrections[:, None] * corrections.conj())
@@ -67,12 +77,12 @@ class SlidingCovariance:
 
     def __init__(self, elements: int, slots: int, remove_mean: bool) -> None:
         self._remove_mean = remove_mean
-        self._moments = SlidingSum(slots, (elements + 1, elements + 1), complex)
-        self._squared_power = SlidingSum(slots, (), float)
+        self._sums = SlidingSum(slots, 2 * (elements + 1) ** 2 + 2)
+        self._latest = np.zeros((elements + 1) ** 2 + 1, complex)  # `moments`' two results
+        self._parts = self._latest.view(float)
 
     def reset(self) -> None:
-        self._moments.reset()
-        self._squared_power.reset()
+        self._sums.reset()
 
     def push(self, samples: Complexes) -> Moments:
         """Slide on by one update of C-contiguous complex64 samples, shape (frames, M)."""
@@ -80,27 +90,47 @@ class SlidingCovariance:
 
     def add(self, sums: Complexes, squared_power: float) -> Moments:
         """The same, from that update's `moments`."""
-        total = self._moments.push(sums)
-        squared_power = float(self._squared_power.push(squared_power))
-        frames = round(total[-1, -1].real)
-        total *= 1 / max(frames, 1)
-        mean = total[:-1, -1] * self._remove_mean
-        covariance = total[:-1, :-1] - mean[:, None] * mean.conj()
-        # For steady Gaussian samples the mean of |x|⁴ is tr(R)² + tr(R²).
-        power = sum(covariance.diagonal().tolist()).real
-        steady = frames * (power**2 + float(np.vdot(covariance, covariance).real))
-        kurtosis = max(squared_power / (steady or np.inf), 1.0)
-        return Moments(covariance, mean, frames, kurtosis, power)
+        self._latest[:-1], self._latest[-1] = sums.ravel(), squared_power
+        self._sums.push(self._parts)
+        return Moments._make(_central_moments(self._latest, len(sums) - 1, self._remove_mean))
 
 
+@kernel
+def _central_moments(
+    sums: Complexes, size: int, remove_mean: bool
+) -> tuple[Complexes, Complexes, int, float, float, float]:
+    """The fields of `Moments`, from the two results of `moments` in one row."""
+    frames, power, squares, offset = round(sums[-2].real), 0.0, 0.0, 0.0
+    covariance, mean = np.empty((size, size), np.complex128), np.empty(size, np.complex128)
+    scale = 1 / max(frames, 1)
+    for i in range(size):
+        mean[i] = sums[i * (size + 1) + size] * (scale * remove_mean)
+    for i in range(size):
+        for j in range(size):
+            entry = sums[i * (size + 1) + j] * scale - mean[i] * mean[j].conjugate()
+            covariance[i, j], squares = entry, squares + entry.real**2 + entry.imag**2
+        power, offset = power + covariance[i, i].real, offset + abs(mean[i]) ** 2
+    steady = frames * (power**2 + squares)  # for Gaussian samples, mean |x|⁴ = tr(R)² + tr(R²)
+    kurtosis = max(sums[-1].real / steady, 1.0) if steady else 1.0
+    return covariance, mean, frames, kurtosis, power, offset
+
+
+@kernel
 def moments_of_few(samples: Complexes) -> tuple[Complexes, float]:
-    """`moments` in double precision, with the mean as the pivot. It needs no compiling."""
-    extended = np.ones((len(samples), samples.shape[1] + 1), complex)
-    extended[:, :-1] = samples
-    sums = extended.T @ extended.conj()
-    extended -= sums[:, -1] / max(len(samples), 1)
-    powers = np.vecdot(extended, extended).real
-    return sums, float(powers @ powers)
+    """`moments` in double precision, with the mean as the pivot."""
+    frames, size = samples.shape
+    rows, squared_power = np.ones((size + 1, frames), np.complex128), 0.0
+    for m in range(size):
+        for n in range(frames):
+            rows[m, n] = samples[n, m]
+    sums = inner(rows, rows)
+    for n in range(frames):
+        power = 0.0
+        for m in range(size):
+            centred = rows[m, n] - sums[m, size] * (1 / frames)
+            power += centred.real**2 + centred.imag**2
+        squared_power += power**2
+    return sums, squared_power
 
 
 @kernel

@@ -140,32 +140,42 @@ def add_moments(spectra: Complexes, products: Reals, squared_powers: Reals) -> N
     Real parts lie on and above the diagonal, and the imaginary part of entry (i, j) is at (j, i).
     """
     size, frames, bins = spectra.shape
-    width = min(bins, TILE)
-    real, imag = np.empty((size, width), np.float32), np.empty((size, width), np.float32)
-    powers, sums = np.empty(width, np.float32), np.zeros((size, size, width), np.float32)
-    for first in range(0, bins, width):
-        squares = squared_powers[first : first + width]
-        for t in range(frames):
-            for b in range(width):
-                powers[b] = 0
+    values, stride = spectra.reshape(size, frames * bins), max(bins, TILE)
+    real, imag = np.empty((size, TILE), np.float32), np.empty((size, TILE), np.float32)
+    powers, sums = np.empty(TILE, np.float32), np.zeros((size, size, TILE), np.float32)
+    squares, width = np.zeros(TILE), min(bins, TILE)
+    for first in range(0, bins, TILE):
+        for start in range(first, frames * bins, stride):  # few bins make a tile of several frames
+            length = min(TILE, frames * bins - start)
+            for n in range(length):
+                powers[n] = 0
             for i in range(size):  # real and imaginary parts apart, so that the products vectorise
-                row = spectra[i, t, first : first + width]
-                for b in range(width):
-                    real[i, b], imag[i, b] = row[b].real, row[b].imag
-                for b in range(width):
-                    power = real[i, b] * real[i, b] + imag[i, b] * imag[i, b]
-                    sums[i, i, b] += power
-                    powers[b] += power
+                row = values[i, start:]
+                for n in range(length):
+                    real[i, n], imag[i, n] = row[n].real, row[n].imag
+                for n in range(length):
+                    power = real[i, n] * real[i, n] + imag[i, n] * imag[i, n]
+                    sums[i, i, n] += power
+                    powers[n] += power
                 for j in range(i):
-                    for b in range(width):
-                        sums[j, i, b] += real[j, b] * real[i, b] + imag[j, b] * imag[i, b]
-                    for b in range(width):
-                        sums[i, j, b] += imag[j, b] * real[i, b] - real[j, b] * imag[i, b]
-            for b in range(width):
-                squares[b] += np.float64(powers[b]) ** 2
+                    for n in range(length):
+                        a, b, c, d = real[i, n], imag[i, n], real[j, n], imag[j, n]
+                        sums[j, i, n] += c * a + d * b
+                        sums[i, j, n] += d * a - c * b
+            for n in range(length):
+                squares[n] += np.float64(powers[n]) ** 2
+        _move(squares, squared_powers[first : first + width])
         for i in range(size):
             for j in range(size):
-                total = products[i, j, first : first + width]
-                for b in range(width):
-                    total[b] += sums[i, j, b]
-                    sums[i, j, b] = 0
+                _move(sums[i, j], products[i, j, first : first + width])
+
+
+@kernel
+def _move(tile: Reals, totals: Reals) -> None:
+    """Add each run of a `tile` to `totals`, and empty it."""
+    for start in range(0, len(tile), len(totals)):
+        run = tile[start:]
+        for n in range(len(totals)):
+            totals[n] += run[n]
+    for n in range(len(tile)):
+        tile[n] = 0

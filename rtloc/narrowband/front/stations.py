@@ -18,19 +18,12 @@ from rtloc.narrowband.front.band import (
     fewest_snapshots,
     window_length_s,
 )
-from rtloc.narrowband.front.bins import beam_spectra, summarise, unpack
+from rtloc.narrowband.front.bins import beam_spectra, find_bands, unpack
 from rtloc.narrowband.front.centre import CentralBin
-from rtloc.narrowband.front.covariance import SlidingSum
+from rtloc.narrowband.front.covariance import Moments, SlidingSum
 from rtloc.narrowband.front.filterbank import REJECTION_DB, FilterBank, add_moments
 from rtloc.narrowband.front.history import History
-from rtloc.narrowband.front.occupancy import (
-    Bins,
-    coherence_threshold,
-    coherences,
-    detect,
-    noise_snapshots,
-)
-from rtloc.narrowband.front.segments import segment
+from rtloc.narrowband.front.occupancy import Bins, coherence_threshold
 from rtloc.settings import Settings
 
 BIN_HZ = 1500.0  # at most: a quarter of the closest spacing of channels, which is 6.25 kHz
@@ -77,8 +70,11 @@ class Stations:
 
         slots = max(round(self.window_s * updates_per_s), 1)
         self._most_frames = math.ceil(self.full_snapshots) + self._bank.memory - bins
-        self._products = SlidingSum(slots, (size * size + 1, bins), float)
-        self._squares = SlidingSum(slots, (2,), float)
+        # One row holds the sums of `add_moments`, and the two squares of `Frames`.
+        self._sums = np.zeros((size * size + 1) * bins + 2)
+        self._products = self._sums[: size * size * bins].reshape(size, size, bins)
+        self._squared_powers = self._sums[size * size * bins : -2]
+        self._window = SlidingSum(slots, len(self._sums))
         self._centre = CentralBin(size, slots, math.ceil(self.full_snapshots / bins))
         history = min(math.ceil(self.full_snapshots), skew.FRAMES) + int(whole.max())
         self._history = History(history, size)
@@ -91,7 +87,7 @@ class Stations:
         self.empty()
 
     def empty(self) -> None:
-        for stage in (self._products, self._squares, self._centre):
+        for stage in (self._window, self._centre):
             stage.reset()
         self._bins: Bins | None = None
 
@@ -99,9 +95,12 @@ class Stations:
         self._history.push(samples)
         if len(samples) > self._most_frames:  # the window is shorter than an update
             self._bank.reset()
-        self._bins, frames, fresh = self._slide(samples[-self._most_frames :], is_carrier)
-        age_s = frames / self._bin_hz / 2 + self._bank.latency / self._rate_hz
-        return self._bands(self._bins, age_s, fresh / frames) if frames else []
+        fresh, centre = self._slide(samples[-self._most_frames :])
+        self._bins, beside = self._unpack(centre, is_carrier)
+        if not centre.frames:
+            return []
+        age_s = centre.frames / self._bin_hz / 2 + self._bank.latency / self._rate_hz
+        return self._bands(self._bins, self._centre.colour(beside), age_s, fresh / centre.frames)
 
     def skew_s(self) -> Reals | None:
         samples, most = self._history.last(MAX_STORED), self._waits.max()
@@ -119,53 +118,51 @@ class Stations:
         kept = self._corrections[:, 0] != 0
         return self.centre_hz + self._offsets_hz[kept], powers[kept]
 
-    def _slide(self, samples: Complexes, is_carrier: CarrierTest) -> tuple[Bins, int, int]:
-        """The window, how many frames of the bank it holds, and how many of them are new."""
-        count, size = self._corrections.shape
-        moments, squares, centre = np.zeros((size * size + 1, count)), np.zeros(2), []
+    def _slide(self, samples: Complexes) -> tuple[int, Moments]:
+        """Update the sums. Returns the number of new frames, and the central bin's window."""
+        self._sums[:], squared_samples, squared_runs, centre = 0, 0.0, 0.0, []
         for frames in self._bank.process(samples):
-            add_moments(frames.spectra, moments[:-1].reshape(size, size, count), moments[-1])
-            squares += frames.squared_samples, frames.squared_runs
+            add_moments(frames.spectra, self._products, self._squared_powers)
+            squared_samples += frames.squared_samples
+            squared_runs += frames.squared_runs
             centre.append(frames.spectra[:, :, 0].T.copy())
-        moments, squares = self._products.push(moments), self._squares.push(squares)
+        self._sums[-2], self._sums[-1] = squared_samples, squared_runs
+        self._window.push(self._sums)
         latest = np.concatenate(centre)
-        window, middle = self._centre.push(latest), count // 2
-        products = moments[:-1].reshape(size, size, count)
-        covariances, kurtosis, peak = unpack(
-            products, moments[-1], window.frames, self._corrections
+        return len(latest), self._centre.push(latest)
+
+    def _unpack(self, centre: Moments, is_carrier: CarrierTest) -> tuple[Bins, float]:
+        """The window, and the power beside its central bin."""
+        covariances, kurtosis, peak, beside = unpack(
+            self._products, self._squared_powers, centre.frames, self._corrections
         )
-        factors = self._corrections[middle]
-        covariances[middle] = self._centre.covariance(factors, is_carrier)
-        kurtosis[middle], peak = window.kurtosis, max(peak, covariances[middle, 0, 0].real)
+        middle, (squared_samples, squared_runs) = len(kurtosis) // 2, self._sums[-2:].tolist()
+        covariances[middle] = self._centre.covariance(self._corrections[middle], is_carrier)
+        kurtosis[middle], peak = centre.kurtosis, max(peak, covariances.item(middle, 0, 0).real)
         leakage = peak * 10 ** (-REJECTION_DB / 10) + 1e-300
         bins = Bins(
             covariances,
             kurtosis,
-            snapshots=window.frames / self._bank.colour,
-            impulsiveness=max(float(squares[0] / (2 * squares[1] or 1)), 1.0),
-            least_noise=max(leakage, SINGLE_PRECISION * np.vdot(window.mean, window.mean).real),
+            snapshots=centre.frames / self._bank.colour,
+            impulsiveness=max(squared_samples / (2 * squared_runs or 1), 1.0),
+            least_noise=max(leakage, SINGLE_PRECISION * centre.offset),
         )
-        return bins, window.frames, len(latest)
+        return bins, beside
 
-    def _bands(self, bins: Bins, age_s: float, fresh: float) -> list[Band]:
-        each, middle = noise_snapshots(bins), len(bins.kurtosis) // 2
-        beside = bins.covariances[middle - 2 : middle + 3 : 4].trace(axis1=1, axis2=2).real.min()
-        each[middle] = min(each[middle], bins.snapshots / self._centre.colour(beside))
-        scores, gap = coherences(bins, each), max(round(GAP_HZ / self._bin_hz), 1)
-        blocks = detect(bins, each, scores, self._threshold)
-        segments, bands = segment(bins, scores, blocks, self._threshold, gap), []
-        for start, stop, saddle in zip(*(field.tolist() for field in segments), strict=True):
-            covariance, snapshots, kurtosis, noise = summarise(bins, blocks, start, stop)
+    def _bands(self, bins: Bins, central_colour: float, age_s: float, fresh: float) -> list[Band]:
+        middle, gap, bands = len(bins.kurtosis) // 2, max(round(GAP_HZ / self._bin_hz), 1), []
+        found, numbers = find_bands(bins, bins.snapshots / central_colour, self._threshold, gap)
+        for n, (start, stop, saddle, snapshots, kurtosis, noise) in enumerate(numbers.tolist()):
             middle_hz = ((start + stop - 1) / 2 - middle) * self._bin_hz
             band = Band(
-                covariance,
+                found[n],
                 snapshots,
                 centre_hz=self.centre_hz + middle_hz,
                 width_hz=(stop - start) * self._bin_hz,
                 age_s=age_s,
                 fresh=fresh,
                 kurtosis=kurtosis,
-                spectra=partial(self._spectra, bins, start, stop, middle_hz),
+                spectra=partial(self._spectra, bins, int(start), int(stop), middle_hz),
                 saddle=saddle / self._bin_hz,
                 noise=noise,
             )
@@ -183,4 +180,4 @@ class Stations:
         """Run the kernels that only a station reaches."""
         self._centre.push(np.zeros((1, size), np.complex64))
         bins = Bins(np.ones((count, size, size), complex), np.ones(count), 1e3, 1.0, 1.0)
-        self._bands(bins, 0.0, 0.0)[0].spectra(np.ones((1, size), complex))
+        self._bands(bins, 1.0, 0.0, 0.0)[0].spectra(np.ones((1, size), complex))
