@@ -9,7 +9,9 @@ import numpy as np
 from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Kind
-from rtloc.track.tuning import ACTIVE_S, MEMORY_S
+from rtloc.track.tuning import ACTIVE_S, FRESH, MEMORY_S
+from rtloc.wideband.background import PERIOD
+from rtloc.wideband.tuning import MEMORY_FRAMES
 
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
 RECENT_S = 2 * ACTIVE_S  # the same for its latest onset, since a syllable outlasts that
@@ -53,18 +55,26 @@ class Track:
         hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
         return now_s - self.sounded_s - self.masked_s <= hold_s
 
-    def later_s(self, fix: Fix, now_s: float) -> float:
-        """How far a fix's evidence goes beyond what it has had. Two looks may share a word."""
+    def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
+        """How far a fix's evidence goes beyond what it has had. Two looks may share a word.
+
+        After a pause, a few votes more are not its own but the next talker's, and an impulse is
+        over unless another is proven.
+        """
         if fix.last_age_s is None:
             return math.inf
-        return max(now_s - fix.last_age_s - self.sounded_s, 0.0)
+        later_s = max(now_s - fix.last_age_s - self.sounded_s, 0.0)
+        has_paused = fix.next_s + RECENT_S * time_scale < later_s < math.inf
+        is_slight = fix.fresh < FRESH or (self.kind == "impulse" and fix.margin < 0)
+        return 0.0 if has_paused and is_slight else later_s
 
     def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
         """Take in all that `fix` says, but for its place."""
         sounded_s = now_s - (fix.age_s if fix.last_age_s is None else fix.last_age_s)
-        later_s = self.later_s(fix, now_s)
-        # In windows. Even a fresh one shares a room with the last.
-        new = min(fix.fresh, 0.5) * (later_s > 0)
+        if not (later_s := self.later_s(fix, now_s, time_scale)):
+            sounded_s = min(sounded_s, self.sounded_s)
+        # In windows. Even a fresh one shares a room with the last, and the background far more.
+        new = min(fix.fresh, PERIOD / MEMORY_FRAMES if fix.maskable else 0.5) * (later_s > 0)
         self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
         self.credit = max(self.credit + new * log_odds(fix.probability), 0.0)
         if fix.kind:

@@ -105,7 +105,10 @@ class Tracker:
                 heard[self._start(fix)] = fix
 
     def _is_news(self, track: Track, fix: Fix) -> bool:
-        return fix.probability > LIKELY and track.later_s(fix, self._now_s) > 0
+        return fix.probability > LIKELY and self._is_later(track, fix)
+
+    def _is_later(self, track: Track, fix: Fix) -> bool:
+        return track.later_s(fix, self._now_s, self.time_scale) > 0
 
     def _is_new(self, fix: Fix, heard: dict[Track, Fix]) -> bool:
         """A source beside another is believed only if both are sure, and are heard together.
@@ -177,7 +180,7 @@ class Tracker:
         heading_deg = self.headings.at(heard_s)
         state, track.behind = self._facing(track, heading_deg)
         # One that is likelier to be an echo keeps the track, but must not lead it away.
-        leads = fix.is_likely and track.later_s(fix, self._now_s) > 0
+        leads = fix.is_likely and self._is_later(track, fix)
         weight = leads * fix.fresh * fix.probability + 1e-9
         std = (
             np.hypot(fix.std, smear)

@@ -2,7 +2,7 @@
 
 # How people move.
 SWITCHES_PER_S = 0.1  # how often one starts or stops
-PACE = 0.6  # a typical rate of turn, in cosines a second (35°/s); it changes by as much in a second
+PACE = 0.5  # a typical rate of turn, in cosines a second (29°/s); it changes by as much in a second
 SWAY = 0.006  # how much of that pace a still source drifts by
 LEEWAY = 0.04  # how far a head may be from its track: in cosines (2.3°), and as a share of ρ
 WIDEST_GATE = 0.08  # a deviation in cosines, or twice it if moving: half-way to a neighbour
@@ -12,6 +12,7 @@ NEAR_M = 1.0  # a source whose range is unknown may well be this near
 ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
 COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
 MEMORY_S = 2.0  # of a source's kind and its gaps: the last word of a sentence is no impulse
+FRESH = 0.15  # of a peak's votes: after a pause, chance and the next talker give it less
 MASKED_HOLDS = 8  # a talker's turn ends within this many holds, and shows if a fan is still there
 TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 

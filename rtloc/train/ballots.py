@@ -21,6 +21,7 @@ from rtloc.wideband.votes import FULL_VOTE, Cells
 WINDOWS = 5  # from each soundscape
 NEAR, TEMPTING, RANDOM = 4, 12, 16  # how many places of each sort
 LEAST_S = 0.1  # a lasting sound must have begun this long before a window ends
+ABSORBED_S = 1.0  # by then a steady sound that stands still is part of the background
 
 
 class Ballot(NamedTuple):
@@ -35,8 +36,7 @@ class Ballot(NamedTuple):
 
 
 def ballots(scape: Soundscape, rng: np.random.Generator) -> Iterator[Ballot]:
-    if any(sound.turn_rad_s for sound in scape.sounds):
-        return
+    longest = 1 if any(sound.turn_rad_s for sound in scape.sounds) else 2.5  # window, in glances
     length_s = len(scape.samples) / RATE_HZ
     try:
         detectors = Detectors(scape.array, RATE_HZ, None, length_s, length_s, _take_all())
@@ -50,7 +50,7 @@ def ballots(scape: Soundscape, rng: np.random.Generator) -> Iterator[Ballot]:
     starts_s = [sound.start_s for sound in scape.sounds if sound.start_s > 0]
     prompt_s = rng.permutation(starts_s)[: WINDOWS // 2] + rng.uniform(0.15, 0.4)
     for end_s in [*prompt_s, *rng.uniform(0.3, length_s, WINDOWS - len(prompt_s))]:
-        start_s = end_s - GLANCE_FRAMES * detectors.hop_s * rng.uniform(1, 2.5)
+        start_s = end_s - GLANCE_FRAMES * detectors.hop_s * rng.uniform(1, longest)
         own = slots[(start_s <= times_s) & (times_s < end_s)]
         wanted, allowed = _true_places(scape, start_s, end_s)
         if len(own) and (ballot := _ballot(detectors.grid, cells, own, wanted, allowed, rng)):
@@ -70,8 +70,11 @@ def _true_places(scape: Soundscape, start_s: float, end_s: float) -> tuple[Reals
     for sound in scape.sounds:
         if sound.start_s < end_s and start_s < sound.end_s + LINGER_S:
             shared_s = min(sound.end_s, end_s) - max(sound.start_s, start_s)
-            is_due = shared_s > {"impulse": 0, "varying": LEAST_S, "steady": np.inf}[sound.kind]
-            cosines = geometry.axes[: geometry.dims] @ sound.point_m / np.linalg.norm(sound.point_m)
+            is_new = sound.turn_rad_s or max(end_s - ABSORBED_S, 0) < sound.start_s
+            is_background = sound.kind == "steady" and not is_new
+            is_due = shared_s > LEAST_S * (sound.kind != "impulse") and not is_background
+            point_m = sound.point_at_m((start_s + end_s) / 2)
+            cosines = geometry.axes[: geometry.dims] @ point_m / np.linalg.norm(point_m)
             (wanted if is_due else allowed)[sound.point_m[0]] = cosines
     others = [cosines for key, cosines in allowed.items() if key not in wanted]
     return np.array([*wanted.values()]), np.array(others)

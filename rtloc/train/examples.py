@@ -94,9 +94,10 @@ def _label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geomet
     places[:, :dims] = (places[:, :dims] + candidates["tip"][:, :dims]) / 2  # as a correction may
     rivals = np.where(is_steady & (candidates["rival"] > 0), candidates["rival"], np.inf)
     tones = is_tone(candidates["centre_hz"], candidates["bandwidth_hz"])
+    sounded_s = np.where(is_steady, now_s - candidates["last_age_s"], heard_s)
     farthest, matches = np.where(tones & is_steady, 1, ASTRAY), []
     for spell, sound in enumerate(sounds):
-        audible = heard_s <= sound.end_s + LINGER_S
+        audible = sounded_s <= sound.end_s + LINGER_S
         if sound.start_s <= now_s and audible.any():
             rho = (sound.point_m @ sound.point_m) ** -0.5
             truth = sound.point_at_m(heard_s) @ geometry.axes[:dims].T * rho

@@ -20,7 +20,7 @@ from rtloc.wideband.fixes import Verdict, make_fixes
 from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES, HOLD_S, PLAINLY
+from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP
 from rtloc.wideband.votes import count_votes
 
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
@@ -136,7 +136,7 @@ class WidebandChain:
             # A source that has stopped is still seen for a moment, as the background fades.
             self._steady_floor = max(self._looks.floor, 0.8 * self._steady_floor)
         if detection.detector == ONSET:
-            is_loud = 0 < PLAINLY * detectors.background_power < detectors.excess_power
+            is_loud = 0 < JUMP * detectors.background_power < detectors.excess_power
             if not is_loud or any(fix.margin >= 0 for fix in verdict.fixes):
                 self._quiet_frame = detectors.frames
         return verdict

@@ -181,6 +181,8 @@ class Detectors:
         waves = self._steady.waves
         evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0)
         found = self._detect(method, evidence, periods)
+        held = min(self.estimated - self._still_from, MEMORY_FRAMES)
+        found.candidates["age_s"] += held / 2 * self.hop_s
         # Quiet moments hold all of a tone's power, but as little as half of a noise's.
         mean = np.exp(found.features["log_variability"])
         found.candidates["power"] *= mean.clip(1, 2 - found.features["tonality"])

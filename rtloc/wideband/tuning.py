@@ -22,7 +22,6 @@ SHORT = 4  # a transient's frames are this many times shorter, and so end before
 # Background.
 SMOOTHING = 0.3  # the power that ranks frames by quietness is smoothed over about three of them
 SAME_POWER = 1.2  # a block's power scatters by about this factor, in steady noise
-PLAINLY = 10.0  # the onsets' power over the background's, at which something is plainly heard
 
 # Onsets. A cell is appraised if, whitened, it is so many times its bin's recent peak, which decays
 # as an ordinary room does, and so many times the background. The appraiser has no use for others.
@@ -31,7 +30,8 @@ LEAST_WEIGHT, MOST_WEIGHT = np.float32(0.12), np.float32(4)  # lighter cells mov
 MOST_FLOOR = np.float32(0.97)  # which leaves room to vote
 PURE = np.float32(0.003)  # no real array's channels agree better than this, −25 dB
 
-# Transients: so many bins jump so far at once. Steady noise never does, and syllables seldom.
+# Transients: so many bins jump so far at once. Steady noise never does, and syllables seldom. A
+# window that is so far above the background is plainly heard.
 JUMPING_BINS, JUMP = 10, np.float32(8.0)
 
 # Votes. What interferes with a loud cell, beside the background: its own reverberation, and the
@@ -47,7 +47,7 @@ COARSEST = 0.1  # likewise in cosines, since small arrays resolve by their SNR
 
 # Peaks.
 LEAST_Z = 1.7  # one that is any less significant is not worth locating
-BEGUN_Z = 10.0  # the onsets of a steady sound that begins reach this, and its swells do not
+PLAUSIBLE = 0.25  # a known source is likely to be heard again, so this much keeps it alive
 PLAIN = 1.5  # cells of votes: chance seldom gives one place so many in a pause
 LEVELS = (0.85, 0.5)  # of a peak's height: its tip, and its flanks, which an echo makes lopsided
 
@@ -56,7 +56,7 @@ RHO_RIDGE_M4 = 1e-7
 MOST_COSINE = 1.15  # noise, or a wrong speed of sound, puts a source at the rim a little beyond it
 # What no simulation shows: a real talker's size and a real housing bend a wave smoothly, by about
 # this delay at each element, and by this share of its curvature.
-RANGE_ERROR_S, RANGE_SCALE_ERROR = 6e-6, 0.04
+RANGE_ERROR_S, RANGE_SCALE_ERROR = 7e-6, 0.04
 PURITY = 0.03  # the most that anything else may add to the noise, beside coherent tones' power
 
 # When to look.

@@ -138,6 +138,11 @@ def test_a_faint_talker_who_is_heard_now_and_then_outlasts_a_longer_gap():
     assert 4.8 + 1.1 < max(said) <= 4.8 + 2.2
 
 
+def test_a_stray_onset_after_a_long_turn_does_not_prolong_it():
+    said = reported_s([*np.arange(0.1, 3.02, 0.05), 3.75])
+    assert max(said) == pytest.approx(3.0 + 1.1, abs=0.06)
+
+
 def test_doubtful_fixes_keep_a_fan_but_do_not_lead_it_away():
     tracker, std = Tracker(), np.full(2, 5 * STD)
     for step in range(1, 9):
