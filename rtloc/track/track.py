@@ -9,7 +9,7 @@ import numpy as np
 from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Kind
-from rtloc.track.tuning import ACTIVE_S, FRESH, MEMORY_S
+from rtloc.track.tuning import ACTIVE_S, FRESH, MASKED_DB, MASKED_HOLDS, MEMORY_S
 from rtloc.wideband.background import PERIOD
 from rtloc.wideband.tuning import MEMORY_FRAMES
 
@@ -40,6 +40,7 @@ class Track:
     gap_s: float = 0.0  # the usual time between its onsets, as a moment at random meets them
     active_s: float = 0.0  # until when it counts as sounding
     maskable: bool = False  # whether any fix was, that was likely and would prove it
+    level_db: float = math.inf  # at its latest new evidence
     masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     credit: float = 0.0
@@ -54,6 +55,13 @@ class Track:
             return True
         hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
         return now_s - self.sounded_s - self.masked_s <= hold_s
+
+    def mask(self, masking_db: float, step_s: float, hold_s: float) -> None:
+        """Let its hold wait for `step_s`, if it may well go unheard beneath `masking_db`."""
+        if self.maskable and self.kind == "steady" and self.last.level_db < masking_db:
+            self.masked_s = min(self.masked_s + step_s, MASKED_HOLDS * hold_s)
+        elif self.kind == "varying" and self.level_db + MASKED_DB < masking_db:
+            self.masked_s = min(self.masked_s + step_s, hold_s)
 
     def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
         """How far a fix's evidence goes beyond what it has had. Two looks may share a word.
@@ -100,7 +108,9 @@ class Track:
         self.sounded_s = max(self.sounded_s, sounded_s)
         self.due_s, self.active_s = max(self.due_s, due_s), max(self.active_s, active_s)
         self.maskable |= fix.maskable and fix.probability > LIKELY and fix.margin + self.credit >= 0
-        self.seen_s, self.masked_s = now_s, 0.0
+        self.seen_s = now_s
+        if later_s:
+            self.level_db, self.masked_s = fix.level_db, 0.0
 
     def absorb(self, twin: "Track") -> None:
         """Take over all that a younger track of the same source has earned, but for its place."""

@@ -14,8 +14,9 @@ from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import RECENT_S, Track
-from rtloc.track.tuning import COAST_S, MASKED_HOLDS, TOGETHER_S
-from rtloc.track.turning import Headings, facing_axes, turned
+from rtloc.track.tuning import COAST_S, TOGETHER_S
+from rtloc.track.turning import LONGEST_S, Headings, facing_axes, turned
+from rtloc.wideband.tuning import MOVING
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 
@@ -33,7 +34,7 @@ class Tracker:
         self._by_frequency = by_frequency
         self.tracks: list[Track] = []
         self._numbers, self._ids = count(1), count(1)
-        self._now_s = 0.0
+        self._now_s = self._trail_until_s = 0.0
 
     def clear(self) -> None:
         """End every track. Their ids are not used again."""
@@ -50,15 +51,14 @@ class Tracker:
     ) -> list[Source]:
         """The sources at `time_s`, by id: no more than `most`, if that is given.
 
-        A steady source below `masking_db` may well go unheard, so its hold waits.
+        A source below `masking_db` may well go unheard, so its hold waits.
         """
         before_s, self._now_s, self._array, self.pace = self._now_s, time_s, array, 0.0
         if not (self.tracks or fixes):
             return []
         self.tracks = [track for track in self.tracks if track.is_held(before_s, hold_s)]
         for track in self.tracks:
-            if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
-                track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
+            track.mask(masking_db, time_s - before_s, hold_s)
         for _, together in groupby(fixes, attrgetter("detector", "is_late")):
             self._take(list(together))
             self._merge_twins()
@@ -113,12 +113,17 @@ class Tracker:
     def _is_new(self, fix: Fix, heard: dict[Track, Fix]) -> bool:
         """A source beside another is believed only if both are sure, and are heard together.
 
-        Else it is the trail that a walker leaves in a window, or the other at a wrong range.
+        Else it is the trail that a walker or a turn leaves in a window, or the other at a wrong
+        range. A steady source that moves leaves its trail all over the background.
         """
+        if fix.maskable and self._now_s < self._trail_until_s:
+            return False
         for track in self.tracks:
             if (track.proven or track in heard) and self._is_beside(track, fix):
                 other = heard.get(track)
                 if not other or min(fix.margin, other.margin) < 0:
+                    return False
+                if self.headings.smear(self._now_s, fix.age_s) > fix.std[0]:
                     return False
                 if abs(other.age_s - fix.age_s) > max(TOGETHER_S * self.time_scale, fix.age_s / 5):
                     return False
@@ -230,7 +235,10 @@ class Tracker:
                 source.centre_hz, source.bandwidth_hz = last.centre_hz, last.bandwidth_hz
                 sources.append(source)
                 # A rough fix's scatter, from one glance to the next, would pass for a speed.
-                self.pace = max(self.pace, pace - last.std.item(0) / RECENT_S)
+                pace -= last.std.item(0) / RECENT_S
+                self.pace = max(self.pace, pace)
+                if pace > MOVING and track.kind == "steady":
+                    self._trail_until_s = now_s + LONGEST_S * self.time_scale
         sources.sort(key=attrgetter("id"))
         return sources
 

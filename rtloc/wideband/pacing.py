@@ -54,10 +54,9 @@ class Pacing:
         return frame >= self._hurried_until and self._is_due(frame, can_wait * REVISIT // 2)
 
     def wants_steady(self, floor: float) -> bool:
-        """For a new estimate of the background, at the level `floor`. A rise ends idling."""
-        has_risen = floor > SAME_POWER**2 * self._floor
-        self._idle = 1 if has_risen else self._idle + 1
-        if is_wanted := self._idle <= IDLE_LOOKS or self._idle % IDLE_LOOKS == 0:
+        """For a new estimate of the background, at the level `floor`."""
+        has_risen, self._idle = floor > SAME_POWER**2 * self._floor, self._idle + 1
+        if is_wanted := has_risen or self._idle <= IDLE_LOOKS or self._idle % IDLE_LOOKS == 0:
             self._floor = floor
         return is_wanted
 
