@@ -9,7 +9,7 @@ import numpy as np
 from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals
 from rtloc.messages import Kind
-from rtloc.track.tuning import ACTIVE_S, FRESH, MASKED_DB, MASKED_HOLDS, MEMORY_S
+from rtloc.track.tuning import ACTIVE_S, FRESH, MEMORY_S
 from rtloc.wideband.background import PERIOD
 from rtloc.wideband.tuning import MEMORY_FRAMES
 
@@ -40,7 +40,6 @@ class Track:
     gap_s: float = 0.0  # the usual time between its onsets, as a moment at random meets them
     active_s: float = 0.0  # until when it counts as sounding
     maskable: bool = False  # whether any fix was, that was likely and would prove it
-    level_db: float = math.inf  # at its latest new evidence
     masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     credit: float = 0.0
@@ -56,25 +55,18 @@ class Track:
         hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
         return now_s - self.sounded_s - self.masked_s <= hold_s
 
-    def mask(self, masking_db: float, step_s: float, hold_s: float) -> None:
-        """Let its hold wait for `step_s`, if it may well go unheard beneath `masking_db`."""
-        if self.maskable and self.kind == "steady" and self.last.level_db < masking_db:
-            self.masked_s = min(self.masked_s + step_s, MASKED_HOLDS * hold_s)
-        elif self.kind == "varying" and self.level_db + MASKED_DB < masking_db:
-            self.masked_s = min(self.masked_s + step_s, hold_s)
-
     def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
         """How far a fix's evidence goes beyond what it has had. Two looks may share a word.
 
-        After a pause, a few votes more are not its own but the next talker's, and an impulse is
-        over unless another is proven.
+        After a pause, a few votes more are chance or the next talker's, and an impulse is over
+        unless another is proven.
         """
         if fix.last_age_s is None:
             return math.inf
         later_s = max(now_s - fix.last_age_s - self.sounded_s, 0.0)
         has_paused = fix.next_s + RECENT_S * time_scale < later_s < math.inf
-        is_slight = fix.fresh < FRESH or (self.kind == "impulse" and fix.margin < 0)
-        return 0.0 if has_paused and is_slight else later_s
+        is_sure = fix.margin >= 0 if self.kind == "impulse" else fix.is_likely or fix.maskable
+        return 0.0 if has_paused and not (is_sure and fix.fresh >= FRESH) else later_s
 
     def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
         """Take in all that `fix` says, but for its place."""
@@ -108,9 +100,7 @@ class Track:
         self.sounded_s = max(self.sounded_s, sounded_s)
         self.due_s, self.active_s = max(self.due_s, due_s), max(self.active_s, active_s)
         self.maskable |= fix.maskable and fix.probability > LIKELY and fix.margin + self.credit >= 0
-        self.seen_s = now_s
-        if later_s:
-            self.level_db, self.masked_s = fix.level_db, 0.0
+        self.seen_s, self.masked_s = now_s, 0.0
 
     def absorb(self, twin: "Track") -> None:
         """Take over all that a younger track of the same source has earned, but for its place."""

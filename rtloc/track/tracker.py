@@ -14,7 +14,7 @@ from rtloc.messages import Source
 from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import RECENT_S, Track
-from rtloc.track.tuning import COAST_S, TOGETHER_S
+from rtloc.track.tuning import COAST_S, MASKED_HOLDS, TOGETHER_S
 from rtloc.track.turning import LONGEST_S, Headings, facing_axes, turned
 from rtloc.wideband.tuning import MOVING
 
@@ -51,14 +51,15 @@ class Tracker:
     ) -> list[Source]:
         """The sources at `time_s`, by id: no more than `most`, if that is given.
 
-        A source below `masking_db` may well go unheard, so its hold waits.
+        A steady source below `masking_db` may well go unheard, so its hold waits.
         """
         before_s, self._now_s, self._array, self.pace = self._now_s, time_s, array, 0.0
         if not (self.tracks or fixes):
             return []
         self.tracks = [track for track in self.tracks if track.is_held(before_s, hold_s)]
         for track in self.tracks:
-            track.mask(masking_db, time_s - before_s, hold_s)
+            if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
+                track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
         for _, together in groupby(fixes, attrgetter("detector", "is_late")):
             self._take(list(together))
             self._merge_twins()

@@ -30,6 +30,7 @@ from rtloc.wideband.tuning import (
     BLOCK_FRAMES,
     FAMILIAR,
     GLANCE_FRAMES,
+    JUMP,
     LASTING_FRAMES,
     LEAST_Z,
     MEMORY_FRAMES,
@@ -153,7 +154,11 @@ class Detectors:
         age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
         timing = Timing(age_s, self.hop_s, float(frames), fresh)
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
-        return self._detect(method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess))
+        found = self._detect(method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess))
+        ages_s = found.candidates["last_age_s"]
+        if min(ages_s.tolist(), default=0.0) > GLANCE_FRAMES * self.hop_s and self._is_sustained:
+            ages_s[0] = self.stft.lag_s
+        return found
 
     def know(self, found: Detection, unproven: list[int]) -> None:
         """Take what the whole window holds as no news, but for the candidates that are `unproven`.
@@ -187,6 +192,13 @@ class Detectors:
         mean = np.exp(found.features["log_variability"])
         found.candidates["power"] *= mean.clip(1, 2 - found.features["tonality"])
         return found
+
+    @property
+    def _is_sustained(self) -> bool:
+        """Whether the window is loud to its end. A sound that goes on evenly has no more onsets."""
+        frames = GLANCE_FRAMES // 2
+        excess = look_back(self._state, self._first(frames), self.frames)[1] / frames
+        return excess > max(self.excess_power, JUMP * self.background_power)
 
     def _first(self, most: int) -> int:
         """The first of the last `most` frames that still count."""

@@ -47,6 +47,7 @@ COARSEST = 0.1  # likewise in cosines, since small arrays resolve by their SNR
 
 # Peaks.
 LEAST_Z = 1.7  # one that is any less significant is not worth locating
+BEGUN_Z = 6.0  # the onsets of a steady sound that begins or moves reach this, and its swells do not
 PLAUSIBLE = 0.25  # a known source is likely to be heard again, so this much keeps it alive
 PLAIN = 1.5  # cells of votes: chance seldom gives one place so many in a pause
 LEVELS = (0.85, 0.5)  # of a peak's height: its tip, and its flanks, which an echo makes lopsided

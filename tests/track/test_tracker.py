@@ -79,7 +79,7 @@ def test_a_run_of_likely_fixes_proves_a_source_that_none_proves_alone():
 
 @pytest.mark.parametrize(
     ("kind", "maskable", "gone_s"),
-    [("steady", True, 9.05), ("steady", False, 1.1), ("impulse", True, 1.1)],
+    [("steady", True, 9.05), ("steady", False, 1.1), ("varying", True, 1.1)],
 )
 def test_only_a_source_in_the_background_is_held_longer_while_a_louder_one_masks_it(
     kind, maskable, gone_s
@@ -88,15 +88,6 @@ def test_only_a_source_in_the_background_is_held_longer_while_a_louder_one_masks
     tracker.update(LINE, 0.05, [Fix(place, std, std, -40.0, maskable=maskable, kind=kind)], 1, None)
     times_s = (n / 20 for n in range(2, 200))
     gone = next(time_s for time_s in times_s if not tracker.update(LINE, time_s, [], 1, None, -20))
-    assert gone == pytest.approx(gone_s, abs=0.06)
-
-
-@pytest.mark.parametrize(("masking_db", "gone_s"), [(-38, 1.1), (-20, 2.1)])
-def test_a_talker_under_a_much_louder_sound_is_held_twice_as_long(masking_db, gone_s):
-    tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
-    tracker.update(LINE, 0.05, [Fix(place, std, std, -40.0, kind="varying")], 1, None)
-    times_s = (n / 20 for n in range(2, 200))
-    gone = next(t for t in times_s if not tracker.update(LINE, t, [], 1, None, masking_db))
     assert gone == pytest.approx(gone_s, abs=0.06)
 
 
