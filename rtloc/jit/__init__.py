@@ -7,6 +7,7 @@ lowering    what belongs to the caller is not reference-counted, and indexing is
 linking     a kernel and all that it calls are optimised together, once
 cache       the machine code is kept on disk
 held        state that every update passes is unpacked once
+memory      rows that vectors read in whole steps
 """
 
 from collections.abc import Callable

@@ -20,20 +20,30 @@ ANTENNAS, RADIO_RATE_HZ, CARRIER_HZ = "kraken-circle:0.25", 2.4e6, 433.92e6
 
 
 def _wideband() -> None:
+    """From a peak of one cell to its fix. These stages share few kernels with those before them."""
+    from rtloc.pipeline.wideband import judges
     from rtloc.wideband.background import Background
     from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
+    from rtloc.wideband.detectors import Detection
+    from rtloc.wideband.features import ONSET, History, describe
+    from rtloc.wideband.fixes import make_fixes
     from rtloc.wideband.grid import make_grid
     from rtloc.wideband.peaks import PEAK
     from rtloc.wideband.refine import method_for
-    from rtloc.wideband.steady import Steady, find_waves
     from rtloc.wideband.votes import Cells
 
-    array, size = Array.load(MICROPHONES), 512
-    grid = make_grid(array, (300.0, 4000.0), SOUND_RATE_HZ, size)
-    cells, slots, peaks = Cells.empty(1, len(array), grid), np.zeros(0, np.int64), np.zeros(0, PEAK)
-    evidence = Evidence(0, cells, slots, slots, peaks, Timing(0.0, 0.0, 1.0, 0), 0.0)
-    locate_peaks(grid, method_for("search", None), evidence)
-    find_waves(Steady.empty(grid, 1), grid, Background.empty(grid), peaks)
+    array, first = Array.load(MICROPHONES), np.zeros(1, np.int64)
+    grid = make_grid(array, (300.0, 4000.0), SOUND_RATE_HZ, 512)
+    cells, peaks = Cells.empty(1, len(array), grid), np.ones(1, PEAK)
+    cells.about[:] = cells.votes[:] = cells.phasors[:] = 1
+    evidence = Evidence(ONSET, cells, first, first, peaks, Timing(1.0, 1.0, 1.0, 0), 0.0)
+    candidates = locate_peaks(grid, method_for("search", None), evidence)
+    sums = np.zeros((5, len(grid.places)), np.float32)
+    history = History(sums[:3], *sums[3:])
+    features = describe(grid, Background.empty(grid), history, evidence, candidates, 1.0)
+    make_fixes(
+        Detection(ONSET, candidates, features), judges().classifiers[ONSET], 0.0, 2, 1.0, 0.0
+    )
 
 
 def _narrowband() -> None:

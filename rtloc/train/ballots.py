@@ -39,7 +39,7 @@ def ballots(scape: Soundscape, rng: np.random.Generator) -> Iterator[Ballot]:
     longest = 1 if any(sound.turn_rad_s for sound in scape.sounds) else 2.5  # window, in glances
     length_s = len(scape.samples) / RATE_HZ
     try:
-        detectors = Detectors(scape.array, RATE_HZ, None, length_s, length_s, _take_all())
+        detectors = Detectors(scape.array, RATE_HZ, None, length_s, length_s, take_all())
     except InputError:  # the array is too wide
         return
     detectors.push(scape.samples, method_for("search", None))
@@ -57,8 +57,8 @@ def ballots(scape: Soundscape, rng: np.random.Generator) -> Iterator[Ballot]:
             yield ballot
 
 
-def _take_all() -> Appraiser:
-    """With a floor of 0, a cell's votes are its matches."""
+def take_all() -> Appraiser:
+    """It keeps every cell. With a floor of 0, a cell's votes are its matches."""
     limits = np.tile(np.array([[1e-4], [1e6]], np.float32), TRAIT_COUNT)
     output = np.array([[0, 0], [0, -20]], np.float32)
     return Appraiser(limits, np.zeros((TRAIT_COUNT + 1, 1), np.float32), output)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Complexes, Reals, kernel
+from rtloc.jit.memory import padded_zeros
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.tuning import BACKGROUND_BLOCKS, BLOCK_FRAMES, SAME_POWER, SMOOTHING
 
@@ -19,7 +20,10 @@ PERIOD = 2 * BLOCK_FRAMES  # `estimate` is costly, so it follows the first block
 
 
 class Sums(NamedTuple):
-    """Over the frames of each of B blocks, with w the frame's weight; the last axis is K bins."""
+    """Over the frames of each of B blocks, with w the frame's weight; the last axis is K bins.
+
+    Whatever `add_product` reads or writes has a few more, which stay 0.
+    """
 
     outer: Reals  # (B, 2, V, V, K) w x xᴴ, real and imaginary parts, on and below the diagonal
     lagged: Reals  # (B, 2, K) w xᴴ x', with x' from LAG frames before
@@ -47,11 +51,13 @@ class Background(NamedTuple):
         def zeros(*shape: int) -> Reals:
             return np.zeros((*shape, bins), np.float32)
 
-        weight, power, frames = np.zeros((3, blocks, bins))
-        sums = Sums(zeros(blocks, 2, size, size), zeros(blocks, 2), weight, power, frames)
-        recent, covariance = zeros(LAG + 1, 2, size), zeros(2, size, size)
-        gains = np.ones(size, np.float32)
-        return cls(sums, recent, zeros(), zeros(2), covariance, zeros(), gains, zeros(), zeros())
+        outer, lagged, recent, work = (
+            padded_zeros((*shape, bins), np.float32)
+            for shape in ((blocks, 2, size, size), (blocks, 2), (LAG + 1, 2, size), (2,))
+        )
+        sums, gains = Sums(outer, lagged, *np.zeros((3, blocks, bins))), np.ones(size, np.float32)
+        covariance = zeros(2, size, size)
+        return cls(sums, recent, zeros(), work, covariance, zeros(), gains, zeros(), zeros())
 
 
 @kernel
@@ -128,7 +134,7 @@ def add_product(
 def estimate(background: Background) -> None:
     """Bring the covariance and the powers up to date."""
     sums, covariance, gains = background.sums, background.covariance, background.gains
-    blocks, _, size, _, bins = sums.outer.shape
+    (blocks, bins), size = sums.weight.shape, len(gains)
     for part in range(2):
         for i in range(size):
             for j in range(i + 1):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit.memory import padded_zeros
 from rtloc.methods.algebra import invert
 from rtloc.wideband.appraisal import TRAIT_COUNT
 from rtloc.wideband.grid import Grid
@@ -68,8 +69,8 @@ class Whitener(NamedTuple):
     def empty(cls, grid: Grid) -> "Whitener":
         bins, voters, _, places = grid.steering.shape
         inverse = np.zeros((bins, voters, voters), np.complex64)
-        norms, made = np.zeros((bins, places), np.float32), np.full(bins, -(2**31))
-        return cls(inverse, norms, made, np.zeros(bins, "f4"), np.zeros((2, places), "f4"))
+        norms, made = padded_zeros((bins, places), "f4"), np.full(bins, -(2**31))
+        return cls(inverse, norms, made, np.zeros(bins, "f4"), padded_zeros((2, places), "f4"))
 
 
 @kernel

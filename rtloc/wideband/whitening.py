@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit.memory import padded_zeros
 from rtloc.wideband.background import add_product
 
 
 class Factor(NamedTuple):
-    """For V elements and K bins. Real and imaginary parts are on the first axis."""
+    """For V elements and K bins, or a few more. Real and imaginary parts are on the first axis."""
 
     lower: Reals  # (2, V, V, K) L D
     pivots: Reals  # (V, K) −1 / D
@@ -22,8 +23,10 @@ class Factor(NamedTuple):
 
     @classmethod
     def identity(cls, size: int, bins: int) -> "Factor":
-        lower, row = np.zeros((2, size, size, bins), "f4"), np.zeros((2, size, bins), "f4")
-        return cls(lower, np.full((size, bins), -1, "f4"), np.full(bins, size, "f4"), row)
+        lower, row = padded_zeros((2, size, size, bins), "f4"), padded_zeros((2, size, bins), "f4")
+        pivots = padded_zeros((size, bins), "f4")
+        pivots[:] = -1
+        return cls(lower, pivots, np.full(bins, size, "f4"), row)
 
 
 @kernel
@@ -33,7 +36,7 @@ def factorise(factor: Factor, covariance: Reals, frames: int) -> None:
     That is about the variance of a sample covariance's eigenvalues, by Marchenko and Pastur's law.
     """
     lower, pivots, freedom, row = factor
-    size, bins = pivots.shape
+    size, bins = len(pivots), len(freedom)
     loading = np.float32(size / frames)
     for i in range(size):
         for j in range(i + 1):

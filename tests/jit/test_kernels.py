@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from rtloc.jit import hold, kernel
+from rtloc.jit.memory import VECTOR_BYTES, padded_zeros
 
 
 class Pair(NamedTuple):
@@ -61,6 +62,15 @@ def test_a_kernel_agrees_with_python_and_leaves_no_array_behind(turns, order):
     del results
     gc.collect()
     assert table() is None and row() is None
+
+
+@pytest.mark.parametrize(
+    ("length", "dtype", "padded"), [(215, "f4", 216), (8, "c8", 8), (1, "f8", 4)]
+)
+def test_every_padded_row_starts_a_vector(length, dtype, padded):
+    rows = padded_zeros((3, length), dtype)
+    assert (rows.shape, rows.dtype, rows.any()) == ((3, padded), dtype, False)
+    assert [row.ctypes.data % VECTOR_BYTES for row in rows] == [0, 0, 0]
 
 
 def test_a_callee_is_translated_once_and_gets_no_machine_code():

@@ -8,6 +8,7 @@ from scipy.special import expit
 from rtloc import Array
 from rtloc.array.wavefront import steering
 from rtloc.pipeline.wideband import judges
+from rtloc.train.ballots import take_all
 from rtloc.wideband import appraisal
 from rtloc.wideband.appraisal import TRAITS, appraise, describe_wave
 from rtloc.wideband.detectors import Detectors
@@ -58,9 +59,10 @@ def test_unrelated_channels_have_the_unevenness_of_rayleighs_distribution():
     assert traits["discord"] == pytest.approx(1 - (2 / 3) ** 2, abs=0.03)  # the Hann window's own
 
 
-def test_in_a_room_the_heavier_cells_are_the_more_direct():
+def impurity(appraiser):
+    """What the cells that it keeps in a room lack of a perfect match, by their weights."""
     array = Array(circle(8, 0.1))
-    detectors = Detectors(array, 16_000, None, 3.0, 0.05, judges().appraiser)
+    detectors = Detectors(array, 16_000, None, 3.0, 0.05, appraiser)
     detectors.push(room(array.positions_m, [(40, 2.0)], 3), method_for("search", None))
     cells, slots = detectors.window.cells, window_slots(detectors.window, 0, detectors.frames)
     place = array.geometry.place([40], 2.0)
@@ -69,5 +71,8 @@ def test_in_a_room_the_heavier_cells_are_the_more_direct():
         for wavenumber in cells.about["wavenumber"][slots]
     ]
     matches = np.abs(np.vecdot(waves, cells.phasors[slots]) / 8) ** 2
-    lighter, heavier = np.array_split(1 - matches[np.argsort(cells.about["weight"][slots])], 2)
-    assert heavier.mean() < 0.85 * lighter.mean()
+    return 1 - np.average(matches, weights=cells.about["weight"][slots])
+
+
+def test_in_a_room_the_cells_that_it_keeps_are_the_more_direct():
+    assert impurity(judges().appraiser) < 0.85 * impurity(take_all())

@@ -12,6 +12,7 @@ from scipy import fft
 
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit.memory import padded_zeros
 from rtloc.narrowband.front.band import MAX_STORED
 
 TAPS = 6  # of each branch: the fewest whose transition, at this rejection, ends within one bin
@@ -45,9 +46,10 @@ class FilterBank:
         self.colour = _colour(taps)
         doubled = np.repeat(taps, 2, axis=1)  # for real and imaginary parts
         tiles = doubled.reshape(TAPS, -1, min(2 * bins, TILE)).transpose(1, 0, 2)
-        self._taps = np.ascontiguousarray(tiles, np.float32)
+        self._taps = padded_zeros(tiles.shape, np.float32)
+        self._taps[:] = tiles
         self._bins, self._waits, self._chunk = bins, waits, max(CHUNK, bins)
-        self._buffer = np.zeros((len(waits), self.memory + self._chunk), np.complex64)
+        self._buffer = padded_zeros((len(waits), self.memory + self._chunk), np.complex64)
         self.reset()
 
     def reset(self) -> None:
