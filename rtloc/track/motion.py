@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from rtloc.jit import Reals, kernel
-from rtloc.track.tuning import LEEWAY, PACE, SWAY, SWITCHES_PER_S, WIDEST_GATE
+from rtloc.track.tuning import ACTIVE_S, LEEWAY, PACE, SWAY, SWITCHES_PER_S, WIDEST_GATE
 
 STILL, MOVING = 0, 1
 # Position, velocity, their covariance, and the model's probability.
 FILTER = np.dtype([(name, np.float64) for name in ("x", "v", "xx", "xv", "vv", "probability")])
 
 
+JUST_SET_OFF = SWITCHES_PER_S * ACTIVE_S  # the chance of it since a still source's last syllable
 TAILS = 4.0  # Student's degrees of freedom for an innovation, as Lange, Little and Taylor advise
 
 
@@ -162,7 +163,7 @@ def mismatch(
     """
     state, dims, least = _predicted(before, after_s), len(place) - 1, np.inf
     for model in range(2):
-        total = -2 * np.log(max(before[0, model].probability, SWITCHES_PER_S))  # it may set off
+        total = -2 * np.log(max(before[0, model].probability, JUST_SET_OFF))
         pull = precision = 0.0
         for d in range(dims):
             innovation, variance, _ = _innovation(state[d, model], place[d], after_s)

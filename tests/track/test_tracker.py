@@ -154,6 +154,13 @@ def test_a_stray_onset_after_a_long_turn_does_not_prolong_it():
     assert max(said) == pytest.approx(3.0 + 1.1, abs=0.06)
 
 
+def test_a_neighbour_who_speaks_in_a_talkers_pause_does_not_take_their_id():
+    def scene(time_s):
+        return [(-2, 1)] if time_s < 3 else [(-23, 1)] * int(time_s > 3.8)
+
+    assert [source.id for source in list(follow(LINE, scene, 4, hold_s=1.1))[-1][1]] == [1, 2]
+
+
 def test_doubtful_fixes_keep_a_fan_but_do_not_lead_it_away():
     tracker, std = Tracker(), np.full(2, 5 * STD)
     for step in range(1, 9):
