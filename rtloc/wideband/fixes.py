@@ -19,7 +19,7 @@ from rtloc.wideband.tuning import BEGUN_Z, PLAUSIBLE, RANGE_ERROR_S, RANGE_SCALE
 GUESS = 16 / 360
 SIGNIFICANT_Z = 3.0  # standard deviations of chance: see `is_slight`
 SPEED_ERROR = 6 / 293 / 2  # the speed of sound goes as √T, and a room may be 6 K from the usual
-ANYWHERE = 0.5  # the variance of a cosine that could be anything
+ANYWHERE = 2 * 0.5  # the variance of the difference of two cosines that could each be anything
 
 
 class Verdict(NamedTuple):
