@@ -19,8 +19,7 @@ STILL, MOVING = 0, 1
 # Position, velocity, their covariance, and the model's probability.
 FILTER = np.dtype([(name, np.float64) for name in ("x", "v", "xx", "xv", "vv", "probability")])
 
-
-JUST_SET_OFF = SWITCHES_PER_S * ACTIVE_S  # the chance of it since a still source's last syllable
+JUST_SET_OFF = SWITCHES_PER_S * ACTIVE_S  # the chance, since a still source's last syllable
 TAILS = 4.0  # Student's degrees of freedom for an innovation, as Lange, Little and Taylor advise
 
 

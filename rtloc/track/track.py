@@ -14,7 +14,7 @@ from rtloc.wideband.background import PERIOD
 from rtloc.wideband.tuning import MEMORY_FRAMES
 
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
-RECENT_S = 2 * ACTIVE_S  # the same for its latest onset, since a syllable outlasts that
+RECENT_S = 2 * ACTIVE_S  # since its latest onset, within which a syllable may still be going on
 
 
 @dataclass(eq=False)

@@ -144,8 +144,9 @@ class Detectors:
         Cells are fresh until the whole window has been looked at, or for a glance until any look.
         """
         first = self._first(GLANCE_FRAMES if is_glance else len(self.window.excess))
-        fresh, self._glanced = self._glanced if is_glance else self._surveyed, self.frames
-        self._surveyed = self._surveyed if is_glance else self.frames
+        fresh, self._glanced = self._glanced, self.frames
+        if not is_glance:
+            fresh, self._surveyed = self._surveyed, self.frames
         slots, excess = look_back(self._state, first, self.frames)
         frames, cells = max(self.frames - first, 1), self.window.cells
         self.excess_power = excess / frames
@@ -165,10 +166,10 @@ class Detectors:
 
         Nor is a talker in a pause known, so that their next word is looked at at once.
         """
-        peaks = found.candidates[["peak", "strength", "last_age_s"]].tolist()
+        fields = (found.candidates[name].tolist() for name in ("peak", "strength", "last_age_s"))
         spreads, known, self.usual = found.features["log_frames"].tolist(), [], 0.0
         frames = max(self.frames - self._first(len(self.window.excess)), 1)
-        for k, (place, strength, last_age_s) in enumerate(peaks):
+        for k, (place, strength, last_age_s) in enumerate(zip(*fields, strict=True)):
             if last_age_s < GLANCE_FRAMES * self.hop_s and k not in unproven:
                 known += [place] * (spreads[k] > math.log(LASTING_FRAMES))
                 self.usual = max(self.usual, strength / frames)

@@ -24,7 +24,7 @@ def unpack(
     size, _, count = products.shape
     covariances, kurtosis = np.empty((count, size, size), np.complex128), np.empty(count)
     traces, squares, scale = np.zeros(count), np.zeros(count), 1 / max(frames, 1)
-    for first in range(0, count, min(count, 64)):  # a few at a time, since the rows are far apart
+    for first in range(0, count, min(count, 64)):  # a few at a time, as the rows lie far apart
         at = (first + count // 2) % count
         for i in range(size):
             for j in range(i + 1):
