@@ -199,7 +199,7 @@ class Detectors:
         """Whether the window is loud to its end. A sound that goes on evenly has no more onsets."""
         frames = GLANCE_FRAMES // 2
         excess = look_back(self._state, self._first(frames), self.frames)[1] / frames
-        return excess > max(self.excess_power, JUMP * self.background_power)
+        return excess > max(self.excess_power, float(JUMP) * self.background_power)
 
     def _first(self, most: int) -> int:
         """The first of the last `most` frames that still count."""
