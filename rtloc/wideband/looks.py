@@ -26,7 +26,7 @@ class Looks:
         """The fixes up to the end of `samples`, which last for `duration_s`."""
         self.catch_up(method)
         detectors, pacing = self._detectors, self.pacing
-        fixes, self._late = self._late and [fix.after(duration_s) for fix in self._late], []
+        fixes, self._late = [fix.after(duration_s) for fix in self._late], []
         for detection in detectors.push(samples, method):
             fixes += self._judge(detection).fixes
         if pacing.wants_window(detectors.frames, can_wait=True):

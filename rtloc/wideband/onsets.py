@@ -193,12 +193,8 @@ def enter(
     frame: int,
 ) -> None:
     """Complete the cell in `slot` from one `column` of `spectrum`, and cast its votes."""
-    grid, background, whitener, about = (
-        front.grid,
-        front.background,
-        front.whitener,
-        cells.about[slot],
-    )
+    grid, background, whitener = front.grid, front.background, front.whitener
+    about = cells.about[slot]
     k = about.bin
     made, then, now = whitener.made[k], whitener.power[k], background.power[k]
     # A bin's whitener costs as much as several cells, so it lasts as long as the background.
