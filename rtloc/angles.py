@@ -1,6 +1,9 @@
-"""Arithmetic on bearings. It imports nothing, so that a subscriber can use it too."""
+"""Arithmetic on bearings. It needs no library, so that a subscriber can use it too."""
 
+import math
 from typing import Any
+
+ANYWHERE_RAD = math.pi / math.sqrt(3)  # the standard deviation of a bearing that could be anything
 
 
 def wrap_deg(angle_deg: Any) -> Any:

@@ -23,6 +23,7 @@ def _wideband() -> None:
     """From a peak of one cell to its fix. These stages share few kernels with those before them."""
     from rtloc.pipeline.wideband import judges
     from rtloc.wideband.background import Background
+    from rtloc.wideband.build import Build
     from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
     from rtloc.wideband.detectors import Detection
     from rtloc.wideband.features import ONSET, History, describe
@@ -41,9 +42,8 @@ def _wideband() -> None:
     sums = np.zeros((5, len(grid.places)), np.float32)
     history = History(sums[:3], *sums[3:])
     features = describe(grid, Background.empty(grid), history, evidence, candidates, 1.0)
-    make_fixes(
-        Detection(ONSET, candidates, features), judges().classifiers[ONSET], 0.0, 2, 1.0, 0.0
-    )
+    detection = Detection(ONSET, candidates, features)
+    make_fixes(detection, judges().classifiers[ONSET], 0.0, Build.of(array), 0.0)
 
 
 def _narrowband() -> None:

@@ -16,8 +16,9 @@ from rtloc.jit import Reals, kernel
 from rtloc.track.tuning import ACTIVE_S, LEEWAY, PACE, SWAY, SWITCHES_PER_S, WIDEST_GATE
 
 STILL, MOVING = 0, 1
-# Position, velocity, their covariance, and the model's probability.
-FILTER = np.dtype([(name, np.float64) for name in ("x", "v", "xx", "xv", "vv", "probability")])
+# Position, velocity, their covariance, the position's `bias` as in a `Fix`, and the model's chance.
+_NAMES = "x", "v", "xx", "xv", "vv", "bias", "probability"
+FILTER = np.dtype([(name, np.float64) for name in _NAMES])
 
 JUST_SET_OFF = SWITCHES_PER_S * ACTIVE_S  # the chance, since a still source's last syllable
 TAILS = 4.0  # Student's degrees of freedom for an innovation, as Lange, Little and Taylor advise
@@ -30,12 +31,13 @@ def _pace(state: np.ndarray, d: int) -> float:
 
 
 @kernel
-def start(place: Reals, std: Reals) -> np.ndarray:
+def start(place: Reals, std: Reals, bias: Reals) -> np.ndarray:
     state = np.zeros((len(place), 2), FILTER)
     for d in range(len(place)):
         still, moving = state[d, STILL], state[d, MOVING]
         still.x = moving.x = place[d]
         still.xx = moving.xx = std[d] ** 2
+        still.bias = moving.bias = bias[d]
         moving.vv = _pace(state, d) ** 2
         still.probability, moving.probability = 1 - SWITCHES_PER_S, SWITCHES_PER_S
     return state
@@ -53,6 +55,8 @@ def _predicted(before: np.ndarray, after_s: float) -> np.ndarray:
         started = switch * still.probability / (1 - share)
         apart, v, still_xx = moving.x - still.x, moving.v, still.xx
         still.probability, moving.probability = share, 1 - share
+        excess = moving.bias - still.bias
+        still.bias, moving.bias = still.bias + stopped * excess, moving.bias - started * excess
 
         still.x += stopped * apart
         still.xx += stopped * (moving.xx - still_xx + (1 - stopped) * apart**2)
@@ -86,11 +90,12 @@ def _innovation(model: Any, measured: float, after_s: float) -> tuple[float, flo
 
 @kernel
 def corrected(
-    before: np.ndarray, after_s: float, place: Reals, std: Reals, fresh: float
+    before: np.ndarray, after_s: float, place: Reals, std: Reals, bias: Reals, fresh: float
 ) -> np.ndarray:
     """The state once a fix is taken in.
 
     Overlapping windows repeat their evidence, so its variance is divided by the `fresh` share.
+    Fixes share their steady errors, so the state takes on a fix's `bias` as far as its place.
     """
     state, dims = _predicted(before, after_s), len(place) - 1
     log_odds = np.zeros(2)  # that its direction is changing, and that its range is
@@ -105,6 +110,7 @@ def corrected(
             log_odds[d // dims] += log_likelihood if model == MOVING else -log_likelihood
             variance *= max(normalised, 1.0) ** (1.0 if model == STILL else 0.5)
             s.x += with_x / variance * innovation
+            s.bias += with_x / variance * (bias[d] - s.bias)
             s.v += with_v / variance * innovation
             s.xx -= with_x * with_x / variance
             s.xv -= with_x * with_v / variance
@@ -118,15 +124,8 @@ def corrected(
 
 
 @kernel
-def pool(bias: Reals, new: Reals, share: float) -> None:
-    """Move `bias` towards a `new` one. The place leans to precise fixes, so precisions average."""
-    for d in range(len(bias)):
-        bias[d] *= new[d] / np.sqrt((1 - share) * new[d] ** 2 + share * bias[d] ** 2 + 1e-300)
-
-
-@kernel
-def blend(before: np.ndarray, after_s: float, bias: Reals) -> tuple[Reals, Reals]:
-    """The place, and its standard deviation with `bias` added.
+def blend(before: np.ndarray, after_s: float) -> tuple[Reals, Reals]:
+    """The place, and its standard deviation with its bias added.
 
     The models keep the probabilities that the evidence left them: silence is no sign of motion.
     """
@@ -138,7 +137,8 @@ def blend(before: np.ndarray, after_s: float, bias: Reals) -> tuple[Reals, Reals
         place[d] = still.x + share * apart
         # The mixture's own variance would be ruled by whichever model is the less likely.
         variance = (still.xx + 1e-18) ** (1 - share) * (moving.xx + 1e-18) ** share
-        std[d] = np.sqrt(variance + (share * (1 - share) * apart) ** 2 + bias[d] ** 2)
+        bias = still.bias + share * (moving.bias - still.bias)
+        std[d] = np.sqrt(variance + (share * (1 - share) * apart) ** 2 + bias**2)
     return place, std
 
 
@@ -173,17 +173,17 @@ def mismatch(
             precision += place[d] ** 2 / variance
         # What a change of scale explains, by the Sherman-Morrison formula.
         least = min(least, total - (pull * scale) ** 2 / (1 + precision * scale**2))
-    expected, spread = blend(before, after_s, bias)
-    variance = spread[dims] ** 2 + std[dims] ** 2 + (LEEWAY * expected[dims]) ** 2
+    expected, spread = blend(before, after_s)
+    variance = max(spread[dims], bias[dims]) ** 2 + std[dims] ** 2 + (LEEWAY * expected[dims]) ** 2
     return least + (TAILS + 1) * np.log1p((place[dims] - expected[dims]) ** 2 / variance / TAILS)
 
 
 @kernel
-def coincide(first: np.ndarray, second: np.ndarray, after_s: float, bias: Reals) -> bool:
+def coincide(first: np.ndarray, second: np.ndarray, after_s: float) -> bool:
     """Whether two states, the second `after_s` later, are at one place and going the same way."""
     earlier, later = (first, second) if after_s > 0 else (second, first)
-    place, std = blend(earlier, abs(after_s), bias)
-    other, other_std = blend(later, 0.0, bias)
+    place, std = blend(earlier, abs(after_s))
+    other, other_std = blend(later, 0.0)
     dims = len(place) - 1
     for d in range(dims):
         a, b = first[d, MOVING], second[d, MOVING]

@@ -5,7 +5,7 @@ import numpy as np
 from rtloc.array.array import Array
 from rtloc.array.wavefront import path_jacobian, paths_m
 from rtloc.track.report import Z_90
-from rtloc.wideband.tuning import RANGE_ERROR_S
+from rtloc.wideband.build import Build
 
 PHASE_ERROR_RAD = 0.05  # of each channel of a well calibrated narrowband array
 
@@ -28,5 +28,5 @@ def reach_m(array: Array, frequency_hz: float | None = None) -> float:
     if frequency_hz:
         error_m = PHASE_ERROR_RAD / (2 * np.pi) * array.wavelength_m(frequency_hz)
     else:
-        error_m = RANGE_ERROR_S * array.wave_speed_m_s(iq=False)
+        error_m = Build.of(array).least_error_m
     return float(np.linalg.norm(curvature_m2) / (Z_90 * error_m))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rtloc.angles import wrap_deg
+from rtloc.angles import ANYWHERE_RAD, wrap_deg
 from rtloc.array.array import Array
 from rtloc.array.geometry import direction, point
 from rtloc.jit import Reals, kernel
@@ -75,13 +75,12 @@ def measure_track(
     centre_m: Reals,
     state: np.ndarray,
     after_s: float,
-    bias: Reals,
     scale_std: float,
     near_m: float,
     far_m: float,
 ) -> tuple[Measures, float]:
     """For a track's `state`, `after_s` on; and the speed of its cosines."""
-    place, std = blend(state, after_s, bias)
+    place, std = blend(state, after_s)
     return _measures(axes, centre_m, place, std, scale_std, near_m, far_m), speed(state)
 
 
@@ -144,15 +143,16 @@ def _angles_deg(
     """Bearing and its standard deviation; elevation and its own.
 
     Each error takes one step each way, since a derivative is infinite at endfire, at the zenith
-    and, for a flat array, at the horizon.
+    and, for a flat array, at the horizon. No step turns by over 90°, which understates a large
+    error; but a bearing's, in radians, is never less than its cosines'.
     """
     best, dims = place.copy(), len(place) - 1
     best[dims] *= ranged
     theta_deg, _, elevation_deg = point(axes, centre_m, best)
     theta_variance = elevation_variance = 0.0
-    length = 0.0
+    length, least_rad = 0.0, ANYWHERE_RAD
     for d in range(dims):
-        length = math.hypot(length, best[d])
+        length, least_rad = math.hypot(length, best[d]), min(least_rad, std[d])
     for d in range(dims):  # noise puts a source on the rim a little beyond it
         best[d] /= max(length, 1.0)
     moved = best.copy()
@@ -169,4 +169,5 @@ def _angles_deg(
             other_deg, _, other_elevation_deg = point(axes, centre_m, moved)
             theta_variance += ((other_deg - theta_deg + 180) % 360 - 180) ** 2 / 2
             elevation_variance += (other_elevation_deg - elevation_deg) ** 2 / 2
-    return theta_deg, np.sqrt(theta_variance), elevation_deg, np.sqrt(elevation_variance)
+    theta_std_deg = max(np.sqrt(theta_variance), math.degrees(least_rad))
+    return theta_deg, theta_std_deg, elevation_deg, np.sqrt(elevation_variance)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rtloc.fix import LIKELY, Fix, log_odds
-from rtloc.jit import Reals
 from rtloc.messages import Kind
 from rtloc.track.tuning import ACTIVE_S, FRESH, MEMORY_S
 from rtloc.wideband.background import PERIOD
@@ -29,7 +28,6 @@ class Track:
     state: np.ndarray
     last: Fix  # the latest that gave its level and band,
     last_s: float  # and when
-    bias: Reals
     scale_bias: float
     onset_s: float
     heard_s: float  # when its latest evidence arrived, which is the time of its state

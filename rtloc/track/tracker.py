@@ -11,7 +11,7 @@ from rtloc.array.geometry import same_bearing
 from rtloc.fix import LIKELY, Fix
 from rtloc.jit import Reals
 from rtloc.messages import Source
-from rtloc.track.motion import blend, coincide, corrected, mismatch, pool, start
+from rtloc.track.motion import blend, coincide, corrected, mismatch, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import RECENT_S, Track
 from rtloc.track.tuning import COAST_S, MASKED_HOLDS, TOGETHER_S
@@ -72,7 +72,7 @@ class Tracker:
     def place(self, track: Track) -> Reals:
         """Where a track is now, on the array's axes as they now lie."""
         state, _ = self._facing(track, self.headings.at(self._now_s))
-        return blend(state, self._coast_s(track), track.bias)[0]
+        return blend(state, self._coast_s(track))[0]
 
     def _coast_s(self, track: Track) -> float:
         """A silent source walks on no longer than it was heard."""
@@ -141,10 +141,9 @@ class Tracker:
         onset_s = max(heard_s if fix.onset_age_s is None else self._now_s - fix.onset_age_s, 0.0)
         track = Track(
             number=next(self._numbers),
-            state=start(fix.place, fix.std),
+            state=start(fix.place, fix.std, fix.bias),
             last=fix,
             last_s=self._now_s,
-            bias=fix.bias.copy(),
             scale_bias=fix.scale_bias,
             onset_s=onset_s,
             heard_s=heard_s,
@@ -195,11 +194,10 @@ class Tracker:
         )
         if not track.proven and fix.probability > track.last.probability:
             # It may have begun as noise, and the step from there would be taken for a speed.
-            track.state = start(fix.place, std)
+            track.state = start(fix.place, std, fix.bias)
         else:
-            track.state = corrected(state, after_s, fix.place, std, weight)
+            track.state = corrected(state, after_s, fix.place, std, fix.bias, weight)
         track.heard_s, track.heading_deg = max(track.heard_s, heard_s), heading_deg
-        pool(track.bias, fix.bias, fix.fresh / 2)
         track.scale_bias += fix.fresh / 2 * (fix.scale_bias - track.scale_bias)
         track.weigh(fix, self._now_s, self.time_scale)
 
@@ -210,7 +208,7 @@ class Tracker:
             if abs(after_s) <= TOGETHER_S or self._other_band(elder.last, younger.last):
                 continue
             state, behind = self._facing(younger, elder.heading_deg)
-            if behind == elder.behind and coincide(elder.state, state, after_s, elder.bias):
+            if behind == elder.behind and coincide(elder.state, state, after_s):
                 if after_s > 0:
                     elder.state, elder.heard_s, elder.last = state, younger.heard_s, younger.last
                 elder.absorb(younger)
@@ -224,9 +222,8 @@ class Tracker:
         centre_m, limits_m = array.geometry.centre_m, range_limits_m(array)
         for track in held if most is None else sorted(held, key=lambda track: -track.seen_s):
             axes, last = facing_axes(array.geometry, track.behind), track.last
-            errors = track.bias, track.scale_bias
             measures, pace = measure_track(
-                axes, centre_m, track.state, self._coast_s(track), *errors, *limits_m
+                axes, centre_m, track.state, self._coast_s(track), track.scale_bias, *limits_m
             )
             source = as_source(array, measures, last.level_db, track.heading_deg)
             if source and len(sources) != most and not is_ignored(array, source, track.heading_deg):
@@ -247,9 +244,10 @@ class Tracker:
 def warm_up(array: Array) -> None:
     """Compile every kernel of tracking, so that the first source does not stall the stream."""
     ones = np.ones(array.geometry.dims + 1)
-    coincide(start(ones, ones), start(ones, ones), 1.0, ones)
+    state = start(ones, ones, ones)
+    coincide(state, state, 1.0)
     same_bearing(array.geometry.axes, ones, ones)
-    blend(turned(array.geometry, start(ones, ones), False, 1.0)[0], 1.0, ones)
+    blend(turned(array.geometry, state, False, 1.0)[0], 1.0)
     tracker = Tracker()
     for time_s in (1.0, 2.0):
         tracker.update(array, time_s, [Fix(0.1 * ones, ones, ones, 0.0)], 2.0, None)

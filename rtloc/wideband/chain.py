@@ -12,6 +12,7 @@ from rtloc.messages import Insight, Onset
 from rtloc.settings import Settings
 from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD
+from rtloc.wideband.build import Build
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import Detection, Detectors
@@ -50,7 +51,7 @@ class WidebandChain:
         self, array: Array, sample_rate_hz: float, settings: Settings, judges: Judges
     ) -> None:
         self._geometry, self._settings, self._judges = array.geometry, settings, judges
-        self._speed_m_s, self._rate_hz = array.wave_speed_m_s(iq=False), sample_rate_hz
+        self._build, self._rate_hz = Build.of(array), sample_rate_hz
         update_s = 1 / settings.updates_per_s
         self.detectors = Detectors(
             array, sample_rate_hz, settings.band_hz, settings.window_s, update_s, judges.appraiser
@@ -152,8 +153,7 @@ class WidebandChain:
             detection = Detection(detector, candidates[:most], features[:most])
         next_frames = PERIOD if detector == STEADY else self._looks.pacing.revisit_frames
         next_s = next_frames * self.detectors.hop_s
-        dims = self._geometry.dims
-        return make_fixes(detection, classifier, proof, dims, self._speed_m_s, next_s)
+        return make_fixes(detection, classifier, proof, self._build, next_s)
 
     def _rehearse(self, elements: int) -> None:
         """Run every kernel once, on a hiss and then a bang, so that none compiles mid-stream."""

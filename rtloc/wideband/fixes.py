@@ -5,21 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rtloc.angles import ANYWHERE_RAD
 from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.jit import Reals, kernel
+from rtloc.wideband.build import Build
 from rtloc.wideband.candidates import is_tone
 from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 from rtloc.wideband.leanings import LEANINGS
-from rtloc.wideband.tuning import BEGUN_Z, PLAUSIBLE, RANGE_ERROR_S, RANGE_SCALE_ERROR
+from rtloc.wideband.tuning import BEGUN_Z, PLAUSIBLE, RANGE_SCALE_ERROR
 
 # A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
 # says so, if its bearing is right more often than a guess, which is within 8° this often.
 GUESS = 16 / 360
 SIGNIFICANT_Z = 3.0  # standard deviations of chance: see `is_slight`
 SPEED_ERROR = 6 / 293 / 2  # the speed of sound goes as √T, and a room may be 6 K from the usual
-ANYWHERE = 2 * 0.5  # the variance of the difference of two cosines that could each be anything
 
 
 class Verdict(NamedTuple):
@@ -37,8 +38,7 @@ def make_fixes(
     detection: Detection,
     classifier: Classifier,
     proof: float,
-    dims: int,
-    speed_m_s: float,
+    build: Build,
     next_s: float,
 ) -> Verdict:
     """`proof` is in log odds."""
@@ -47,9 +47,7 @@ def make_fixes(
         return Verdict([], [])
     steady, fixes, unproven = detector == STEADY, [], []
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
-    classes, vectors, facts = _judge(
-        classifier, inputs, features, candidates, steady, dims, speed_m_s
-    )
+    classes, vectors, facts = _judge(classifier, inputs, features, candidates, steady, *build)
     for k, (nothing, *kinds) in enumerate(classes.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.
         probability = kinds[-1] if steady else 1 - nothing
@@ -98,7 +96,8 @@ def _judge(
     candidates: np.ndarray,
     steady: bool,
     dims: int,
-    speed_m_s: float,
+    spare: int,
+    doubt_m: float,
 ) -> tuple[Reals, Reals, Reals]:
     """Each candidate's chances of CLASSES; its place, std and bias; and its other numbers.
 
@@ -113,7 +112,8 @@ def _judge(
             vectors[k, 0, d] = c.place[d]
             for j in range(LEANINGS * (d < dims)):
                 vectors[k, 0, d] += factors[k, j] * c.leanings[d, j]
-        scale_bias = _add_errors(vectors[k], c, errors[k], speed_m_s, doubt)
+        element_m = math.sqrt((doubt_m**2 + spare * c.misfit_m**2) / (1 + spare))  # see `Build`
+        scale_bias = _add_errors(vectors[k], c, errors[k], element_m, doubt)
         level_db = 10 * math.log10(c.power + 1e-300)
         ages_s = c.age_s, c.onset_age_s, c.last_age_s
         row = scale_bias, level_db, *ages_s, c.fresh, c.centre_hz, c.bandwidth_hz
@@ -127,19 +127,20 @@ def _judge(
 
 @kernel
 def _add_errors(
-    vectors: Reals, candidate: Any, errors: Reals, speed_m_s: float, doubt: float
+    vectors: Reals, candidate: Any, errors: Reals, element_m: float, doubt: float
 ) -> float:
     """Fill in the std and bias of a fix's place, and return its scale_bias.
 
-    `errors` are as in ERRORS, and `doubt` is the chance that the candidate is wrongly placed.
+    `errors` are as in ERRORS, `element_m` is the array's own error in each path, and `doubt` is
+    the chance that the candidate is wrongly placed.
     """
     scatter, bearing, in_range, upwards = errors[0], errors[1], errors[2], errors[3]
     place, std, bias, dims = vectors[0], vectors[1], vectors[2], vectors.shape[1] - 1
     # A tone is surely there. If it is not here, then its echoes have put it anywhere.
     doubt *= is_tone(candidate.centre_hz, candidate.bandwidth_hz)
     # That is a long tail, so three deviations are made to reach its 99th percentile too.
-    tail = math.sqrt(ANYWHERE / 3) * max(1 - 0.01 / (doubt + 1e-9), 0.0)
-    astray = math.sqrt(candidate.rival**2 / 4 + max(doubt * ANYWHERE, tail**2))
+    tail = math.pi / 3 * max(1 - 0.01 / (doubt + 1e-9), 0.0)
+    astray = math.hypot(candidate.rival / 2, max(math.sqrt(doubt) * ANYWHERE_RAD, tail))
     for d in range(dims + 1):
         per_rad = candidate.dilution[d] / candidate.wavenumber
         std[d], bias[d] = (
@@ -148,7 +149,7 @@ def _add_errors(
         )
     if dims == 3:
         bias[2] = max(bias[2], math.exp(upwards))
-    bent = math.hypot(math.exp(in_range) / candidate.wavenumber, RANGE_ERROR_S * speed_m_s)
+    bent = math.hypot(math.exp(in_range) / candidate.wavenumber, element_m)
     scale = math.sqrt(RANGE_SCALE_ERROR**2 + doubt + (candidate.rival > 0))  # so do other lobes
     bias[dims] = math.hypot(bent * candidate.dilution[dims], scale * place[dims])
     return math.hypot(SPEED_ERROR, math.exp(upwards) * (dims == 2))

@@ -55,9 +55,9 @@ LEVELS = (0.85, 0.5)  # of a peak's height: its tip, and its flanks, which an ec
 # Places. What the array cannot tell is held at ρ = 0, as if by a path error of 1 mm for 3 / m.
 RHO_RIDGE_M4 = 1e-7
 MOST_COSINE = 1.15  # noise, or a wrong speed of sound, puts a source at the rim a little beyond it
-# What no simulation shows: a real talker's size and a real housing bend a wave smoothly, by about
-# this delay at each element, and by this share of its curvature.
-RANGE_ERROR_S, RANGE_SCALE_ERROR = 7e-6, 0.04
+# What no simulation shows: a real talker's size and a real housing may bend a wave by this
+# delay at each element, unless it fits too well for that, and by this share of its curvature.
+RANGE_ERROR_S, RANGE_SCALE_ERROR = 11e-6, 0.04
 PURITY = 0.03  # the most that anything else may add to the noise, beside coherent tones' power
 
 # When to look.

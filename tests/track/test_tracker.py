@@ -242,3 +242,20 @@ def test_a_source_clearly_outside_the_limits_is_left_out():
 def test_reach_grows_with_the_square_of_the_aperture():
     assert reach_m(Array(line(8, 0.1))) == pytest.approx(4 * reach_m(Array(line(8, 0.05))))
     assert reach_m(Array(line(2, 0.1))) == pytest.approx(0, abs=1e-9)
+
+
+def test_a_track_that_follows_doubtful_fixes_takes_on_their_error():
+    tracker, std = Tracker(), np.full(2, STD)
+    for update in range(1, 41):
+        theta_deg, bias = (10, 0.001) if update == 1 else (12, 0.2)
+        fix = Fix(LINE.geometry.place(theta_deg, 1.0), std, np.full(2, bias), -20.0, fresh=0.2)
+        [source] = tracker.update(LINE, update / 20, [fix], 1.0, None)
+        assert abs(source.theta_deg - 10) <= 0.01 + source.theta_std_deg / 4
+
+
+@pytest.mark.parametrize("array", [LINE, CIRCLE])
+@pytest.mark.parametrize("theta_deg", [0, 50, 85])
+def test_a_bearing_that_could_be_anything_has_the_deviation_of_a_uniform_one(array, theta_deg):
+    place = array.geometry.place(theta_deg, np.inf)
+    source = describe(array, place, np.full(len(place), 3.0), -20.0)
+    assert source.theta_std_deg >= 0.999 * np.linspace(-180, 180, 10_000).std()

@@ -81,6 +81,16 @@ def test_a_small_board_gives_no_range():
     assert {s.range_m for estimate in estimates for s in estimate.sources} == {None}
 
 
+def test_an_array_that_is_not_as_described_gets_a_wider_range_interval():
+    def last(error_m):
+        built_m = LINE + error_m * np.outer((-1) ** np.arange(8), [0, 1, 0])
+        return replay(LINE, room(built_m, [(10, 1.0)], 3))[-1].sources[0]
+
+    exact, rough = last(0.0), last(0.003)
+    assert rough.range_low_m < exact.range_low_m < 1 < exact.range_high_m < rough.range_high_m
+    assert rough.range_high_m - rough.range_low_m > 1.5 * (exact.range_high_m - exact.range_low_m)
+
+
 def test_two_talkers_on_one_bearing_are_told_apart_by_range():
     positions_m = line(8, 0.12)
     last = replay(positions_m, room(positions_m, [(15, 0.55), (15, 1.0)], seconds=4))[-1]
