@@ -3,7 +3,10 @@
 numba does the compiling. The files here have it do less, since a first start waits for it:
 
 dispatch    a kernel is translated once, and gets machine code only if Python calls it
-lowering    what belongs to the caller is not reference-counted, and indexing is brief
+arithmetic  an operator on numbers is looked up once
+registers   variables need no stack slot, and what belongs to the caller is not reference-counted
+loops       a range is a plain counter
+lowering    indexing is brief, and needless passes are left out
 linking     a kernel and all that it calls are optimised together, once
 cache       the machine code is kept on disk
 held        state that every update passes is unpacked once

@@ -111,7 +111,7 @@ def _folders() -> tuple[Path, ...]:
 @cache
 def _method() -> str:
     """A digest of our own part in compiling."""
-    files = (Path(__file__).with_name(name) for name in ("lowering.py", "linking.py"))
+    files = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 

@@ -15,6 +15,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import Environment
 from numba.core.registry import CPUDispatcher
 
+from rtloc.jit.arithmetic import remembering
 from rtloc.jit.cache import KernelCache
 from rtloc.jit.linking import Program, as_parts
 from rtloc.jit.lowering import Compiler
@@ -41,7 +42,7 @@ class Kernel(CPUDispatcher):
 
     def _wrap_body(self, arguments: tuple[types.Type, ...], _: object) -> CompileResult:
         codegen = self.targetctx.codegen()
-        with as_parts(codegen):
+        with as_parts(codegen), remembering(self.typingctx):
             self.body.compile(tuple(arguments))
             body = self.body.overloads[tuple(arguments)]
             context, program = body.target_context, Program(codegen, body.library)

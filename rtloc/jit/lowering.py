@@ -1,62 +1,20 @@
 """From numba's typed statements to LLVM's, in fewer instructions than numba would write.
 
-numba counts a reference to every array in a tuple each time that the tuple is named, and to an
-array for each loop over it. It copies an array's description to the stack for each element that is
-read. LLVM removes much of that, but writing and removing it is a large part of compiling, and the
-counts that remain are atomic.
+It would copy an array's description to the stack for each element that is read.
 """
 
 from typing import Any
 
-from llvmlite.ir import MDValue
 from numba.core import cgutils, compiler, ir, types
-from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
+from rtloc.jit.arithmetic import Arithmetic
+from rtloc.jit.loops import Loops
+from rtloc.jit.registers import Registers
 
-class _Lower(Lower):
-    def pre_lower(self) -> None:
-        super().pre_lower()
-        self._borrowed = self._find_borrowed()
-        # The first block comes before all others, so what only it assigns needs no stack slot.
-        first = {each.target.name for each in self.blocks[self.firstblk].find_insts(ir.Assign)}
-        once = {name for name in first if len(self._definitions[name]) == 1}
-        self._registers: dict[str, Any] = dict.fromkeys(once & self._borrowed)
 
-    def post_lower(self) -> None:
-        super().post_lower()
-        headers = {id(self.blkmap[label]) for label in compute_cfg_from_blocks(self.blocks).loops()}
-        if headers:
-            # Inside its caller's loops, LLVM would test whole arrays for overlap, and not rows,
-            # and so often run the loop without vectors.
-            self.function.attributes.add("noinline")
-        # Unrolling a loop of unknown length doubles LLVM's time, and gains nothing measurable.
-        hints = MDValue(self.module, (), name=str(len(self.module.metadata)))
-        hints.operands = hints, self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])
-        for block in self.function.blocks:
-            if block.terminator and not headers.isdisjoint(map(id, block.terminator.operands)):
-                block.terminator.set_metadata("llvm.loop", hints)
-
-    def lower_inst(self, inst: ir.Stmt) -> None:
-        if isinstance(inst, ir.Del) and inst.value in self._borrowed:
-            return
-        borrows = isinstance(inst, ir.Assign) and inst.target.name in self._borrowed
-        self.context.enable_nrt = not borrows or self._opens_held(inst.value)
-        super().lower_inst(inst)
-        if borrows and self.context.enable_nrt:  # LLVM then cancels the pair of counts
-            self.decref(self.typeof(inst.target.name), self.loadvar(inst.target.name))
-
-    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
-        if name in self._registers:
-            self._registers[name] = value
-        else:
-            super().storevar(value, name, argidx)
-
-    def loadvar(self, name: str) -> Any:
-        return self._registers[name] if name in self._registers else super().loadvar(name)
-
+class _Lower(Registers, Loops, Arithmetic):
     def lower_getitem(self, resty: Any, expr: Any, value: Any, index: Any, signature: Any) -> Any:
         if (address := self._element(value, index)) is None:
             return super().lower_getitem(resty, expr, value, index, signature)
@@ -84,7 +42,9 @@ class _Lower(Lower):
         ):
             return None
         held, model = self.loadvar(array.name), context.data_model_manager[kind]
-        data, shape, strides = (model.get(builder, held, x) for x in ("data", "shape", "strides"))
+        data, shape = (model.get(builder, held, field) for field in ("data", "shape"))
+        is_strided = kind.layout == "A"
+        strides = is_strided and cgutils.unpack_tuple(builder, model.get(builder, held, "strides"))
         value = self.loadvar(index.name)
         values = cgutils.unpack_tuple(builder, value) if is_tuple else [value]
         return cgutils.get_item_pointer2(
@@ -92,65 +52,12 @@ class _Lower(Lower):
             builder,
             data,
             cgutils.unpack_tuple(builder, shape),
-            cgutils.unpack_tuple(builder, strides),
+            strides,
             kind.layout,
             [context.cast(builder, *x, types.intp) for x in zip(values, index_kinds, strict=True)],
             wraparound=True,
             boundscheck=context.enable_boundscheck,
         )
-
-    def _opens_held(self, value: Any) -> bool:
-        """Whether this is `held.value`, which numba cannot read without counting."""
-        is_attribute = isinstance(value, ir.Expr) and value.op == "getattr"
-        return is_attribute and isinstance(self.typeof(value.value.name), types.StructRef)
-
-    def _find_borrowed(self) -> set[str]:
-        """The variables that only ever hold arguments or parts of them, which the caller keeps."""
-        self._definitions: dict[str, list[Any]] = {}
-        for block in self.blocks.values():
-            for each in block.find_insts(ir.Assign):
-                self._definitions.setdefault(each.target.name, []).append(each.value)
-        borrowed = set(self._definitions)
-        while owners := {
-            name
-            for name in borrowed
-            if not all(self._borrows(value, borrowed) for value in self._definitions[name])
-        }:
-            borrowed -= owners
-        return borrowed
-
-    def _borrows(self, value: Any, borrowed: set[str]) -> bool:
-        match value:
-            case ir.Arg():
-                return True
-            case ir.Var():
-                return value.name in borrowed
-            case ir.Expr(op="build_tuple"):
-                return all(item.name in borrowed for item in value.items)
-            case ir.Expr(op="getattr" | "static_getitem" | "exhaust_iter") if isinstance(
-                self.typeof(value.value.name), types.BaseTuple | types.StructRef
-            ):
-                return value.value.name in borrowed
-            case ir.Expr(op="getiter" | "iternext" | "pair_first"):
-                return value.value.name in borrowed
-            case ir.Expr(op="call") if _is_enumerate(self.typeof(value.func.name)):
-                return value.args[0].name in borrowed
-            case ir.Expr(op="getitem" | "static_getitem") if value.value.name in borrowed:
-                return _is_view(self.fndesc.calltypes.get(value))
-        return False
-
-
-def _is_enumerate(function: types.Type) -> bool:
-    return isinstance(function, types.Function) and function.typing_key is enumerate
-
-
-def _is_view(indexing: Any) -> bool:
-    """Whether an array is indexed by integers and slices alone, which copies nothing."""
-    if indexing is None or not isinstance(indexing.args[0], types.Array):
-        return False
-    index = indexing.args[1]
-    parts = index if isinstance(index, types.BaseTuple) else [index]
-    return all(isinstance(each, types.Integer | types.SliceType) for each in parts)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
@@ -173,7 +80,7 @@ class _Flags(compiler.Flags):
 _NEEDLESS = {
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
     *("inline_inlinables", "find_literally", "literal_unroll", "LiteralPropagation"),
-    "nopython_rewrites",
+    *("nopython_rewrites", "annotate_types"),
 }
 
 
@@ -191,5 +98,6 @@ class Compiler(compiler.CompilerBase):
             for step, about in pipeline.passes
             if step.name() not in _NEEDLESS
         ]
+        pipeline._ENFORCING = False  # or it works out every variable's lifetime after each pass
         pipeline.finalize()
         return [pipeline]

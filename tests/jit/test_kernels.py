@@ -64,6 +64,31 @@ def test_a_kernel_agrees_with_python_and_leaves_no_array_behind(turns, order):
     assert table() is None and row() is None
 
 
+@kernel
+def _wander(start, stop, step, z):
+    """Every form of range, and a variable that only some paths assign."""
+    total = 0
+    for n in range(start, stop, step):
+        last = n
+        for m in range(n):
+            total = (3 * total + m) % 1009
+        z *= z * 1j / abs(z) ** 2
+    for k, n in enumerate(range(start, stop)):
+        if n == 4:
+            break
+        total += k * n
+    return total, last if len(range(start, stop, step)) else -99, z
+
+
+def test_loops_and_complex_products_agree_with_python():
+    rng = np.random.default_rng(0)
+    for start, stop, step in zip(
+        *rng.integers(-6, 9, (2, 200)), rng.choice([-3, -1, 1, 2], 200), strict=True
+    ):
+        arguments = int(start), int(stop), int(step), complex(*rng.normal(size=2))
+        assert _wander(*arguments) == pytest.approx(_wander.py_func(*arguments))
+
+
 @pytest.mark.parametrize(
     ("length", "dtype", "padded"), [(215, "f4", 216), (8, "c8", 8), (1, "f8", 4)]
 )
