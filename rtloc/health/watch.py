@@ -14,7 +14,7 @@ from rtloc.health.order import OrderCheck
 from rtloc.health.unplaced import unplaced_sound
 from rtloc.messages import Channel
 
-PERIOD_S = 2.5  # between snippets once all has been well for that long, which sets the cost
+PERIOD_S = 4.0  # between snippets once all has been well for that long, which sets the cost
 CONFIRMATIONS = 2  # verdicts running that must agree, before anything is changed or said
 
 
