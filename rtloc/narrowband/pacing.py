@@ -2,7 +2,7 @@
 
 Windows overlap, so a fit in each new window loses no evidence. Between those, it is enough to see
 that each source's beam, and all that the beams leave, still have their power. Once a fit's
-noise is less than its steady error, averaging gains little, and it stands until the covariance
+noise is under half its steady error, averaging gains little, and it stands until the covariance
 changes.
 """
 
@@ -85,7 +85,7 @@ def _still_stands(band: Band, result: BandResult) -> bool:
     """Whether a new fit would be the same, to within three deviations of chance."""
     before, located, size = result.band, result.located, len(band.covariance)
     is_alike = (band.centre_hz, band.width_hz) == (before.centre_hz, before.width_hz)
-    if not (is_alike and (located.std[:, :-1] < located.bias[:, :-1]).all()):
+    if not (is_alike and (2 * located.std[:, :-1] < located.bias[:, :-1]).all()):
         return False
     chance = (size**2 + 3 * math.sqrt(2) * size) * (1 / band.snapshots + 1 / before.snapshots)
     return divergence(before.covariance, band.covariance) < chance
