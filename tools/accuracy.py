@@ -10,12 +10,13 @@ import argparse
 import importlib
 import sys
 from dataclasses import asdict
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import soundfile
+from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
 from rtloc import Array, Pipeline
@@ -23,6 +24,7 @@ from rtloc.pipeline import wideband
 from rtloc.track.reach import reach_m
 from rtloc.wideband.features import FEATURES, ONSET
 from rtloc.wideband.refine import PASSES
+from tests.rooms import apart_deg, circle, diffuse, noisy, open_air, point, replay
 from tools.other_arrays import other_arrays
 
 ABLATED = {"score": ("office", "tabletop", "hall", "line-rooms"), "field": ("over-a-fan", "echoic")}
@@ -138,6 +140,33 @@ def one_bearing(board, seed):
     print(f"One bearing: counts from 0 up {shares.round(2)}; median range error {error:.1%}")
 
 
+def drones(_, seed):
+    """Steady noise that circles three boards in the open, 10, 20 and 30 dB over diffuse noise."""
+    print("| Degrees a second | Found | Angle | Runs with one id |\n|---|---|---|---|")
+    rng, boards_m = (
+        np.random.default_rng(seed),
+        (circle(4, 0.032), circle(6, 0.045), circle(8, 0.1)),
+    )
+    for turn_deg_s in (5, 10, 20, 40):
+        misses_deg, ids = [], []
+        for positions_m, snr_db in product(boards_m, (10, 20, 30)):
+            path_deg = rng.uniform(0, 360) + turn_deg_s * np.arange(128_000) / 16_000
+            sound = lfilter([1], [1, -0.7], rng.standard_normal(len(path_deg)))
+            heard, around = (
+                open_air(positions_m, point(path_deg, 3), sound),
+                diffuse(positions_m, 8),
+            )
+            samples = heard / heard.std() + around / around.std() * 10 ** (-snr_db / 20)
+            estimates = replay(positions_m, noisy(samples, 50) / 30)[30:]
+            for estimate in estimates:
+                true_deg = path_deg[0] + turn_deg_s * estimate.time_s
+                said_deg = [source.theta_deg for source in estimate.sources]
+                misses_deg.append(min((apart_deg(s, true_deg) for s in said_deg), default=180))
+            ids.append(len({source.id for each in estimates for source in each.sources}))
+        cells = f"{np.mean(np.less(misses_deg, 10)):.2f} | {np.median(misses_deg):.1f}°"
+        print(f"| {turn_deg_s} | {cells} | {ids.count(1)} of {len(ids)} |")
+
+
 def reaches(*_):
     print("| Array | Aperture | Reach |\n|---|---|---|")
     for name in SHAPES:
@@ -146,7 +175,8 @@ def reaches(*_):
 
 
 def main():
-    tables = {table.__name__: table for table in (ablation, arrays, wiring, one_bearing, reaches)}
+    every = ablation, arrays, wiring, one_bearing, drones, reaches
+    tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"default: {', '.join(tables)}")
     parser.add_argument("--scoreboard", type=Path, default=Path("../shared/scoreboard"))

@@ -57,8 +57,8 @@ class Chain(Protocol):
     def catch_up(self) -> None:
         """Do what the last update left for later. The next one does it, if nobody else has."""
 
-    def follow(self, pace: float, has_steady: bool) -> None:
-        """Suit what is tracked: the fastest source's cosines in `time_scale` s; any steady one."""
+    def follow(self, pace: float, steady_pace: float | None) -> None:
+        """Suit what is tracked. Both are the `Tracker`'s."""
 
     def turned(self, still_s: float) -> None:
         """Drop the evidence that is older than `still_s`, since the array has turned."""

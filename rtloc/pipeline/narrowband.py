@@ -70,7 +70,7 @@ class BandChains:
     def catch_up(self) -> None:
         """Nothing here can wait."""
 
-    def follow(self, pace: float, has_steady: bool) -> None:
+    def follow(self, pace: float, steady_pace: float | None) -> None:
         """The window is short as it is."""
 
     def turned(self, still_s: float) -> None:

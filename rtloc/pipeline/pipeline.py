@@ -199,7 +199,7 @@ class Pipeline:
             return None
         most, masking_db = self.settings.sources, chain.masking_db
         sources = tracker.update(stages.array, time_s, fixes, stages.hold_s, most, masking_db)
-        chain.follow(tracker.pace, tracker.has_steady)
+        chain.follow(tracker.pace, tracker.steady_pace)
         turn_deg = tracker.headings.at(time_s)
         self._labeller.name(sources, time_s, turn_deg)
         if tracker.tracks:

@@ -7,6 +7,7 @@ from itertools import count
 from rtloc.angles import wrap_deg
 from rtloc.array.array import Array
 from rtloc.messages import Source
+from rtloc.track.bands import are_apart
 
 # A place is as large as a seat: people lean this far, and that is 10° across a table.
 LEAN_M = 0.25
@@ -154,17 +155,11 @@ class Labeller:
         visitor = self._visitors[source.id]
         is_own = place is visitor.place
         is_passing = visitor.walked and visitor.stay.heard_s < STILL_S and not is_own
-        if is_passing or self._other_band(source, place.latest):
+        if is_passing or (self._by_frequency and are_apart(source, place.latest)):
             return math.inf
         if (distance := place.distance(source)) > 1:
             return math.inf
         return (3 * distance) ** 2 / 2 - math.log(min(place.heard_s, MEMORY_S)) - INCUMBENT * is_own
-
-    def _other_band(self, first: Source, second: Source) -> bool:
-        if not (self._by_frequency and first.centre_hz and second.centre_hz):
-            return False
-        reach_hz = ((first.bandwidth_hz or 0.0) + (second.bandwidth_hz or 0.0)) / 2
-        return abs(first.centre_hz - second.centre_hz) > reach_hz
 
     def _found(self, stay: Place) -> Place:
         if len(self._places) == MOST_PLACES:

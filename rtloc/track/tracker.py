@@ -11,11 +11,12 @@ from rtloc.array.geometry import same_bearing
 from rtloc.fix import LIKELY, Fix
 from rtloc.jit import Reals
 from rtloc.messages import Source
+from rtloc.track.bands import are_apart
 from rtloc.track.motion import blend, coincide, corrected, mismatch, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import RECENT_S, Track
 from rtloc.track.tuning import COAST_S, MASKED_HOLDS, TOGETHER_S
-from rtloc.track.turning import LONGEST_S, Headings, facing_axes, turned
+from rtloc.track.turning import Headings, facing_axes, turned
 from rtloc.wideband.tuning import MOVING
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
@@ -30,11 +31,11 @@ class Tracker:
 
     def __init__(self, by_frequency: bool = False) -> None:
         self.headings = Headings()
-        self.time_scale, self.pace = 1.0, 0.0
+        self.time_scale, self.pace, self._steady_pace = 1.0, 0.0, 0.0
         self._by_frequency = by_frequency
         self.tracks: list[Track] = []
         self._numbers, self._ids = count(1), count(1)
-        self._now_s = self._trail_until_s = 0.0
+        self._now_s = 0.0
 
     def clear(self) -> None:
         """End every track. Their ids are not used again."""
@@ -66,8 +67,9 @@ class Tracker:
         return self._report(hold_s, most)
 
     @property
-    def has_steady(self) -> bool:
-        return "steady" in [track.kind for track in self.tracks]
+    def steady_pace(self) -> float | None:
+        """The `pace` of the steady sources alone, or None if there is none."""
+        return self._steady_pace if "steady" in [track.kind for track in self.tracks] else None
 
     def place(self, track: Track) -> Reals:
         """Where a track is now, on the array's axes as they now lie."""
@@ -115,9 +117,9 @@ class Tracker:
         """A source beside another is believed only if both are sure, and are heard together.
 
         Else it is the trail that a walker or a turn leaves in a window, or the other at a wrong
-        range. A steady source that moves leaves its trail all over the background.
+        range. A steady source that moves is smeared into several in the background.
         """
-        if fix.maskable and self._now_s < self._trail_until_s:
+        if fix.maskable and (self.steady_pace or 0.0) > MOVING:
             return False
         for track in self.tracks:
             if (track.proven or track in heard) and self._is_beside(track, fix):
@@ -174,10 +176,7 @@ class Tracker:
         return mismatch(state, after_s, fix.place, fix.std, fix.bias, scale)
 
     def _other_band(self, first: Fix, second: Fix) -> bool:
-        if not (self._by_frequency and first.centre_hz and second.centre_hz):
-            return False
-        reach_hz = ((first.bandwidth_hz or 0) + (second.bandwidth_hz or 0)) / 2
-        return abs(first.centre_hz - second.centre_hz) > reach_hz
+        return self._by_frequency and are_apart(first, second)
 
     def _correct(self, track: Track, fix: Fix) -> None:
         heard_s = self._now_s - fix.age_s
@@ -187,11 +186,8 @@ class Tracker:
         # One that is likelier to be an echo keeps the track, but must not lead it away.
         leads = fix.is_likely and self._is_later(track, fix)
         weight = leads * fix.fresh * fix.probability + 1e-9
-        std = (
-            np.hypot(fix.std, smear)
-            if (smear := self.headings.smear(self._now_s, fix.age_s))
-            else fix.std
-        )
+        smear = self.headings.smear(self._now_s, fix.age_s)
+        std = np.hypot(fix.std, smear) if smear else fix.std
         if not track.proven and fix.probability > track.last.probability:
             # It may have begun as noise, and the step from there would be taken for a speed.
             track.state = start(fix.place, std, fix.bias)
@@ -216,7 +212,7 @@ class Tracker:
                 return
 
     def _report(self, hold_s: float, most: int | None) -> list[Source]:
-        now_s, array = self._now_s, self._array
+        now_s, array, self._steady_pace = self._now_s, self._array, 0.0
         sources: list[Source] = []
         held = [t for t in self.tracks if t.proven and t.is_held(now_s, hold_s)]
         centre_m, limits_m = array.geometry.centre_m, range_limits_m(array)
@@ -235,8 +231,7 @@ class Tracker:
                 # A rough fix's scatter, from one glance to the next, would pass for a speed.
                 pace -= last.std.item(0) / RECENT_S
                 self.pace = max(self.pace, pace)
-                if pace > MOVING and track.kind == "steady":
-                    self._trail_until_s = now_s + LONGEST_S * self.time_scale
+                self._steady_pace = max(self._steady_pace, pace * (track.kind == "steady"))
         sources.sort(key=attrgetter("id"))
         return sources
 

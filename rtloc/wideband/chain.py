@@ -21,7 +21,7 @@ from rtloc.wideband.fixes import Verdict, make_fixes
 from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP
+from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP, MOVING
 from rtloc.wideband.votes import count_votes
 
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
@@ -86,8 +86,14 @@ class WidebandChain:
         self.catch_up()
         self.detectors.keep_only(still_s)
 
-    def follow(self, pace: float, has_steady: bool) -> None:
-        self._looks.pacing.follow(self.detectors.frames, pace, has_steady)
+    def follow(self, pace: float, steady_pace: float | None) -> None:
+        """A steady source that moves would leave a trail in the background, which hides its onsets.
+
+        The background is twice as long as the window, so it is smeared at half the pace.
+        """
+        self._looks.pacing.follow(self.detectors.frames, pace, steady_pace is not None)
+        if (steady_pace or 0.0) > MOVING / 2:
+            self.detectors.keep_only(PERIOD * self.detectors.hop_s)
 
     def catch_up(self) -> None:
         self._looks.catch_up(self._method)

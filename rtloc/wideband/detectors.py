@@ -112,7 +112,7 @@ class Detectors:
         return votes[self._nearby].max(axis=-1)
 
     def keep_only(self, seconds: float) -> None:
-        """Drop the evidence that is older than this, since the array then faced another way."""
+        """Drop the evidence that is older than this, since the array or a source has moved."""
         frames, bins = int(seconds / self.hop_s), len(self.grid.resolution)
         self._still_from = max(self._still_from, self.frames - frames)
         newest = self.frames // BLOCK_FRAMES

@@ -21,9 +21,20 @@ def test_every_station_reaches_the_readers_on_its_own_frequency():
             return got.read().decode()
         return ""
 
-    def ten_lines():
-        return len(lines := fetch("/DOA_value.html").splitlines()) == 10 and lines
+    def readings():
+        """The app's (bearing, frequency) for each station, and then DF-Aggregator's."""
+        lines = [line.split(", ") for line in fetch("/DOA_value.html").splitlines()]
+        documents = (fetch(f"/doa.xml?frequency={hz:.0f}") for hz in centres_hz)
+        app = [(float(line[1]), float(line[4])) for line in lines]
+        return app, [tuple(aggregated(each)[:2]) for each in documents if each]
 
+    thetas_deg, offsets_hz, widths_hz, _ = np.transpose(TEN_STATIONS)
+    centres_hz, leeways_hz = CARRIER_HZ + offsets_hz, np.maximum(widths_hz / 7, 1250)
+    bearings = [pytest.approx(theta_deg % 360, abs=4) for theta_deg in thetas_deg]
+    near = [
+        pytest.approx(hz, abs=leeway) for hz, leeway in zip(centres_hz, leeways_hz, strict=True)
+    ]
+    expected = tuple(list(zip(bearings, each, strict=True)) for each in (near, centres_hz / 1e6))
     samples = ten_stations(np.random.default_rng(0), 1 << 19)
     packets = [packet(block, CARRIER_HZ) for block in np.split(samples, 32)]
     slowly = (time.sleep(0.02) or one for one in itertools.cycle(packets))
@@ -34,14 +45,8 @@ def test_every_station_reaches_the_readers_on_its_own_frequency():
         Daemon("run", server.url, "--array", array, topics=["insight"]) as daemon,
         Process("bridge", "kraken", daemon.address, "--http", http, *place),
     ):
-        fields = [line.split(", ") for line in eventually(ten_lines)]
-        # On a busy machine frames are lost, and the window then starts again empty.
+        # On a busy machine frames are lost. The window then starts again, and is rough at first.
+        eventually(lambda: readings() == expected)
         insight = daemon.next("insight", lambda insight: insight["count"])
-        for (theta_deg, offset_hz, width_hz, _), line in zip(TEN_STATIONS, fields, strict=True):
-            hz = CARRIER_HZ + offset_hz
-            assert float(line[1]) == pytest.approx(theta_deg % 360, abs=4)
-            assert float(line[4]) == pytest.approx(hz, abs=max(width_hz / 7, 1250))
-            compass_deg, mhz, *_ = aggregated(fetch(f"/doa.xml?frequency={hz:.0f}"))
-            assert (compass_deg, mhz) == (pytest.approx(theta_deg % 360, abs=4), hz / 1e6)
-            power_db = np.interp(hz, insight["frequency_hz"], insight["power_db"])
-            assert power_db > np.median(insight["power_db"]) + (width_hz > 1e3) * 10
+        powers_db = np.interp(centres_hz, insight["frequency_hz"], insight["power_db"])
+        assert all(powers_db > np.median(insight["power_db"]) + (widths_hz > 1e3) * 10)

@@ -76,13 +76,14 @@ def test_a_fan_that_stops_under_a_talker_goes_too():
 
 @pytest.mark.parametrize("positions_m", [RING, BOARD])
 @pytest.mark.parametrize("turn_deg_s", [5, 15, 40])
-def test_a_steady_source_that_moves_is_followed_without_lag(positions_m, turn_deg_s):
+@pytest.mark.parametrize(("snr_db", "share"), [(15, 0.9), (35, 0.75)])
+def test_a_steady_source_that_moves_is_followed_without_lag(positions_m, turn_deg_s, snr_db, share):
     theta_deg = -60 + turn_deg_s * np.arange(96_000) / 16_000
     drone = open_air(positions_m, point(theta_deg, 3.0), hiss(2, 6))
-    estimates = replay(positions_m, noisy(drone, 15))[30:]
+    estimates = replay(positions_m, noisy(drone, snr_db))[30:]
     assert ids(estimates) == {1}
     misses_deg = [apart_deg(e.sources[0].theta_deg, -60 + turn_deg_s * e.time_s) for e in estimates]
-    assert np.quantile(misses_deg, 0.9) < 5
+    assert np.quantile(misses_deg, share) < 5
 
 
 @pytest.mark.parametrize("fundamental_hz", [100, 113, 120])
