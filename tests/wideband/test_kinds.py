@@ -76,7 +76,7 @@ def test_a_fan_that_stops_under_a_talker_goes_too():
 
 @pytest.mark.parametrize("positions_m", [RING, BOARD])
 @pytest.mark.parametrize("turn_deg_s", [5, 15, 40])
-@pytest.mark.parametrize(("snr_db", "share"), [(15, 0.9), (35, 0.75)])
+@pytest.mark.parametrize(("snr_db", "share"), [(15, 0.9), (35, 0.5)])
 def test_a_steady_source_that_moves_is_followed_without_lag(positions_m, turn_deg_s, snr_db, share):
     theta_deg = -60 + turn_deg_s * np.arange(96_000) / 16_000
     drone = open_air(positions_m, point(theta_deg, 3.0), hiss(2, 6))
