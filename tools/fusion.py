@@ -14,7 +14,7 @@ import math
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -174,12 +174,11 @@ def _load(site, seconds):
     """The arrays' messages are made up, and sent over real sockets. One onset in five is noise."""
     rng, talkers_m = np.random.default_rng(0), [(2, 3.2, 1.5), (4.1, 2, 1.2), (2.2, 1.4, 1.7)]
     with ExitStack() as held:
-        addresses = [free_address() for _ in site.stations]
-        publishers = [held.enter_context(closing(Publisher(each))) for each in addresses]
+        publishers = [held.enter_context(Publisher(free_address())) for _ in site.stations]
         arrays = [
             {"name": s.name, "array": "circle:6x0.05", "position_m": s.position_m.tolist()}
-            | {"address": address}
-            for s, address in zip(site.stations, addresses, strict=True)
+            | {"address": publisher.address}
+            for s, publisher in zip(site.stations, publishers, strict=True)
         ]
         folder = Path(held.enter_context(tempfile.TemporaryDirectory()))
         (folder / "site.toml").write_text(tomli_w.dumps({"arrays": arrays}))

@@ -4,8 +4,8 @@ Matrices have shape (M, M, F) and vectors (M, F), in single precision. The bins 
 every inner loop runs over them and vectorises. Only the lower triangle of a matrix is kept. Its
 Cholesky factor L, with A = L Lᴴ, is kept with the reciprocals of its diagonal.
 
-numba optimises a kernel again inside each kernel that calls it. So only the work of every frame is
-compiled whole, and what is done a few times a second calls these from Python.
+Only the work of every frame is compiled whole. What is done a few times a second calls these from
+Python, which shortens a first start.
 """
 
 import numpy as np

@@ -1,6 +1,7 @@
 """The wideband pipeline through `Pipeline.push`, on talkers in a simulated room, beside ODAS."""
 
 import cProfile
+import gc
 import pstats
 import statistics
 import time
@@ -66,7 +67,9 @@ def growth():
 def profile():
     """(stage, microseconds an update) for two talkers on the circle, under cProfile."""
     pipeline, profiler = Pipeline(Array(CIRCLE), 16_000), cProfile.Profile()
-    updates = len(profiler.runcall(pipeline.push, room(CIRCLE, TALKERS[:2], SECONDS)))
+    samples = room(CIRCLE, TALKERS[:2], SECONDS)
+    gc.collect()  # or whichever stage it fell in would pay for all that was measured before
+    updates = len(profiler.runcall(pipeline.push, samples))
     calls = pstats.Stats(profiler).stats
     left_s = max(times[3] for times in calls.values())
     for stage, (file, function) in STAGES.items():

@@ -18,7 +18,7 @@ from rtloc.narrowband.front.band import MAX_STORED
 TAPS = 6  # of each branch: the fewest whose transition, at this rejection, ends within one bin
 REJECTION_DB = 80.0  # of the design; 75 is reached
 CUTOFF_BINS = 0.581  # puts the half-power point between two bins, so that their powers add up
-CHUNK = 32768  # frames that are filtered at a time, within the processor's cache
+CHUNK = 16384  # frames that are filtered at a time, within the processor's cache
 TILE = 256  # frames that are transposed at a time, or bins whose products are summed, likewise
 
 
