@@ -1,9 +1,8 @@
 """Sparing the work on a band that holds what it held at its last fit.
 
 Windows overlap, so a fit in each new window loses no evidence. Between those, it is enough to see
-that each source's beam, and all that the beams leave, still have their power. Once a fit's
-noise is under half its steady error, averaging gains little, and it stands until the covariance
-changes.
+that each source's beam, and all that the beams leave, still have their power. Once a fit's noise
+is under half its steady error, averaging gains little, and it stands until the covariance changes.
 """
 
 import math
