@@ -4,10 +4,11 @@ import ast
 import hashlib
 import inspect
 import json
-import textwrap
+import linecache
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ Model = dict[str, NDArray[Any]]
 
 # The array counts through `Recipe.spec`, and a progress bar shapes no model.
 _UNRELATED = ("rtloc.array.", "rtloc.models.")
+_LEAVES = ast.Constant, ast.Name, ast.Attribute
+_INERT = {"annotation", "returns", "decorator_list", "ctx", "op", "id"}  # fields of syntax nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,7 @@ def _walk(code: Any, seen: set[Any]) -> Iterator[Any]:
             continue  # data, or a method that a dataclass wrote
         if function.__globals__.get("__name__") != code.__module__:
             continue  # a method that a named tuple was given
-        for node in _expressions(ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]):
+        for node in _expressions(_definition(function.__code__)):
             if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
                 yield _plain(node.value)
             elif found := _global(node, function.__globals__):
@@ -67,6 +70,22 @@ def _walk(code: Any, seen: set[Any]) -> Iterator[Any]:
                 elif _is_ours(value, code) and value not in seen:
                     seen.add(value)
                     yield from _walk(value, seen)
+
+
+def _definition(code: CodeType) -> ast.AST:
+    linecache.checkcache(code.co_filename)
+    return _definitions("".join(linecache.getlines(code.co_filename)))[code.co_firstlineno]
+
+
+@cache
+def _definitions(source: str) -> dict[int, ast.AST]:
+    """A module's functions and methods, by first line. `inspect` would read it again for each."""
+    found, waiting = dict[int, ast.AST](), ast.parse(source).body
+    for node in waiting:
+        if isinstance(node, ast.FunctionDef):
+            found[min([node.lineno, *(each.lineno for each in node.decorator_list)])] = node
+        waiting += getattr(node, "body", [])
+    return found
 
 
 def _global(node: ast.AST, names: dict[str, Any]) -> tuple[str, Any] | None:
@@ -79,14 +98,17 @@ def _global(node: ast.AST, names: dict[str, Any]) -> tuple[str, Any] | None:
     return None
 
 
-def _expressions(node: ast.AST) -> Iterator[ast.AST]:
-    """`node` and all within it, but for type annotations and decorators."""
-    yield node
-    inert = [getattr(node, field, None) for field in ("annotation", "returns")]
-    inert += getattr(node, "decorator_list", [])
-    for child in ast.iter_child_nodes(node):
-        if child not in inert:
-            yield from _expressions(child)
+def _expressions(root: ast.AST) -> Iterator[ast.AST]:
+    """The constants, names and attributes within `root`, in order, but for those that are inert."""
+    waiting: list[Any] = [root]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, list):
+            waiting += reversed(node)
+        elif isinstance(node, ast.AST):
+            if isinstance(node, _LEAVES):
+                yield node
+            waiting += [getattr(node, name) for name in node._fields[::-1] if name not in _INERT]
 
 
 def _is_ours(value: Any, user: Any) -> bool:
