@@ -49,9 +49,11 @@ def test_a_settled_emitter_that_moves_by_a_degree_is_fitted_again_within_two_win
     assert after.sources[0].theta_deg - before.sources[0].theta_deg == pytest.approx(1, abs=0.3)
 
 
-@pytest.mark.parametrize(("amplitude", "least", "most"), [(3, 5, 9), (0.3, 24, 40)])
+@pytest.mark.parametrize(
+    ("amplitude", "least", "most", "digits"), [(3, 5, 9, 0), (0.3, 24, 40, -1)]
+)
 def test_a_still_emitter_is_fitted_while_averaging_helps_and_is_always_active(
-    amplitude, least, most
+    amplitude, least, most, digits
 ):
     rng = np.random.default_rng(0)
     samples = noise(rng, 5 * RATE_HZ) + amplitude * emitter(noise(rng, 5 * RATE_HZ, 1), 40)
@@ -60,9 +62,8 @@ def test_a_still_emitter_is_fitted_while_averaging_helps_and_is_always_active(
     ) as fits:
         estimates = heard(samples)
     assert least <= fits.call_count <= most
-    assert {(s.id, s.active, round(s.theta_deg, -1)) for e in estimates for s in e.sources} == {
-        (1, True, 40)
-    }
+    said = {(s.id, s.active, round(s.theta_deg, digits)) for e in estimates for s in e.sources}
+    assert said == {(1, True, 40)}
 
 
 @pytest.mark.parametrize("start_s", [1.0, 1.05, 1.1, 1.15])
