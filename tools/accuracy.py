@@ -143,19 +143,15 @@ def one_bearing(board, seed):
 def drones(_, seed):
     """Steady noise that circles three boards in the open, 10, 20 and 30 dB over diffuse noise."""
     print("| Degrees a second | Found | Angle | Runs with one id |\n|---|---|---|---|")
-    rng, boards_m = (
-        np.random.default_rng(seed),
-        (circle(4, 0.032), circle(6, 0.045), circle(8, 0.1)),
-    )
+    rng = np.random.default_rng(seed)
+    boards_m = circle(4, 0.032), circle(6, 0.045), circle(8, 0.1)
     for turn_deg_s in (5, 10, 20, 40):
         misses_deg, ids = [], []
         for positions_m, snr_db in product(boards_m, (10, 20, 30)):
             path_deg = rng.uniform(0, 360) + turn_deg_s * np.arange(128_000) / 16_000
             sound = lfilter([1], [1, -0.7], rng.standard_normal(len(path_deg)))
-            heard, around = (
-                open_air(positions_m, point(path_deg, 3), sound),
-                diffuse(positions_m, 8),
-            )
+            heard = open_air(positions_m, point(path_deg, 3), sound)
+            around = diffuse(positions_m, 8)
             samples = heard / heard.std() + around / around.std() * 10 ** (-snr_db / 20)
             estimates = replay(positions_m, noisy(samples, 50) / 30)[30:]
             for estimate in estimates:

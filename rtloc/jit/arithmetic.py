@@ -17,6 +17,10 @@ SCALARS = types.Number, types.Boolean
 _signatures: dict[Any, Any] = {}
 
 
+def is_builtin(function: types.Type, builtin: Any) -> bool:
+    return isinstance(function, types.Function) and function.typing_key is builtin
+
+
 @contextmanager
 def remembering(typing: Any) -> Iterator[None]:
     """Meanwhile, this typing context works out only once what a function makes of some types."""

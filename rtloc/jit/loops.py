@@ -7,7 +7,7 @@ from numba.core import cgutils, types
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.lowering import Lower
 
-from rtloc.jit.arithmetic import SCALARS
+from rtloc.jit.arithmetic import SCALARS, is_builtin
 
 RANGE = types.range_state64_type
 
@@ -16,7 +16,7 @@ class Loops(Lower):
     def lower_expr(self, resty: Any, expr: Any) -> Any:
         builder, zero, one = self.builder, cgutils.intp_t(0), cgutils.intp_t(1)
         match expr.op:
-            case "call" if self._is_range(expr.func) and resty == RANGE:
+            case "call" if resty == RANGE and is_builtin(self.typeof(expr.func.name), range):
                 bounds = [self._cast_var(each, types.int64) for each in expr.args]
                 bounds = [zero, *bounds] if len(bounds) == 1 else bounds
                 return self._struct(resty, *[*bounds, one][:3])
@@ -46,9 +46,6 @@ class Loops(Lower):
         for block in self.function.blocks:
             if block.terminator and not headers.isdisjoint(map(id, block.terminator.operands)):
                 block.terminator.set_metadata("llvm.loop", hints)
-
-    def _is_range(self, function: Any) -> bool:
-        return getattr(self.typeof(function.name), "typing_key", None) is range
 
     def _fields(self, struct: Any, count: int) -> Any:
         return cgutils.unpack_tuple(self.builder, self.loadvar(struct.name), count)

@@ -13,7 +13,7 @@ from numba.core import ir, types
 from numba.core.analysis import compute_cfg_from_blocks, compute_use_defs
 from numba.core.lowering import Lower
 
-from rtloc.jit.arithmetic import SCALARS
+from rtloc.jit.arithmetic import SCALARS, is_builtin
 
 
 class Registers(Lower):
@@ -88,15 +88,11 @@ class Registers(Lower):
                 return value.value.name in borrowed
             case ir.Expr(op="getiter" | "iternext" | "pair_first"):
                 return value.value.name in borrowed
-            case ir.Expr(op="call") if _is_enumerate(self.typeof(value.func.name)):
+            case ir.Expr(op="call") if is_builtin(self.typeof(value.func.name), enumerate):
                 return value.args[0].name in borrowed
             case ir.Expr(op="getitem" | "static_getitem") if value.value.name in borrowed:
                 return _is_view(self.fndesc.calltypes.get(value))
         return False
-
-
-def _is_enumerate(function: types.Type) -> bool:
-    return isinstance(function, types.Function) and function.typing_key is enumerate
 
 
 def _is_view(indexing: Any) -> bool:
