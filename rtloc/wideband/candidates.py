@@ -11,8 +11,13 @@ from rtloc.wideband.grid import Grid
 from rtloc.wideband.leanings import LEANINGS, lean
 from rtloc.wideband.peaks import UNEXPLAINED
 from rtloc.wideband.refine import Method, refine
+from rtloc.wideband.responses import Responses, apart, faded, learn, nearest, solve, vacate
+from rtloc.wideband.tiles import standing, tile_shares
 from rtloc.wideband.tuning import PLAIN, SLIGHT
 from rtloc.wideband.votes import FULL_VOTE, Cells
+
+# What a look does with the responses: reads them, adds to them too, or has one for each peak.
+RECALLS, LEARNS, BRINGS = range(3)
 
 CANDIDATE = np.dtype(
     [
@@ -22,6 +27,11 @@ CANDIDATE = np.dtype(
         ("dilution", np.float64, 4),
         ("tip", np.float64, 3),  # the cosines of the top of its votes, padded with zeros
         ("leanings", np.float32, (3, LEANINGS)),  # of its cosines, padded with zeros
+        ("direct", np.float64, 3),  # these three are its RESPONSE's step and so on, or else 0
+        ("directness", np.float64),
+        ("coverage", np.float64),
+        ("learnt", np.float64),  # the weight that the response has left,
+        ("drift", np.float64),  # and how far this fit is from it, in cosines
         ("misfit_m", np.float64),
         ("wavenumber", np.float64),  # the mean, as the cells count towards the place
         ("strength", np.float64),
@@ -56,6 +66,9 @@ class Evidence(NamedTuple):
     peaks: np.ndarray
     timing: Timing
     excess: float  # power that is to be shared out among the cells, if it is more than their own
+    responses: Responses
+    use: int  # of those
+    frame: int  # the number of the next
 
 
 @kernel
@@ -68,9 +81,11 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
     """A CANDIDATE for each peak."""
     peaks = evidence.peaks
     candidates = np.zeros(len(peaks), CANDIDATE)
+    shares = tile_shares(evidence.cells, evidence.slots, peaks)
+    taken = np.zeros(len(evidence.responses.about), np.int64)
     for k in range(len(peaks)):
         candidate, peak = candidates[k], peaks[k]
-        slots, weights = _own_cells(evidence, k)
+        slots, weights, own_shares = _own_cells(evidence, k, shares[k])
         group = gather(evidence.cells, slots, weights)
         fit = refine(method, grid, group, grid.places[peak.place])
         for d in range(len(fit.place)):
@@ -80,7 +95,11 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
         candidate.misfit_m = fit.misfit_m
         for d in range(3):
             candidate.tip[d] = peak.centres[0, d]
-        lean(candidate.leanings, evidence.cells, slots, peak, group, fit)
+        row = _response(evidence, k, fit.place, shares[k], grid.radius_m, taken)
+        if row >= 0:
+            _direct(candidate, grid, evidence, row, fit.place)
+            taken[row] = True
+        lean(candidate, evidence.cells, slots, own_shares, peak, group, fit)
         _means(candidate, evidence, slots, group)
         _span(candidate, evidence, k)
         _spectrum(candidate, grid, evidence, k)
@@ -93,31 +112,59 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
 
 
 @kernel
-def _own_cells(evidence: Evidence, k: int) -> tuple[Integers, Reals]:
-    """The slots that should place peak `k`, and their weights.
+def _response(
+    evidence: Evidence, k: int, place: Reals, shares: Reals, radius_m: float, taken: Integers
+) -> int:
+    """The row of peak `k`'s response, brought up to date; or −1."""
+    responses = evidence.responses
+    if evidence.use == BRINGS:
+        for d in range(len(place)):
+            responses.about[k].place[d] = place[d]
+        return k
+    row = nearest(responses, place, radius_m, taken)
+    if evidence.use == LEARNS:
+        row = row if row >= 0 else vacate(responses, evidence.frame, taken)
+        learn(responses, row, evidence.cells, evidence.slots, shares, place, evidence.frame)
+    return row
+
+
+@kernel
+def _direct(candidate: Any, grid: Grid, evidence: Evidence, row: int, place: Reals) -> None:
+    solve(evidence.responses, row, grid)
+    response = evidence.responses.about[row]
+    candidate.learnt = faded(response, evidence.frame)
+    candidate.drift = apart(response, place, grid.radius_m)
+    if response.coverage:
+        candidate.coverage, candidate.directness = response.coverage, response.directness
+        for d in range(3):
+            candidate.direct[d] = response.step[d]
+
+
+@kernel
+def _own_cells(evidence: Evidence, k: int, shares: Reals) -> tuple[Integers, Reals, Reals]:
+    """The slots that should place peak `k`, their weights, and which of `shares` are theirs.
 
     A cell that suits another peak as well, on a grating lobe or within its beam, would pull the
     answer towards that one, so it counts only by its margin.
     """
     cells, peaks = evidence.cells, evidence.peaks
     slots, weights = np.empty(len(evidence.slots), np.int64), np.empty(len(evidence.slots), "f4")
-    emphasis, standing, count, total = np.empty(len(slots)), np.empty(len(peaks)), 0, 0.0
-    for j in range(len(peaks)):
-        standing[j] = min(3 * peaks[j].strength / peaks[k].strength, 1.0) * (j != k)
-    for slot in evidence.slots:
+    emphasis, own, count, total = np.empty(len(slots)), np.empty_like(shares), 0, 0.0
+    counts = standing(peaks, k)
+    for n, slot in enumerate(evidence.slots):
         vote = np.float64(cells.votes[slot, peaks[k].place])
         if vote:
             rival, about = 0.0, cells.about[slot]
             for j in range(len(peaks)):
-                rival = max(rival, standing[j] * cells.votes[slot, peaks[j].place])
+                rival = max(rival, counts[j] * cells.votes[slot, peaks[j].place])
             slots[count], weights[count] = slot, about.weight * max(1 - rival / vote, 0.03) ** 2
             emphasis[count] = weights[count] * (about.wavenumber * vote) ** 2
-            total, count = total + emphasis[count], count + 1
+            own[count], total, count = shares[n], total + emphasis[count], count + 1
     kept = 0
     for n in range(count):
-        slots[kept], weights[kept] = slots[n], weights[n]
+        slots[kept], weights[kept], own[kept] = slots[n], weights[n], own[n]
         kept += emphasis[n] >= SLIGHT * total / count
-    return slots[:kept], weights[:kept]
+    return slots[:kept], weights[:kept], own[:kept]
 
 
 @kernel

@@ -15,13 +15,22 @@ from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, hold
 from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD, forget
-from rtloc.wideband.candidates import CANDIDATE, Evidence, Timing, locate_peaks
+from rtloc.wideband.candidates import (
+    BRINGS,
+    CANDIDATE,
+    LEARNS,
+    RECALLS,
+    Evidence,
+    Timing,
+    locate_peaks,
+)
 from rtloc.wideband.features import FEATURES, ONSET, STEADY, TRANSIENT, History, describe
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
 from rtloc.wideband.latest import Latest, latest_onset
 from rtloc.wideband.onsets import Front, Window, look_back, take_frames
 from rtloc.wideband.peaks import PEAK, UNEXPLAINED, explain_away
 from rtloc.wideband.refine import Method
+from rtloc.wideband.responses import Responses
 from rtloc.wideband.steady import Steady, find_waves
 from rtloc.wideband.stft import Stft
 from rtloc.wideband.transients import first_arrival, take_transient
@@ -84,6 +93,7 @@ class Detectors:
         self.window.heads[:] = self.window.excess[:] = 0
         self._front = Front.empty(self.grid, self.stft.size, self._appraiser)
         self.background, self._state = self._front.background, hold((self._front, self.window))
+        self._responses = Responses.empty(self.grid)
         self._sums = np.zeros((5, len(self.grid.places)), np.float32)
         self._history = History(self._sums[:3], *self._sums[3:])
         self.frames = self.estimated = 0  # since the reset: now, and at the background's estimate
@@ -115,6 +125,7 @@ class Detectors:
         """Drop the evidence that is older than this, since the array or a source has moved."""
         frames, bins = int(seconds / self.hop_s), len(self.grid.resolution)
         self._still_from = max(self._still_from, self.frames - frames)
+        self._responses.forget_before(self._still_from)
         newest = self.frames // BLOCK_FRAMES
         for back in range(max(-(-frames // BLOCK_FRAMES), 1), BACKGROUND_BLOCKS):
             forget(self.background.sums, (newest - back) % BACKGROUND_BLOCKS, 0, bins)
@@ -155,7 +166,10 @@ class Detectors:
         age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
         timing = Timing(age_s, self.hop_s, float(frames), fresh)
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
-        found = self._detect(method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess))
+        known = self._responses, RECALLS if is_glance else LEARNS, self.frames
+        found = self._detect(
+            method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess, *known)
+        )
         ages_s = found.candidates["last_age_s"]
         if min(ages_s.tolist(), default=0.0) > GLANCE_FRAMES * self.hop_s and self._is_sustained:
             ages_s[0] = self.stft.lag_s
@@ -184,8 +198,8 @@ class Detectors:
         count, owners = find_waves(self._steady, self.grid, self.background, peaks)
         slots = np.flatnonzero(owners != UNEXPLAINED)
         timing = Timing(self.stft.lag_s + (self.frames - self.estimated) * self.hop_s, 0.0, 1.0, 0)
-        waves = self._steady.waves
-        evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0)
+        waves, known = self._steady.waves, (self._steady.responses, BRINGS, 0)
+        evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0, *known)
         found = self._detect(method, evidence, periods)
         held = min(self.estimated - self._still_from, MEMORY_FRAMES)
         found.candidates["age_s"] += held / 2 * self.hop_s
@@ -216,7 +230,10 @@ class Detectors:
         owners, peaks = _explain(self.grid, cells, slots, TRANSIENT_PEAKS)
         start_s = self.stft.lag_s + (back + 2) * self.hop_s  # since their first sample
         timing = Timing(start_s - self.hop_s / SHORT, self.hop_s / SHORT / 2, 2 / SHORT, 0)
-        found = self._detect(method, Evidence(TRANSIENT, cells, slots, owners, peaks, timing, 0.0))
+        known = self._responses, RECALLS, self.frames
+        found = self._detect(
+            method, Evidence(TRANSIENT, cells, slots, owners, peaks, timing, 0.0, *known)
+        )
         arrival = first_arrival(self.stft.short_samples(back)[self.grid.voters])
         found.candidates["onset_age_s"] = start_s - 2 * self.hop_s * arrival / self.stft.size
         return found

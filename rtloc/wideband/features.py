@@ -64,6 +64,13 @@ _NAMES = (
     "length",  # of its cosines
     "steepness",
     "nearness",
+    # Its response.
+    "log_learnt",
+    "log_drift",
+    "coverage",
+    "directness",
+    "log_direct",  # the length of the step to its direct wave,
+    "direct_outwards",  # and how much of that is along its direction
     # The stronger candidate that is nearest in bearing. Echoes keep it, and are steeper or farther.
     "log_apart",
     "log_turn",
@@ -106,7 +113,7 @@ def describe(
     worth: float,
 ) -> np.ndarray:
     """The FEATURES of each candidate. This also adds them to the `history`, `worth` times."""
-    detector, cells, slots, owners, peaks, timing, _ = evidence
+    detector, cells, slots, owners, peaks, timing = evidence[:6]
     features = np.zeros(len(peaks), FEATURES)
     of_peaks(features, grid, peaks)
     of_fits(features, grid, candidates)
@@ -159,6 +166,16 @@ def of_fits(features: np.ndarray, grid: Grid, candidates: np.ndarray) -> None:
         f.log_delay = np.log(wavenumber * np.sqrt(max(mean_square - mean**2, 0.0)) + 0.003)
         f.length, f.steepness = np.sqrt(square), abs(direction(grid.axes, place)[2])
         f.nearness = np.arcsinh(4 * place[-1] * grid.radius_m)
+        step = outwards = 0.0
+        for d, cosine in enumerate(place[:-1]):
+            step, outwards = step + fit.direct[d] ** 2, outwards + fit.direct[d] * cosine
+        f.log_learnt, f.log_drift = np.log(fit.learnt + 1), np.log(fit.drift + 0.01)
+        f.coverage, f.directness, f.log_direct = (
+            fit.coverage,
+            fit.directness,
+            np.log(step + 1e-4) / 2,
+        )
+        f.direct_outwards = outwards / np.sqrt((square + 1e-9) * (step + 1e-3))
 
 
 @kernel

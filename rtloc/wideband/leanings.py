@@ -10,7 +10,7 @@ is a vector for each trait. The classifier weighs these, to extrapolate towards 
 echo. It learns how far from simulated rooms, and makes nothing of one lone echo in the open.
 
 A fan pulls the phases that are fitted, but not the votes, which are whitened. So the way from the
-fit to the middle of the votes is a leaning too.
+fit to the middle of the votes is a leaning too, and so is the step to the `direct` wave.
 """
 
 from typing import Any
@@ -25,28 +25,32 @@ from rtloc.wideband.refine import Fit
 from rtloc.wideband.tuning import LEVELS, PURE
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
-_OWN = 8  # traits that are made here; the cells' own follow
+_OWN = 9  # traits that are made here; the cells' own follow
 _STEPS = _OWN + TRAIT_COUNT
 # After those come the cosines themselves, which echoes shrink; and the way to each of the peak's
-# centres, whole and across its direction alone.
-LEANINGS = _STEPS + 1 + 2 * len(LEVELS)
+# centres and to its direct wave, whole and across its direction alone.
+_WAYS = len(LEVELS) + 1
+LEANINGS = _STEPS + 1 + 2 * _WAYS
 
 
 @kernel
-def lean(leanings: Reals, cells: Cells, slots: Integers, peak: Any, group: Group, fit: Fit) -> None:
-    """Add to `leanings` (3, LEANINGS), for a PEAK and its cells in `slots`."""
+def lean(
+    candidate: Any, cells: Cells, slots: Integers, shares: Reals, peak: Any, group: Group, fit: Fit
+) -> None:
+    """Fill a CANDIDATE's leanings, for a PEAK, its cells in `slots` and their tiles' `shares`."""
+    leanings = candidate["leanings"]
     dims, length, total = len(fit.place) - 1, 1e-20, np.float32(1e-20)
     for d in range(dims):
         leanings[d, _STEPS], length = fit.place[d], np.hypot(length, fit.place[d])
-    for n in range(len(LEVELS)):
-        outwards = 0.0
+    for n in range(_WAYS):
+        outwards, j = 0.0, _STEPS + 1 + 2 * n
         for d in range(dims):
-            outwards += (peak.centres[n, d] - fit.place[d]) * fit.place[d] / length
+            way = peak.centres[n, d] - fit.place[d] if n < len(LEVELS) else candidate["direct"][d]
+            leanings[d, j], outwards = way, outwards + way * fit.place[d] / length
         for d in range(dims):
-            way, j = peak.centres[n, d] - fit.place[d], _STEPS + 1 + 2 * n
-            leanings[d, j], leanings[d, j + 1] = way, way - outwards * fit.place[d] / length
+            leanings[d, j + 1] = leanings[d, j] - outwards * fit.place[d] / length
 
-    traits = _traits(cells, slots, peak.place, group, fit, length)
+    traits = _traits(cells, slots, shares, peak.place, group, fit, length)
     pulls = np.empty(len(slots), np.float32)
     for n in range(len(slots)):
         total += group.emphasis[n]
@@ -65,12 +69,13 @@ def lean(leanings: Reals, cells: Cells, slots: Integers, peak: Any, group: Group
 
 @kernel
 def _traits(
-    cells: Cells, slots: Integers, place: int, group: Group, fit: Fit, length: float
+    cells: Cells, slots: Integers, shares: Reals, place: int, group: Group, fit: Fit, length: float
 ) -> Reals:
     """Shape (_OWN, N). `length` is that of the fit's cosines.
 
     First the logarithms of how crowded a cell's bin is, of its weight, wavenumber and impurity, and
-    of the square of its step, whole and across. Then its vote, and how far outwards it steps.
+    of the square of its step, whole and across. Then its vote, how far outwards it steps, and its
+    share of its tile.
     """
     traits, bins = np.zeros((_OWN, len(slots)), np.float32), 0
     for slot in slots:
@@ -88,6 +93,7 @@ def _traits(
         traits[3, n] = np.float32(1 + PURE) - group.emphasis[n] / (weight * wavenumber * wavenumber)
         traits[5, n] = max(square[n] - outwards[n] * outwards[n], np.float32(0)) + PURE * PURE
         traits[6, n] = np.float32(cells.votes[slot, place]) / np.float32(FULL_VOTE)
+        traits[8, n] = shares[n]
         outwards[n] /= np.sqrt(square[n] + PURE)
         square[n] += PURE * PURE
     for j in range(6):

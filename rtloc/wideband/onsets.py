@@ -42,8 +42,7 @@ class Front(NamedTuple):
     recent_peak: Reals  # (2, K) and held and decaying
     before_jump: Reals  # (K,) the raw peak, or the background, ahead of the latest transient
     work: Reals  # (3, first bin + 2 K or fewer)
-    voters: Complexes  # (V,) room for one cell's values,
-    traits: np.ndarray  # (1,) its TRAITS,
+    traits: np.ndarray  # (1,) room for one cell's TRAITS,
     inputs: Reals  # (T,) and the same memory as numbers
 
     @classmethod
@@ -53,7 +52,7 @@ class Front(NamedTuple):
         parts = Background.empty(grid), Factor.identity(size, bins), Whitener.empty(grid), appraiser
         now, previous, peak, before_jump = np.zeros((4, 2, bins), np.float32)
         traits = np.zeros(1, TRAITS)
-        room = work, np.zeros(size, np.complex64), traits, traits.view(np.float32)
+        room = work, traits, traits.view(np.float32)
         return cls(grid, *parts, now, previous, peak, before_jump[RAW], *room)
 
 
@@ -203,6 +202,6 @@ def enter(
         whitener.made[k], whitener.power[k] = frame, now
     about.snr, scale = np.log(min(about.power / now, 1e6)), np.float32(1 / np.sqrt(about.power))
     for v, voter in enumerate(grid.voters):
-        front.voters[v] = spectrum[voter, column] * (scale * background.gains[v])
+        cells.values[slot, v] = spectrum[voter, column] * (scale * background.gains[v])
     phase_transform(spectrum[:, column], cells.phasors[slot])
-    cast(cells, slot, front.voters, grid, whitener, floor)
+    cast(cells, slot, grid, whitener, floor)

@@ -14,8 +14,9 @@ from rtloc.methods.elementary import log
 from rtloc.wideband.background import Background
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.peaks import UNEXPLAINED, explain_away
+from rtloc.wideband.responses import Responses
 from rtloc.wideband.stft import leakage, reassigned
-from rtloc.wideband.tuning import LEAST_WEIGHT, LEAST_Z, POWER_ITERATIONS
+from rtloc.wideband.tuning import LEAST_WEIGHT, LEAST_Z, POWER_ITERATIONS, TILE_BINS
 from rtloc.wideband.votes import Cells, Whitener, cast, phase_transform, prepare
 
 
@@ -26,6 +27,7 @@ class Steady(NamedTuple):
     inverse: Reals  # (2, V, V, K) its Q⁻¹, with bins last so that loops over them vectorise
     voting: Cells  # slot k holds bin k's eigenvector
     waves: Cells  # slot K × peak + k holds what that peak's beam hears in bin k
+    responses: Responses  # each peak's
 
     @classmethod
     def empty(cls, grid: Grid, peaks: int) -> "Steady":
@@ -35,14 +37,14 @@ class Steady(NamedTuple):
             prepare(whitener, grid, nothing, k)
         inverse = np.array([whitener.inverse.real, whitener.inverse.imag]).transpose(0, 2, 3, 1)
         voting, waves = (Cells.empty(n * bins, len(grid.voters), grid) for n in (1, peaks))
-        return cls(whitener, np.ascontiguousarray(inverse), voting, waves)
+        return cls(whitener, np.ascontiguousarray(inverse), voting, waves, Responses.empty(grid))
 
 
 @kernel
 def find_waves(
     steady: Steady, grid: Grid, background: Background, peaks: np.ndarray
 ) -> tuple[int, Integers]:
-    """Fill `peaks` and `steady.waves`. Returns their number, and the owner of each slot."""
+    """Fill `peaks`, `waves` and `responses`. Returns their number, and each slot's owner."""
     residual, bins, voting = background.covariance.copy(), len(background.power), steady.voting
     powers = np.empty(bins + 2, np.float32)
     for k in range(bins + 2):
@@ -62,6 +64,7 @@ def find_waves(
         least_z = LEAST_Z if found else 0.0
         if explain_away(grid, voting, slots, changed, peaks, found, found + 1, least_z) == found:
             return found, owners
+        _respond(steady, changed, found)
         _clean(steady, grid, residual, noise, peaks[found].place, changed, bins * found)
         for k in range(bins):
             owners[bins * found + k] = changed[k]
@@ -96,12 +99,11 @@ def _vote(
             for part in range(2):
                 for k in range(bins):
                     noise[k] += steady.inverse[part, i, j, k] * residual[part, i, j, k]
-    x = np.empty(size, np.complex64)
     for k in range(bins):
         trace, noise[k] = noise[k], max(noise[k] - largest[k], 0) / (size - 1)
         if changed[k] == UNEXPLAINED:
             continue
-        about, energy = cells.about[k], 0.0
+        about, x, energy = cells.about[k], cells.values[k], 0.0
         for v in range(size):
             x[v] = complex(wave[0, v, k], wave[1, v, k])
             energy += x[v].real ** 2 + x[v].imag ** 2
@@ -110,12 +112,28 @@ def _vote(
         share = (largest[k] - noise[k]) / trace if about.power > leaked[k] / 4 else 0.0
         about.weight = about.snr * share * grid.resolution[k]  # so a tone outweighs a rumble
         if about.weight > LEAST_WEIGHT:
-            cast(cells, k, x, grid, steady.whitener, grid.floor)
+            cast(cells, k, grid, steady.whitener, grid.floor)
         else:
             about.weight = 0.0
             for p in range(len(grid.places)):
                 cells.votes[k, p] = 0
     return noise
+
+
+@kernel
+def _respond(steady: Steady, owners: Integers, peak: int) -> None:
+    """A peak's response is every bin's eigenvector, as far as the bins around it are the peak's."""
+    response, cells = steady.responses.about[peak], steady.voting
+    waves, weights = steady.responses.waves[peak], steady.responses.weights[peak]
+    owned, response.weight = np.zeros(len(owners) // TILE_BINS + 1), 0.0
+    for k in range(len(owners)):
+        owned[k // TILE_BINS] += (owners[k] != UNEXPLAINED) / TILE_BINS
+    for k in range(len(owners)):
+        weights[k] = cells.about[k].weight * owned[k // TILE_BINS]
+        response.weight += weights[k]
+        for v, value in enumerate(cells.values[k]):
+            waves[0, v, k], waves[1, v, k] = value.real, value.imag
+    response.unsolved = response.weight
 
 
 @kernel

@@ -60,6 +60,14 @@ MOST_COSINE = 1.15  # noise, or a wrong speed of sound, puts a source at the rim
 RANGE_ERROR_S, RANGE_SCALE_ERROR = 11e-6, 0.04
 PURITY = 0.03  # the most that anything else may add to the noise, beside coherent tones' power
 
+# Responses. A talker fills tiles of about half a syllable by one formant, and one that is shared
+# counts by this power of a source's share, since another's cells would pass for its direct wave.
+TILE_FRAMES, TILE_BINS, OWNING = 3, 24, 5
+SAME_PLACE = 0.12  # in cosines: one source's fits scatter by less
+# In periods of the bandwidth, so 0.7 to 7 ms. A beam would predict itself from any sooner, and
+# later echoes ripple so finely that they average away.
+FIRST_LAG, LAGS = 5, 40
+
 # When to look.
 LEAST_ONSET = 0.75  # in cells: chance often gives one update a lighter peak
 LASTING_FRAMES = 6  # a talker's onsets are spread over more, and those of a clap or two over fewer
@@ -76,4 +84,6 @@ MOST_PEAKS = 8  # more talkers than this leave too few cells each
 STEADY_PEAKS = 5  # a room's echoes always give more, and each costs a round of votes
 TRANSIENT_PEAKS = 2  # two sounds seldom begin within milliseconds, but an echo may be the stronger
 POWER_ITERATIONS = 3  # for a bin's principal eigenvector, from a start that is already near
+SWEEPS = 4  # of the linear prediction: twice as many gain a twentieth
+STALE = 0.25  # of a response's weight: less that is new hardly moves its direct wave
 SLIGHT = 0.15  # of the mean cell's emphasis: such cells move no place

@@ -46,6 +46,7 @@ class Cells(NamedTuple):
 
     about: np.ndarray  # (C,) of CELL
     phasors: Complexes  # (C, M) of unit magnitude: the phase transform
+    values: Complexes  # (C, V) the voters' own, at any one scale
     votes: Integers  # (C, P) from 0 to FULL_VOTE
     traits: Reals  # (C, T) the logarithms of an onset's TRAITS, or a steady wave's own; else 0
 
@@ -53,7 +54,11 @@ class Cells(NamedTuple):
     def empty(cls, at_least: int, elements: int, grid: Grid) -> "Cells":
         size, places = 1 << (at_least - 1).bit_length(), len(grid.places)
         phasors, votes = np.zeros((size, elements), np.complex64), np.zeros((size, places), "u1")
-        return cls(np.zeros(size, CELL), phasors, votes, np.zeros((size, TRAIT_COUNT), "f4"))
+        values, traits = (
+            np.zeros((size, len(grid.voters)), "c8"),
+            np.zeros((size, TRAIT_COUNT), "f4"),
+        )
+        return cls(np.zeros(size, CELL), phasors, values, votes, traits)
 
 
 class Whitener(NamedTuple):
@@ -100,11 +105,14 @@ def prepare(whitener: Whitener, grid: Grid, background: Reals, k: int) -> None:
 
 
 @kernel
-def cast(
-    cells: Cells, slot: int, x: Complexes, grid: Grid, whitener: Whitener, floor: float
-) -> None:
-    """Cast the votes of the cell in `slot`, whose voters hold `x` (V,)."""
-    about, votes, size = cells.about[slot], cells.votes[slot], len(x)
+def cast(cells: Cells, slot: int, grid: Grid, whitener: Whitener, floor: float) -> None:
+    """Cast the votes of the cell in `slot`, from its `values`."""
+    about, votes, x, size = (
+        cells.about[slot],
+        cells.votes[slot],
+        cells.values[slot],
+        len(grid.voters),
+    )
     table, inverse = grid.steering[about.bin], whitener.inverse[about.bin]
     real, imag = whitener.beams[0], whitener.beams[1]
     for p in range(len(real)):

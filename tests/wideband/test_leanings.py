@@ -6,10 +6,11 @@ import pytest
 from rtloc import Array
 from rtloc.array.wavefront import paths_m
 from rtloc.pipeline.wideband import judges
+from rtloc.wideband.candidates import CANDIDATE
 from rtloc.wideband.classifier import forward
 from rtloc.wideband.detectors import Detectors
 from rtloc.wideband.focus import gather
-from rtloc.wideband.leanings import LEANINGS, lean
+from rtloc.wideband.leanings import lean
 from rtloc.wideband.onsets import window_slots
 from rtloc.wideband.peaks import PEAK
 from rtloc.wideband.refine import method_for, refine
@@ -31,11 +32,12 @@ def test_a_leaning_is_the_covariance_of_a_trait_with_the_cells_own_steps():
     cells, grid = detectors.window.cells, detectors.grid
     slots = window_slots(detectors.window, 0, detectors.frames)
     about, place = cells.about[slots], cells.votes[slots].sum(axis=0).argmax()
-    group, found = gather(cells, slots, about["weight"].copy()), np.zeros((3, LEANINGS), "f4")
+    group, found = gather(cells, slots, about["weight"].copy()), np.zeros(1, CANDIDATE)[0]
     fit = refine(SEARCH._replace(newton_passes=20), grid, group, grid.places[place])
     peak = np.zeros(1, PEAK)[0]
     peak["place"], peak["centres"] = place, [[0.5, 0.7, 0], [0.6, 0.6, 0]]
-    lean(found, cells, slots, peak, group, fit)
+    found["direct"], shares = [0.03, -0.05, 0], np.random.default_rng(0).random(len(slots), "f4")
+    lean(found, cells, slots, shares, peak, group, fit)
 
     paths, wavenumbers = paths_m(grid.elements_m, fit.place), about["wavenumber"][:, None]
     turned = cells.phasors[slots] * np.exp(1j * wavenumbers * paths)
@@ -49,13 +51,13 @@ def test_a_leaning_is_the_covariance_of_a_trait_with_the_cells_own_steps():
     square, outwards = np.vecdot(steps, steps), steps @ fit.place[:2] / np.hypot(*fit.place[:2])
     ratios = [np.bincount(bins, weights)[bins], weights, about["wavenumber"], 1 + PURE - matches]
     ratios += [square + PURE**2, square - outwards**2 + PURE**2]
-    others = cells.votes[slots, place] / FULL_VOTE, outwards / np.sqrt(square + PURE)
+    others = cells.votes[slots, place] / FULL_VOTE, outwards / np.sqrt(square + PURE), shares
     traits = np.column_stack([*np.log(ratios), *others, cells.traits[slots]])
-    cosines, ways = fit.place[:2], peak["centres"][:, :2] - fit.place[:2]
+    cosines, ways = fit.place[:2], np.r_[peak["centres"][:, :2] - fit.place[:2], [[0.03, -0.05]]]
     across = ways - np.outer(ways @ cosines, cosines) / (cosines @ cosines)
     covariances = steps.T * emphasis @ traits / emphasis.sum()
-    expected = np.c_[covariances, cosines, ways[0], across[0], ways[1], across[1]]
-    assert found[:2] == pytest.approx(expected, abs=0.002)
+    expected = np.c_[covariances, cosines, np.stack([ways, across], 1).reshape(-1, 2).T]
+    assert found["leanings"][:2] == pytest.approx(expected, abs=0.002)
     assert np.abs(covariances).max() > 0.02
 
 

@@ -85,8 +85,8 @@ def test_votes_are_the_adaptive_coherence_above_the_floor(talk):
     waves = steering(grid.voters_m, grid.places, wavelength_m)
     waves *= np.abs(waves).clip(None, 5) / np.abs(waves)
     x = waves[20] + 0.3 * rng.standard_normal((7, 2)) @ [1, 1j]
-    cells.about["bin"] = k
-    cast(cells, 0, x.astype(np.complex64), grid, whitener, floor := 0.3)
+    cells.about["bin"], cells.values[0] = k, x
+    cast(cells, 0, grid, whitener, floor := 0.3)
 
     apart_m = np.linalg.norm(grid.voters_m[:, None] - grid.voters_m, axis=2)
     assumed = tuning.DIFFUSE * np.sinc(2 * apart_m / wavelength_m) + tuning.LOADING * np.eye(7)
