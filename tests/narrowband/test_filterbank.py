@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from rtloc.methods.fourier import Plan, bit_reversed, transform
 from rtloc.narrowband.emission import zero_forcing
 from rtloc.narrowband.front.bins import beam_spectra, unpack
 from rtloc.narrowband.front.filterbank import TAPS, FilterBank, add_moments, prototype
@@ -12,11 +13,20 @@ from tests.radio import noise
 BINS = 32
 
 
+@pytest.mark.parametrize("size", [16, 32, 1024, 2048])
+def test_the_transform_is_numpys_in_bit_reversed_order(size):
+    rows = noise(np.random.default_rng(size), 37, size)
+    real, imag = transform(Plan.of(size), rows).reshape(2, 37, size)
+    assert bit_reversed(size)[:4].tolist() == [0, size // 2, size // 4, 3 * size // 4]
+    assert np.allclose(real + 1j * imag, np.fft.fft(rows)[:, bit_reversed(size)], atol=1e-4)
+
+
 def test_the_bank_is_a_windowed_dft_however_its_input_is_cut():
     rng, waits = np.random.default_rng(0), np.array([0, 45, 7])
     samples, bank = noise(rng, 40_000, 3), FilterBank(BINS, waits)
     pieces = np.split(samples, [3, 20, 21, 500, 39_000])
-    found = np.concatenate([out.spectra for piece in pieces for out in bank.process(piece)], axis=1)
+    parts = np.concatenate([out.spectra for piece in pieces for out in bank.process(piece)], axis=2)
+    found = (parts[0] + 1j * parts[1])[..., bit_reversed(BINS)]
     aligned = np.array([samples[45 - wait :, m][:39_955] for m, wait in enumerate(waits)])
     frames = np.lib.stride_tricks.sliding_window_view(aligned, TAPS * BINS, axis=1)[:, ::BINS]
     assert np.allclose(found, np.fft.fft(frames * prototype(BINS).ravel())[..., ::TAPS], atol=1e-5)
@@ -33,11 +43,12 @@ def test_each_bins_covariance_and_a_beams_spectrum(bins):
     rng = np.random.default_rng(1)
     spectra, corrections = noise(rng, 3 * 50, bins).reshape(3, 50, bins), noise(rng, bins, 3) + 0j
     products, squares = np.zeros((3, 3, bins)), np.zeros(bins)
-    add_moments(spectra, products, squares)
+    add_moments(np.array([spectra.real, spectra.imag]), products, squares)
     assert np.allclose(
         squares, np.sum(np.sum(np.abs(spectra) ** 2, axis=0) ** 2, axis=0), rtol=1e-5
     )
-    covariances = unpack(products, squares, 50, corrections.astype(complex))[0]
+    ranks = np.fft.ifftshift(np.arange(bins))
+    covariances = unpack(products, squares, ranks, 50, corrections.astype(complex))[0]
     rising = np.fft.fftshift(spectra, axes=2).transpose(2, 0, 1) * corrections[..., None]
     assert np.allclose(covariances, rising @ rising.conj().mT / 50, atol=1e-4)
     waves = noise(rng, 2, 3).astype(complex)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from rtloc.errors import InputError
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.jit.memory import padded_zeros
+from rtloc.methods.fourier import Plan, transform
 from rtloc.narrowband.front.band import MAX_STORED
 
 TAPS = 6  # of each branch: the fewest whose transition, at this rejection, ends within one bin
@@ -23,9 +23,9 @@ TILE = 256  # frames that are transposed at a time, or bins whose products are s
 
 
 class Frames(NamedTuple):
-    """T outputs of B bins, in the FFT's order. The bins' powers add up to the input's."""
+    """T outputs of B bins, in bit-reversed order. The bins' powers add up to the input's."""
 
-    spectra: Complexes  # (M, T, B), complex64
+    spectra: Reals  # (2, M, T, B): real and imaginary parts
     # Over the input of one channel, with p its power about the mean of each run of B samples:
     squared_samples: float  # B Σ p²
     squared_runs: float  # Σ (Σ p)², which is half of that for steady noise
@@ -48,6 +48,7 @@ class FilterBank:
         tiles = doubled.reshape(TAPS, -1, min(2 * bins, TILE)).transpose(1, 0, 2)
         self._taps = padded_zeros(tiles.shape, np.float32)
         self._taps[:] = tiles
+        self._plan = Plan.of(bins)
         self._bins, self._waits, self._chunk = bins, waits, max(CHUNK, bins)
         self._buffer = padded_zeros((len(waits), self.memory + self._chunk), np.complex64)
         self.reset()
@@ -65,7 +66,8 @@ class FilterBank:
             kept = self._filled + self.memory - TAPS * self._bins
             folded, *squares = _fold(self._buffer.view(np.float32), self._taps, frames, kept)
             self._filled -= frames * self._bins
-            yield Frames(fft.fft(folded.view(np.complex64), overwrite_x=True, workers=1), *squares)
+            spectra = transform(self._plan, folded.view(np.complex64).reshape(-1, self._bins))
+            yield Frames(spectra.reshape(2, len(folded), frames, self._bins), *squares)
 
 
 def prototype(bins: int) -> Reals:
@@ -136,14 +138,13 @@ def _fold(buffer: Reals, taps: Reals, frames: int, kept: int) -> tuple[Reals, fl
 
 
 @kernel
-def add_moments(spectra: Complexes, products: Reals, squared_powers: Reals) -> None:
+def add_moments(spectra: Reals, products: Reals, squared_powers: Reals) -> None:
     """Add each bin's Σ x xᴴ to `products` (M, M, B), and its Σ |x|⁴ to `squared_powers` (B,).
 
     Real parts lie on and above the diagonal, and the imaginary part of entry (i, j) is at (j, i).
     """
-    size, frames, bins = spectra.shape
-    values, stride = spectra.reshape(size, frames * bins), max(bins, TILE)
-    real, imag = np.empty((size, TILE), np.float32), np.empty((size, TILE), np.float32)
+    _, size, frames, bins = spectra.shape
+    values, stride = spectra.reshape(2, size, frames * bins), max(bins, TILE)
     powers, sums = np.empty(TILE, np.float32), np.zeros((size, size, TILE), np.float32)
     squares, width = np.zeros(TILE), min(bins, TILE)
     for first in range(0, bins, TILE):
@@ -151,19 +152,18 @@ def add_moments(spectra: Complexes, products: Reals, squared_powers: Reals) -> N
             length = min(TILE, frames * bins - start)
             for n in range(length):
                 powers[n] = 0
-            for i in range(size):  # real and imaginary parts apart, so that the products vectorise
-                row = values[i, start:]
+            for i in range(size):
+                a, b = values[0, i, start:], values[1, i, start:]
                 for n in range(length):
-                    real[i, n], imag[i, n] = row[n].real, row[n].imag
-                for n in range(length):
-                    power = real[i, n] * real[i, n] + imag[i, n] * imag[i, n]
+                    power = a[n] * a[n] + b[n] * b[n]
                     sums[i, i, n] += power
                     powers[n] += power
                 for j in range(i):
+                    c, d = values[0, j, start:], values[1, j, start:]
                     for n in range(length):
-                        a, b, c, d = real[i, n], imag[i, n], real[j, n], imag[j, n]
-                        sums[j, i, n] += c * a + d * b
-                        sums[i, j, n] += d * a - c * b
+                        product = c[n] * a[n] + d[n] * b[n], d[n] * a[n] - c[n] * b[n]
+                        sums[j, i, n] += product[0]
+                        sums[i, j, n] += product[1]
             for n in range(length):
                 squares[n] += np.float64(powers[n]) ** 2
         _move(squares, squared_powers[first : first + width])

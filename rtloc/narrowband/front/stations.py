@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rtloc.array.array import Array
 from rtloc.jit import Complexes, Reals
+from rtloc.methods.fourier import bit_reversed
 from rtloc.narrowband.front import skew
 from rtloc.narrowband.front.band import (
     MAX_STORED,
@@ -54,6 +55,7 @@ class Stations:
         self.full_snapshots = self.window_s * sample_rate_hz
         self._bin_hz = sample_rate_hz / bins
         self._offsets_hz = (np.arange(bins) - bins // 2) * self._bin_hz
+        self._ranks = (bit_reversed(bins) + bins // 2) % bins
         self._threshold = coherence_threshold(size, bins)
 
         delays = np.array(array.delay_s or [0.0] * size) * sample_rate_hz
@@ -125,16 +127,16 @@ class Stations:
             add_moments(frames.spectra, self._products, self._squared_powers)
             squared_samples += frames.squared_samples
             squared_runs += frames.squared_runs
-            centre.append(frames.spectra[:, :, 0].T.copy())
+            centre.append(frames.spectra[..., 0].T.copy())
         self._sums[-2], self._sums[-1] = squared_samples, squared_runs
         self._window.push(self._sums)
-        latest = np.concatenate(centre)
+        latest = np.concatenate(centre).view(np.complex64)[..., 0]
         return len(latest), self._centre.push(latest)
 
     def _unpack(self, centre: Moments, is_carrier: CarrierTest) -> tuple[Bins, float]:
         """The window, and the power beside its central bin."""
         covariances, kurtosis, peak, beside = unpack(
-            self._products, self._squared_powers, centre.frames, self._corrections
+            self._products, self._squared_powers, self._ranks, centre.frames, self._corrections
         )
         middle, (squared_samples, squared_runs) = len(kurtosis) // 2, self._sums[-2:].tolist()
         covariances[middle] = self._centre.covariance(self._corrections[middle], is_carrier)
