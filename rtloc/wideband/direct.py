@@ -16,7 +16,7 @@ from rtloc.array.wavefront import paths_m
 from rtloc.jit import Reals, kernel
 from rtloc.methods.elementary import cis
 from rtloc.wideband.focus import Group, focus
-from rtloc.wideband.grid import Grid
+from rtloc.wideband.grid import LANES, Grid
 from rtloc.wideband.steps import linearise, measured_errors_m, take_step
 from rtloc.wideband.tuning import FIRST_LAG, LAGS, SWEEPS
 
@@ -42,14 +42,14 @@ def direct_place(grid: Grid, waves: Reals, weights: Reals, place: Reals) -> floa
     jacobian, inverse = linearise(grid.voters_m, place, paths)
     focus(group, paths)
 
-    beams = np.zeros((len(place), 2, bins), np.float32)
+    beams = np.zeros((len(place), 2, bins + -bins % LANES), np.float32)  # whole vectors
     for c in range(len(beams)):
         for v in range(size):
             gain = np.float32(jacobian[v, c - 1] if c else 1.0)
             for part in range(2):
                 for k in range(bins):
                     beams[c, part, k] += gain * scales[k] * turned[part, v, k]
-    left = innovation(beams)
+    left = innovation(beams, bins)
     for v in range(size):
         _multiply(turned[0, v], turned[1, v], left[0], left[1], np.float32(-1))
     for k in range(bins):
@@ -59,14 +59,14 @@ def direct_place(grid: Grid, waves: Reals, weights: Reals, place: Reals) -> floa
 
 
 @kernel
-def innovation(beams: Reals) -> Reals:
-    """What the past of `beams` (C, 2, K) leaves of the first, shape (2, K).
+def innovation(beams: Reals, bins: int) -> Reals:
+    """What the past of `beams` (C, 2, K) leaves of the first, shape (2, K). They are 0 from `bins` on.
 
     A lag of 1 is one turn across the bins. Delayed copies of a beam are nearly orthogonal, so a
     few sweeps of Gauss-Seidel solve for them.
     """
-    left, bins = beams[0].copy(), beams.shape[2]
-    delay, energies = np.empty_like(left), np.empty(len(beams), np.float32)
+    left = beams[0].copy()
+    delay, energies = np.zeros_like(left), np.empty(len(beams), np.float32)
     for k in range(bins):
         delay[0, k], delay[1, k] = cis(np.float32(-2 * np.pi * k / bins))
     for c in range(len(beams)):

@@ -53,7 +53,7 @@ def test_the_innovation_is_what_least_squares_leaves():
     past = (waves[:, None] * delays).reshape(-1, 400).T
     expected = waves[0] - past @ np.linalg.lstsq(past, waves[0])[0]
     assert np.std(expected - waves[0]) > 0.4
-    assert [1, 1j] @ innovation(beams) == pytest.approx(expected, abs=0.05)
+    assert [1, 1j] @ innovation(beams, 400) == pytest.approx(expected, abs=0.05)
 
 
 @pytest.mark.parametrize("seed", range(5))
