@@ -142,6 +142,11 @@ def blend(before: np.ndarray, after_s: float) -> tuple[Reals, Reals]:
     return place, std
 
 
+def is_moving(state: np.ndarray) -> bool:
+    """Whether its direction is likelier to be changing than not."""
+    return bool(state[0, MOVING]["probability"] > state[0, STILL]["probability"])
+
+
 @kernel
 def speed(state: np.ndarray) -> float:
     """How fast its direction is expected to change, in cosines a second."""

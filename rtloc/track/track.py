@@ -46,6 +46,10 @@ class Track:
     id: int | None = None  # given when it is first reported
     _kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
 
+    @property
+    def heard_for_s(self) -> float:
+        return max(self.heard_s - self.onset_s, 0.0)
+
     def is_held(self, now_s: float, hold_s: float) -> bool:
         """Whether its silence may still be a pause. A faint talker is heard only now and then."""
         if now_s <= self.due_s:

@@ -12,7 +12,7 @@ from rtloc.fix import LIKELY, Fix
 from rtloc.jit import Reals
 from rtloc.messages import Source
 from rtloc.track.bands import are_apart
-from rtloc.track.motion import blend, coincide, corrected, mismatch, start
+from rtloc.track.motion import blend, coincide, corrected, is_moving, mismatch, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import RECENT_S, Track
 from rtloc.track.tuning import COAST_S, MASKED_HOLDS, TOGETHER_S
@@ -60,7 +60,9 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track.is_held(before_s, hold_s)]
         for track in self.tracks:
             if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
-                track.masked_s = min(track.masked_s + time_s - before_s, MASKED_HOLDS * hold_s)
+                # One look alone may have been at another's trail.
+                longest_s = MASKED_HOLDS * min(hold_s, track.heard_for_s)
+                track.masked_s = min(track.masked_s + time_s - before_s, longest_s)
         for _, together in groupby(fixes, attrgetter("detector", "is_late")):
             self._take(list(together))
             self._merge_twins()
@@ -78,8 +80,7 @@ class Tracker:
 
     def _coast_s(self, track: Track) -> float:
         """A silent source walks on no longer than it was heard."""
-        silent_s, heard_for_s = self._now_s - track.heard_s, max(track.heard_s - track.onset_s, 0.0)
-        return min(min(silent_s, heard_for_s) / self.time_scale, COAST_S)
+        return min(min(self._now_s - track.heard_s, track.heard_for_s) / self.time_scale, COAST_S)
 
     def _take(self, fixes: list[Fix]) -> None:
         """Give one detector's fixes to tracks, proven ones and closest pairs first.
@@ -183,8 +184,9 @@ class Tracker:
         after_s = (heard_s - track.heard_s) / self.time_scale
         heading_deg = self.headings.at(heard_s)
         state, track.behind = self._facing(track, heading_deg)
-        # One that is likelier to be an echo keeps the track, but must not lead it away.
-        leads = fix.is_likely and self._is_later(track, fix)
+        # One that is likelier to be an echo must not lead a still source away. A moving one would
+        # run on without it.
+        leads = (fix.is_likely or is_moving(state)) and self._is_later(track, fix)
         weight = leads * fix.fresh * fix.probability + 1e-9
         smear = self.headings.smear(self._now_s, fix.age_s)
         std = np.hypot(fix.std, smear) if smear else fix.std

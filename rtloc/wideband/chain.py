@@ -21,7 +21,7 @@ from rtloc.wideband.fixes import Verdict, make_fixes
 from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP, MOVING
+from rtloc.wideband.tuning import FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP, MOVING
 from rtloc.wideband.votes import count_votes
 
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
@@ -162,13 +162,16 @@ class WidebandChain:
         return make_fixes(detection, classifier, proof, self._build, next_s)
 
     def _rehearse(self, elements: int) -> None:
-        """Run every kernel once, on a hiss and then a bang, so that none compiles mid-stream."""
+        """Run every kernel once, so that none compiles mid-stream.
+
+        Silence comes before a bang, since the stages that need a peak may be another process's job.
+        """
         self.reset()
-        frames = (BLOCK_FRAMES + 6) * self.detectors.stft.size // 2
-        wave = np.random.default_rng(0).standard_normal(frames, np.float32)
-        wave[math.floor(0.8 * frames) :] *= 100
-        self.update(np.repeat(wave[:, None], elements, 1))
+        hop = self.detectors.stft.size // 2
+        self.update(np.zeros((GLANCE_FRAMES * hop, elements), np.float32))
         self.catch_up()
         count_votes(self.detectors.window.cells, np.zeros(0, np.int64))  # for the insight
+        bang = np.random.default_rng(0).standard_normal((6 * hop, 1), np.float32)
+        self.update(np.repeat(bang, elements, 1))
         self.turned(0.0)
         self.reset()

@@ -78,17 +78,24 @@ def test_a_run_of_likely_fixes_proves_a_source_that_none_proves_alone():
 
 
 @pytest.mark.parametrize(
-    ("kind", "maskable", "gone_s"),
-    [("steady", True, 9.05), ("steady", False, 1.1), ("varying", True, 1.1)],
+    ("kind", "maskable", "looks", "held_s"),
+    [
+        ("steady", True, 4, 9),
+        ("steady", True, 1, 1),
+        ("steady", False, 4, 1),
+        ("varying", True, 4, 1),
+    ],
 )
 def test_only_a_source_in_the_background_is_held_longer_while_a_louder_one_masks_it(
-    kind, maskable, gone_s
+    kind, maskable, looks, held_s
 ):
     tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
-    tracker.update(LINE, 0.05, [Fix(place, std, std, -40.0, maskable=maskable, kind=kind)], 1, None)
-    times_s = (n / 20 for n in range(2, 200))
+    fix = Fix(place, std, std, -40.0, maskable=maskable, kind=kind)
+    for look in range(1, looks + 1):
+        tracker.update(LINE, look / 2, [fix], 1, None)
+    times_s = (looks / 2 + n / 20 for n in range(1, 200))
     gone = next(time_s for time_s in times_s if not tracker.update(LINE, time_s, [], 1, None, -20))
-    assert gone == pytest.approx(gone_s, abs=0.06)
+    assert gone - looks / 2 == pytest.approx(held_s, abs=0.11)
 
 
 @pytest.mark.parametrize(("probability", "gone_s"), [(0.6, 2.15), (0.99, 3.05)])
@@ -169,6 +176,15 @@ def test_doubtful_fixes_keep_a_fan_but_do_not_lead_it_away():
         fixes = [fix._replace(kind="steady", maskable=True, next_s=0.5)]
         (source,) = tracker.update(LINE, step / 2, fixes, 1.1, None)
         assert (source.id, source.theta_deg) == (1, pytest.approx(20, abs=0.1))
+
+
+def test_doubtful_fixes_stop_a_walker_who_would_otherwise_run_on():
+    tracker, std = Tracker(), np.full(3, STD)
+    for step in range(1, 31):
+        place = CIRCLE.geometry.place(3 * min(step, 20), 2)
+        fix = Fix(place, std, 0.1 * std, -20.0, **judged(0.99 if step < 18 else 0.4))
+        (source,) = tracker.update(CIRCLE, step / 10, [fix], 1.1, None)
+    assert source.theta_deg == pytest.approx(60, abs=2)
 
 
 def test_the_old_evidence_of_an_ended_talker_starts_no_other():

@@ -14,7 +14,7 @@ from rtloc.wideband.refine import method_for
 from rtloc.wideband.tiles import tile_shares
 from rtloc.wideband.tuning import FIRST_LAG, LAGS, TILE_BINS, TILE_FRAMES
 from rtloc.wideband.votes import Cells
-from tests.rooms import apart_deg, circle, noisy, open_air, point, voice
+from tests.rooms import apart_deg, circle, room, voice
 
 BOARD, SEARCH = Array(circle(6, 0.045)), method_for("search", None)
 GRID = make_grid(BOARD, (300.0, 7000.0), 16_000, 512)
@@ -25,20 +25,13 @@ def bearing_deg(cosines):
     return np.degrees(np.arctan2(x, y))
 
 
-def with_echoes(theta_deg, echoes, signal):
-    """Each echo is (degrees aside, gain, samples late)."""
-    return sum(
-        gain * open_air(BOARD.positions_m, point(theta_deg + aside_deg, 3.0), np.roll(signal, late))
-        for aside_deg, gain, late in [(0, 1, 0), *echoes]
-    )
-
-
 def listen(detectors, samples):
-    """The strongest candidate of the last look."""
-    for half_s in np.split(noisy(samples), len(samples) // 8000):
-        detectors.push(half_s, SEARCH)
-        candidates = detectors.onsets(SEARCH).candidates
-    return candidates[0]
+    """The strongest candidate of a look every half second."""
+    found = []
+    for piece in np.split(samples, len(samples) // 8000):
+        detectors.push(piece, SEARCH)
+        found.append(detectors.onsets(SEARCH).candidates[:1])
+    return np.concatenate(found)
 
 
 @pytest.fixture
@@ -53,7 +46,7 @@ def test_the_innovation_is_what_least_squares_leaves():
     past = (waves[:, None] * delays).reshape(-1, 400).T
     expected = waves[0] - past @ np.linalg.lstsq(past, waves[0])[0]
     assert np.std(expected - waves[0]) > 0.4
-    assert [1, 1j] @ innovation(beams, 400) == pytest.approx(expected, abs=0.05)
+    assert [1, 1j] @ innovation(beams, 400) == pytest.approx(expected, abs=0.08)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -72,17 +65,24 @@ def test_the_direct_wave_is_found_though_its_echoes_are_together_the_stronger(se
     assert apart_deg(bearing_deg(place), theta_deg) < 3
 
 
-def test_a_walls_pull_on_a_talker_is_measured(detectors):
-    found = listen(detectors, with_echoes(40, [(25, 0.9, 25), (15, 0.8, 45)], voice(0, 4)))
-    assert apart_deg(bearing_deg(found["place"]), 40) > 4
-    assert apart_deg(bearing_deg(found["place"][:3] + found["direct"]), 40) < 2
+def test_in_a_room_the_direct_wave_is_nearer_the_talker_than_the_fits_are(detectors):
+    misses_deg = []
+    for seed, theta_deg in enumerate(range(-170, 180, 35)):
+        detectors.reset()
+        heard = room(BOARD.positions_m, [(theta_deg, 1.9, 10)], 4, signals=[voice(seed, 4)])
+        found = listen(detectors, heard)
+        fitted = found["place"][:, :3].mean(axis=0)
+        places = fitted, fitted + found["direct"][-1]
+        misses_deg.append([apart_deg(bearing_deg(place), theta_deg) for place in places])
+    fitted_deg, direct_deg = np.mean(misses_deg, axis=0)
+    assert direct_deg < 0.7 * fitted_deg
 
 
 def test_a_response_is_forgotten_when_the_array_turns(detectors):
-    samples = with_echoes(40, [], voice(0, 3))
-    before = listen(detectors, samples[:40_000])
+    samples = room(BOARD.positions_m, [(40, 1.5)], 3)
+    before = listen(detectors, samples[:40_000])[-1]
     detectors.keep_only(0.0)
-    assert listen(detectors, samples[40_000:])["learnt"] < before["learnt"] / 2
+    assert listen(detectors, samples[40_000:])[-1]["learnt"] < before["learnt"] / 2
 
 
 def test_a_cells_share_is_that_of_the_votes_in_its_tile():

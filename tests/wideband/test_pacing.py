@@ -50,7 +50,7 @@ def test_catching_up_between_updates_changes_no_estimate():
     assert estimates[60].count == 2
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_talker_who_stands_and_then_sets_off_keeps_their_id(seed):
     def theta_deg(time_s):
         return -30 + np.clip(30 * (time_s - 2), 0, 60)
