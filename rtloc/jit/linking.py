@@ -79,6 +79,10 @@ class Program(JITCodeLibrary):
         self._final_module.link_in(self._body._get_module_for_linking())
         super().finalize()
 
+    def _get_module_for_linking(self) -> llvm.ModuleRef:
+        """Nothing links to a program, so the cache needs no copy that is fit for that."""
+        return self._final_module
+
     def _optimize_final_module(self) -> None:
         # With only the wrapper public, LLVM may drop the fields of a tuple that a callee ignores.
         for function in _defined(self._final_module):

@@ -66,7 +66,7 @@ def innovation(beams: Reals, bins: int) -> Reals:
     few sweeps of Gauss-Seidel solve for them.
     """
     left = beams[0].copy()
-    delay, energies = np.zeros_like(left), np.empty(len(beams), np.float32)
+    delay, energies = np.zeros(left.shape, np.float32), np.empty(len(beams), np.float32)
     for k in range(bins):
         delay[0, k], delay[1, k] = cis(np.float32(-2 * np.pi * k / bins))
     for c in range(len(beams)):

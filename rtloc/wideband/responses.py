@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.wideband.direct import direct_place
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.tuning import LAGS, MEMORY_FRAMES, MOST_PEAKS, OWNING, SAME_PLACE, STALE
@@ -112,25 +112,27 @@ def learn(
     for n, slot in enumerate(slots):
         about = cells.about[slot]
         if about.frame >= response.until and shares[n] > 0.4:
-            weight, k, x = (
-                np.sqrt(about.weight) * shares[n] ** OWNING,
-                about.bin,
-                cells.values[slot],
-            )
-            along, energy = np.complex64(0), np.float32(0)
-            for v in range(len(x)):
-                along += complex(waves[0, v, k], waves[1, v, k]) * x[v].conjugate()
-                energy += waves[0, v, k] * waves[0, v, k] + waves[1, v, k] * waves[1, v, k]
-            gain = weight * (along / np.sqrt(energy * len(x)) if energy > 0 else 1.0)
-            for v in range(len(x)):
-                waves[0, v, k] += (gain * x[v]).real
-                waves[1, v, k] += (gain * x[v]).imag
-            weights[k], new = weights[k] + weight, new + weight
+            weight = np.sqrt(about.weight) * shares[n] ** OWNING
+            _add(waves, about.bin, cells.values[slot], weight)
+            weights[about.bin], new = weights[about.bin] + weight, new + weight
     for d in range(len(place)):
         response.place[d] += (place[d] - response.place[d]) * (new / (old + new) if old else 1.0)
     response.began = response.began if old else cells.about[slots[0]].frame
     response.weight, response.unsolved = old + new, kept * response.unsolved + new
     response.until = frame
+
+
+@kernel
+def _add(waves: Reals, k: int, x: Complexes, weight: float) -> None:
+    """Oja's rule for bin `k`:  h += weight × x xᴴh / (|x| |h|),  where |x|² is V."""
+    real = imag = energy = 0.0
+    for v in range(len(x)):
+        a, b, c, d = waves[0, v, k], waves[1, v, k], x[v].real, x[v].imag
+        real, imag, energy = real + a * c + b * d, imag + b * c - a * d, energy + a * a + b * b
+    real, scale = (real, weight / np.sqrt(energy * len(x))) if energy else (1.0, weight)
+    for v in range(len(x)):
+        waves[0, v, k] += scale * (real * x[v].real - imag * x[v].imag)
+        waves[1, v, k] += scale * (real * x[v].imag + imag * x[v].real)
 
 
 @kernel
