@@ -21,9 +21,6 @@ from rtloc.fuse.onsets import QUIET_S, Syllables
 from rtloc.fuse.triangulate import Fit, Prior, triangulate
 from rtloc.jit import Integers, Reals
 
-# An array's onsets and its report come from the same sound, so they share one bearing's weight.
-# The onsets have up to this much of it, and half of that once they are so many.
-BLEND, HALF_BLEND = 0.75, 3.0
 TWINS = 3.0  # standard deviations, within which two candidates are one
 
 
@@ -50,15 +47,19 @@ class Candidates(NamedTuple):
 
 
 def with_onsets(evidence: Evidence, weights: Reals, syllables: Syllables) -> tuple[Bearings, Reals]:
-    """The bearings and their `weights` (N, B), followed by the means of each point's onsets."""
-    counts, used = syllables.counts, syllables.counts > 0.3  # a lighter mean moves nothing
+    """The bearings and their `weights` (N, B), followed by the means of each point's onsets.
+
+    An array's onsets and its report come from the same sound, so they share one bearing's weight,
+    in proportion to their precisions.
+    """
+    used = syllables.counts > 0.3  # a lighter mean moves nothing
     if not used.any():
         return evidence.bearings, weights
-    share = BLEND * counts / (counts + HALF_BLEND)
+    variance = ((weights > 0) * evidence.bearings["variance"][:, 0]) @ evidence.origin
+    share = used * variance / (variance + syllables.means["variance"][..., 0])
     reported = np.minimum((weights * evidence.heard) @ evidence.origin, 1)
-    own = (np.nonzero(used)[0] == np.arange(len(used))[:, None]) * (1 - reported * (1 - share))[
-        used
-    ]
+    left = 1 - reported * (1 - share)
+    own = (np.nonzero(used)[0] == np.arange(len(used))[:, None]) * left[used]
     bearings = np.concatenate([evidence.bearings, syllables.means[used]], dtype=BEARING)
     return bearings, np.hstack([weights * (1 - share @ evidence.origin.T), own])
 

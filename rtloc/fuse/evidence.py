@@ -19,7 +19,7 @@ from rtloc.jit import Integers, Reals
 
 Mask = NDArray[np.bool_]
 
-STRAYS = 0.3  # how many of an array's sources, at one time, no other array hears: echoes
+STRAYS = 0.15  # how many of an array's sources, at one time, no other array hears: echoes
 MEMORY_S = 4.0  # in which a bearing that its array has lost is believed e times less: a turn
 DRIFT_M_S = 0.05  # of a source that seems to be still, as a seated talker sways
 
