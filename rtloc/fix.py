@@ -42,6 +42,11 @@ class Fix(NamedTuple):
         """A tone in a room is proven by less than an even chance."""
         return self.margin >= 0 or self.probability > LIKELY
 
+    def bears_out(self, other: "Fix") -> bool:
+        """Whether this is likely, and its direction within two deviations of `other`'s."""
+        apart = math.dist(self.place[:-1], other.place[:-1])
+        return self.is_likely and apart < 2 * math.hypot(*self.std[:-1], *other.std[:-1])
+
     def after(self, late_s: float) -> "Fix":
         """The same fix, handed over so much later."""
         onset_age_s, last_age_s = (

@@ -24,22 +24,22 @@ def _wideband() -> None:
     from rtloc.pipeline.wideband import judges
     from rtloc.wideband.background import Background
     from rtloc.wideband.build import Build
-    from rtloc.wideband.candidates import RECALLS, Evidence, Timing, locate_peaks
+    from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
     from rtloc.wideband.detectors import Detection
     from rtloc.wideband.features import ONSET, History, describe
     from rtloc.wideband.fixes import make_fixes
     from rtloc.wideband.grid import make_grid
     from rtloc.wideband.peaks import PEAK
     from rtloc.wideband.refine import method_for
-    from rtloc.wideband.responses import Responses
+    from rtloc.wideband.responses import RECALLS, Memory, Responses
     from rtloc.wideband.votes import Cells
 
     array, first = Array.load(MICROPHONES), np.zeros(1, np.int64)
     grid = make_grid(array, (300.0, 4000.0), SOUND_RATE_HZ, 512)
     cells, peaks = Cells.empty(1, len(array), grid), np.ones(1, PEAK)
     cells.about[:] = cells.votes[:] = cells.phasors[:] = 1
-    timing, known = Timing(1.0, 1.0, 1.0, 0), (Responses.empty(grid), RECALLS, 0)
-    evidence = Evidence(ONSET, cells, first, first, peaks, timing, 0.0, *known)
+    timing, memory = Timing(1.0, 1.0, 1.0, 0), Memory(Responses.empty(grid), RECALLS, 0)
+    evidence = Evidence(ONSET, cells, first, first, peaks, timing, 0.0, memory)
     candidates = locate_peaks(grid, method_for("search", None), evidence)
     sums = np.zeros((5, len(grid.places)), np.float32)
     history = History(sums[:3], *sums[3:])

@@ -190,7 +190,8 @@ class Tracker:
         weight = leads * fix.fresh * fix.probability + 1e-9
         smear = self.headings.smear(self._now_s, fix.age_s)
         std = np.hypot(fix.std, smear) if smear else fix.std
-        if not track.proven and fix.probability > track.last.probability:
+        last = track.last
+        if not track.proven and fix.probability > last.probability and not last.bears_out(fix):
             # It may have begun as noise, and the step from there would be taken for a speed.
             track.state = start(fix.place, std, fix.bias)
         else:

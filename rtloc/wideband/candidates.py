@@ -11,13 +11,10 @@ from rtloc.wideband.grid import Grid
 from rtloc.wideband.leanings import LEANINGS, lean
 from rtloc.wideband.peaks import UNEXPLAINED
 from rtloc.wideband.refine import Method, refine
-from rtloc.wideband.responses import Responses, apart, faded, learn, nearest, solve, vacate
+from rtloc.wideband.responses import Memory, apart, faded, learn, row_for, solve
 from rtloc.wideband.tiles import standing, tile_shares
 from rtloc.wideband.tuning import PLAIN, SLIGHT
 from rtloc.wideband.votes import FULL_VOTE, Cells
-
-# What a look does with the responses: reads them, adds to them too, or has one for each peak.
-RECALLS, LEARNS, BRINGS = range(3)
 
 CANDIDATE = np.dtype(
     [
@@ -66,9 +63,7 @@ class Evidence(NamedTuple):
     peaks: np.ndarray
     timing: Timing
     excess: float  # power that is to be shared out among the cells, if it is more than their own
-    responses: Responses
-    use: int  # of those
-    frame: int  # the number of the next
+    memory: Memory
 
 
 @kernel
@@ -81,8 +76,8 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
     """A CANDIDATE for each peak."""
     peaks = evidence.peaks
     candidates = np.zeros(len(peaks), CANDIDATE)
-    shares = tile_shares(evidence.cells, evidence.slots, peaks)
-    taken = np.zeros(len(evidence.responses.about), np.int64)
+    shares, memory = tile_shares(evidence.cells, evidence.slots, peaks), evidence.memory
+    taken = np.zeros(len(memory.responses.about), np.int64)
     for k in range(len(peaks)):
         candidate, peak = candidates[k], peaks[k]
         slots, weights, own_shares = _own_cells(evidence, k, shares[k])
@@ -95,10 +90,10 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
         candidate.misfit_m = fit.misfit_m
         for d in range(3):
             candidate.tip[d] = peak.centres[0, d]
-        row = _response(evidence, k, fit.place, shares[k], grid.radius_m, taken)
+        row = row_for(memory, k, fit.place, grid.radius_m, taken)
         if row >= 0:
-            _direct(candidate, grid, evidence, row, fit.place)
-            taken[row] = True
+            learn(memory, row, evidence.cells, evidence.slots, shares[k], fit.place)
+            _direct(candidate, grid, memory, row, fit.place)
         lean(candidate, evidence.cells, slots, own_shares, peak, group, fit)
         _means(candidate, evidence, slots, group)
         _span(candidate, evidence, k)
@@ -112,27 +107,11 @@ def locate_peaks(grid: Grid, method: Method, evidence: Evidence) -> np.ndarray:
 
 
 @kernel
-def _response(
-    evidence: Evidence, k: int, place: Reals, shares: Reals, radius_m: float, taken: Integers
-) -> int:
-    """The row of peak `k`'s response, brought up to date; or −1."""
-    responses = evidence.responses
-    if evidence.use == BRINGS:
-        for d in range(len(place)):
-            responses.about[k].place[d] = place[d]
-        return k
-    row = nearest(responses, place, radius_m, taken)
-    if evidence.use == LEARNS:
-        row = row if row >= 0 else vacate(responses, evidence.frame, taken)
-        learn(responses, row, evidence.cells, evidence.slots, shares, place, evidence.frame)
-    return row
-
-
-@kernel
-def _direct(candidate: Any, grid: Grid, evidence: Evidence, row: int, place: Reals) -> None:
-    solve(evidence.responses, row, grid)
-    response = evidence.responses.about[row]
-    candidate.learnt = faded(response, evidence.frame)
+def _direct(candidate: Any, grid: Grid, memory: Memory, row: int, place: Reals) -> None:
+    """What its response says of a candidate at `place`."""
+    solve(memory.responses, row, grid)
+    response = memory.responses.about[row]
+    candidate.learnt = faded(response, memory.frame)
     candidate.drift = apart(response, place, grid.radius_m)
     if response.coverage:
         candidate.coverage, candidate.directness = response.coverage, response.directness

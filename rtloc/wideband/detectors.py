@@ -15,22 +15,14 @@ from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, hold
 from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD, forget
-from rtloc.wideband.candidates import (
-    BRINGS,
-    CANDIDATE,
-    LEARNS,
-    RECALLS,
-    Evidence,
-    Timing,
-    locate_peaks,
-)
+from rtloc.wideband.candidates import CANDIDATE, Evidence, Timing, locate_peaks
 from rtloc.wideband.features import FEATURES, ONSET, STEADY, TRANSIENT, History, describe
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
 from rtloc.wideband.latest import Latest, latest_onset
 from rtloc.wideband.onsets import Front, Window, look_back, take_frames
 from rtloc.wideband.peaks import PEAK, UNEXPLAINED, explain_away
 from rtloc.wideband.refine import Method
-from rtloc.wideband.responses import Responses
+from rtloc.wideband.responses import BRINGS, LEARNS, RECALLS, Memory, Responses
 from rtloc.wideband.steady import Steady, find_waves
 from rtloc.wideband.stft import Stft
 from rtloc.wideband.transients import first_arrival, take_transient
@@ -166,10 +158,9 @@ class Detectors:
         age_s = self.stft.lag_s + (self.frames - 1) * self.hop_s
         timing = Timing(age_s, self.hop_s, float(frames), fresh)
         owners, peaks = _explain(self.grid, cells, slots, MOST_PEAKS)
-        known = self._responses, RECALLS if is_glance else LEARNS, self.frames
-        found = self._detect(
-            method, Evidence(ONSET, cells, slots, owners, peaks, timing, excess, *known)
-        )
+        memory = Memory(self._responses, RECALLS if is_glance else LEARNS, self.frames)
+        evidence = Evidence(ONSET, cells, slots, owners, peaks, timing, excess, memory)
+        found = self._detect(method, evidence)
         ages_s = found.candidates["last_age_s"]
         if min(ages_s.tolist(), default=0.0) > GLANCE_FRAMES * self.hop_s and self._is_sustained:
             ages_s[0] = self.stft.lag_s
@@ -198,8 +189,8 @@ class Detectors:
         count, owners = find_waves(self._steady, self.grid, self.background, peaks)
         slots = np.flatnonzero(owners != UNEXPLAINED)
         timing = Timing(self.stft.lag_s + (self.frames - self.estimated) * self.hop_s, 0.0, 1.0, 0)
-        waves, known = self._steady.waves, (self._steady.responses, BRINGS, 0)
-        evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0, *known)
+        waves, memory = self._steady.waves, Memory(self._steady.responses, BRINGS, 0)
+        evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0, memory)
         found = self._detect(method, evidence, periods)
         held = min(self.estimated - self._still_from, MEMORY_FRAMES)
         found.candidates["age_s"] += held / 2 * self.hop_s
@@ -230,10 +221,9 @@ class Detectors:
         owners, peaks = _explain(self.grid, cells, slots, TRANSIENT_PEAKS)
         start_s = self.stft.lag_s + (back + 2) * self.hop_s  # since their first sample
         timing = Timing(start_s - self.hop_s / SHORT, self.hop_s / SHORT / 2, 2 / SHORT, 0)
-        known = self._responses, RECALLS, self.frames
-        found = self._detect(
-            method, Evidence(TRANSIENT, cells, slots, owners, peaks, timing, 0.0, *known)
-        )
+        memory = Memory(self._responses, RECALLS, self.frames)
+        evidence = Evidence(TRANSIENT, cells, slots, owners, peaks, timing, 0.0, memory)
+        found = self._detect(method, evidence)
         arrival = first_arrival(self.stft.short_samples(back)[self.grid.voters])
         found.candidates["onset_age_s"] = start_s - 2 * self.hop_s * arrival / self.stft.size
         return found

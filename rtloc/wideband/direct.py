@@ -55,12 +55,12 @@ def direct_place(grid: Grid, waves: Reals, weights: Reals, place: Reals) -> floa
     for k in range(bins):
         group.emphasis[k] = scales[k]
     take_step(place, jacobian, inverse, measured_errors_m(group), grid.most_rho)
-    return _energy(left) / _energy(beams[0])
+    return np.float64(_energy(left) / _energy(beams[0]))
 
 
 @kernel
 def innovation(beams: Reals, bins: int) -> Reals:
-    """What the past of `beams` (C, 2, K) leaves of the first, shape (2, K). They are 0 from `bins` on.
+    """What the past of `beams` (C, 2, K) leaves of the first. They are 0 from `bins` on.
 
     A lag of 1 is one turn across the bins. Delayed copies of a beam are nearly orthogonal, so a
     few sweeps of Gauss-Seidel solve for them.

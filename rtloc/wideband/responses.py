@@ -15,6 +15,9 @@ from rtloc.wideband.grid import Grid
 from rtloc.wideband.tuning import LAGS, MEMORY_FRAMES, MOST_PEAKS, OWNING, SAME_PLACE, STALE
 from rtloc.wideband.votes import Cells
 
+# A look only reads the responses, or adds to them too, or comes with one for each of its peaks.
+RECALLS, LEARNS, BRINGS = range(3)
+
 RESPONSE = np.dtype(
     [
         ("place", np.float64, 4),  # the mean of its fits
@@ -46,6 +49,14 @@ class Responses(NamedTuple):
         self.about["weight"][self.about["began"] < frame] = 0
 
 
+class Memory(NamedTuple):
+    """The responses that one look has."""
+
+    responses: Responses
+    use: int
+    frame: int  # the number of the next
+
+
 @kernel
 def faded(response: Any, frame: int) -> float:
     """The weight that a RESPONSE has left by `frame`."""
@@ -64,42 +75,46 @@ def apart(response: Any, place: Reals, radius_m: float) -> float:
 
 
 @kernel
-def nearest(responses: Responses, place: Reals, radius_m: float, taken: Integers) -> int:
-    """The row of the source at `place`, of those that are not `taken`; or −1."""
-    found, least = -1, SAME_PLACE
-    for row, response in enumerate(responses.about):
+def row_for(memory: Memory, peak: int, place: Reals, radius_m: float, taken: Integers) -> int:
+    """Take the row of the source at `place`, or else a new one if this look learns, or else −1."""
+    about, row, least = memory.responses.about, -1, SAME_PLACE
+    if memory.use == BRINGS:
+        for d in range(len(place)):
+            about[peak].place[d] = place[d]
+        return peak
+    for r, response in enumerate(about):
         distance = apart(response, place, radius_m)
-        if response.weight and distance < least and not taken[row]:
-            found, least = row, distance
-    return found
+        if response.weight and distance < least and not taken[r]:
+            row, least = r, distance
+    if row < 0 and memory.use == LEARNS:
+        row = _vacate(about, memory.frame, taken)
+    if row >= 0:
+        taken[row] = True
+    return row
 
 
 @kernel
-def vacate(responses: Responses, frame: int, taken: Integers) -> int:
-    """Empty the lightest row that is not `taken`, for a new source."""
-    found, least = 0, np.inf
-    for row, response in enumerate(responses.about):
-        if faded(response, frame) < least and not taken[row]:
-            found, least = row, faded(response, frame)
-    response = responses.about[found]
-    response.weight = response.unsolved = response.coverage = response.until = 0
-    return found
+def _vacate(about: np.ndarray, frame: int, taken: Integers) -> int:
+    """Empty the lightest row that is not `taken`."""
+    row, least = 0, np.inf
+    for r, response in enumerate(about):
+        if faded(response, frame) < least and not taken[r]:
+            row, least = r, faded(response, frame)
+    about[row].weight = about[row].unsolved = about[row].coverage = about[row].until = 0
+    return row
 
 
 @kernel
 def learn(
-    responses: Responses,
-    row: int,
-    cells: Cells,
-    slots: Integers,
-    shares: Reals,
-    place: Reals,
-    frame: int,
+    memory: Memory, row: int, cells: Cells, slots: Integers, shares: Reals, place: Reals
 ) -> None:
-    """Add the cells that are new to `row`, from a look at `frame` that fitted `place`.
+    """If this look learns, add those of its cells that are new to `row`, and its fitted `place`.
 
     `shares` (N,) are the source's own. Its poor cells count too, since they show the echoes best.
     """
+    responses, use, frame = memory
+    if use != LEARNS:
+        return
     response, waves, weights = responses.about[row], responses.waves[row], responses.weights[row]
     old, new = faded(response, frame), 0.0
     kept = np.float32(old / (response.weight + 1e-30))
@@ -111,7 +126,7 @@ def learn(
                 waves[part, v, k] *= kept
     for n, slot in enumerate(slots):
         about = cells.about[slot]
-        if about.frame >= response.until and shares[n] > 0.4:
+        if about.frame >= response.until and shares[n] > 0.4:  # the rest would add under 1%
             weight = np.sqrt(about.weight) * shares[n] ** OWNING
             _add(waves, about.bin, cells.values[slot], weight)
             weights[about.bin], new = weights[about.bin] + weight, new + weight

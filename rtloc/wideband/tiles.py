@@ -39,6 +39,6 @@ def tile_shares(cells: Cells, slots: Integers, peaks: np.ndarray) -> Reals:
         for j, counts in enumerate(standing(peaks, k)):
             for t in range(len(rival)):
                 rival[t] = max(rival[t], np.float32(counts) * votes[j, t])
-        for n, t in enumerate(tiles):
-            shares[k, n] = votes[k, t] / (votes[k, t] + rival[t] + np.float32(1e-6))
+        for n, tile in enumerate(tiles):
+            shares[k, n] = votes[k, tile] / (votes[k, tile] + rival[tile] + np.float32(1e-6))
     return shares

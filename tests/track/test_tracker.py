@@ -187,6 +187,14 @@ def test_doubtful_fixes_stop_a_walker_who_would_otherwise_run_on():
     assert source.theta_deg == pytest.approx(60, abs=2)
 
 
+def test_a_source_begins_at_the_mean_of_the_likely_fixes_that_led_up_to_its_proof():
+    tracker, std = Tracker(), np.full(2, 10 * STD)
+    for step, (theta_deg, probability) in enumerate([(20, 0.8), (20, 0.85), (26, 0.99)], 1):
+        fix = Fix(LINE.geometry.place(theta_deg, 1), std, std, -20.0, **judged(probability))
+        sources = tracker.update(LINE, step / 20, [fix], 1.1, None)
+    assert sources[0].theta_deg == pytest.approx(22, abs=0.5)
+
+
 def test_the_old_evidence_of_an_ended_talker_starts_no_other():
     tracker, std = Tracker(), np.full(2, STD)
     fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, 0.1, onset_age_s=0.3, last_age_s=0.0)

@@ -21,7 +21,7 @@ STAGES = {
     "Background, cells and votes": ("onsets.py", "take_frames"),
     "Steady sources' waves": ("steady.py", "find_waves"),
     "Peaks": ("peaks.py", "explain_away"),
-    "Focus, PCA-MSVR, refinement and leanings": ("candidates.py", "locate_peaks"),
+    "Focus, PCA-MSVR, direct waves and leanings": ("candidates.py", "locate_peaks"),
     "Features": ("features.py", "describe"),
     "The classifier": ("fixes.py", "make_fixes"),
     "Tracking": ("tracker.py", "update"),
