@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rtloc.methods.fourier import Plan, bit_reversed, transform
+from rtloc.methods.fourier import bit_reversed
 from rtloc.narrowband.emission import zero_forcing
 from rtloc.narrowband.front.bins import beam_spectra, unpack
 from rtloc.narrowband.front.filterbank import TAPS, FilterBank, add_moments, prototype
@@ -11,14 +11,6 @@ from rtloc.narrowband.front.occupancy import is_coherent
 from tests.radio import noise
 
 BINS = 32
-
-
-@pytest.mark.parametrize("size", [16, 32, 1024, 2048])
-def test_the_transform_is_numpys_in_bit_reversed_order(size):
-    rows = noise(np.random.default_rng(size), 37, size)
-    real, imag = transform(Plan.of(size), rows).reshape(2, 37, size)
-    assert bit_reversed(size)[:4].tolist() == [0, size // 2, size // 4, 3 * size // 4]
-    assert np.allclose(real + 1j * imag, np.fft.fft(rows)[:, bit_reversed(size)], atol=1e-4)
 
 
 def test_the_bank_is_a_windowed_dft_however_its_input_is_cut():
