@@ -21,6 +21,7 @@ class Held(structref.StructRefProxy, Generic[Value]):
     """Made by `rtloc.jit.hold`. Only kernels read its `value`, which shares the tuple's arrays."""
 
     value: Value
+    _numba_type_ = structref.StructRefProxy._type  # read at every call, and else through Python
 
     def __new__(cls, value: Value) -> Any:
         """For when kernels run as plain Python."""

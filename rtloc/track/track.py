@@ -8,9 +8,9 @@ import numpy as np
 
 from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.messages import Kind
-from rtloc.track.tuning import ACTIVE_S, FRESH, MEMORY_S
+from rtloc.track.tuning import ACTIVE_S, FRESH
 from rtloc.wideband.background import PERIOD
-from rtloc.wideband.tuning import MEMORY_FRAMES
+from rtloc.wideband.tuning import MEMORY_FRAMES, MEMORY_S
 
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
 RECENT_S = 2 * ACTIVE_S  # since its latest onset, within which a syllable may still be going on

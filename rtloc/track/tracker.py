@@ -15,9 +15,9 @@ from rtloc.track.bands import are_apart
 from rtloc.track.motion import blend, coincide, corrected, is_moving, mismatch, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import RECENT_S, Track
-from rtloc.track.tuning import COAST_S, MASKED_HOLDS, TOGETHER_S
+from rtloc.track.tuning import MASKED_HOLDS
 from rtloc.track.turning import Headings, facing_axes, turned
-from rtloc.wideband.tuning import MOVING
+from rtloc.wideband.tuning import FRAME_S, HOLD_S, MOVING
 
 GATE = 13.8  # the greatest `mismatch` of a fix and its track: χ² with 2 degrees of freedom at 0.999
 
@@ -79,8 +79,8 @@ class Tracker:
         return blend(state, self._coast_s(track))[0]
 
     def _coast_s(self, track: Track) -> float:
-        """A silent source walks on no longer than it was heard."""
-        return min(min(self._now_s - track.heard_s, track.heard_for_s) / self.time_scale, COAST_S)
+        """A silent source walks on no longer than it was heard, or than a pause lasts."""
+        return min(min(self._now_s - track.heard_s, track.heard_for_s) / self.time_scale, HOLD_S)
 
     def _take(self, fixes: list[Fix]) -> None:
         """Give one detector's fixes to tracks, proven ones and closest pairs first.
@@ -129,7 +129,7 @@ class Tracker:
                     return False
                 if self.headings.smear(self._now_s, fix.age_s) > fix.std[0]:
                     return False
-                if abs(other.age_s - fix.age_s) > max(TOGETHER_S * self.time_scale, fix.age_s / 5):
+                if abs(other.age_s - fix.age_s) > max(FRAME_S * self.time_scale, fix.age_s / 5):
                     return False
         return True
 
@@ -204,7 +204,7 @@ class Tracker:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""
         for elder, younger in combinations(self.tracks, 2):
             after_s = (younger.heard_s - elder.heard_s) / self.time_scale
-            if abs(after_s) <= TOGETHER_S or self._other_band(elder.last, younger.last):
+            if abs(after_s) <= FRAME_S or self._other_band(elder.last, younger.last):
                 continue
             state, behind = self._facing(younger, elder.heading_deg)
             if behind == elder.behind and coincide(elder.state, state, after_s):

@@ -10,10 +10,7 @@ NEAR_M = 1.0  # a source whose range is unknown may well be this near
 
 # How they talk.
 ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause
-COAST_S = 0.8  # a silent walker is taken to go on for no longer than a pause between phrases
-MEMORY_S = 2.0  # of a source's kind and its gaps: the last word of a sentence is no impulse
 FRESH = 0.15  # of a peak's votes: after a pause, chance and the next talker give it less
 MASKED_HOLDS = 8  # a talker's turn ends within this many holds, and shows if a fan is still there
-TOGETHER_S = 0.04  # evidence that is further apart in time than this was not heard together
 
 SMEAR_DEG = 12.0  # a window that turns by more than a beam's half width splits a source in two

@@ -9,10 +9,10 @@ from rtloc.angles import wrap_deg
 from rtloc.array.geometry import Geometry, direction
 from rtloc.jit import Reals
 from rtloc.track.tuning import SMEAR_DEG
-from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, MEMORY_FRAMES
+from rtloc.wideband.tuning import BLOCK_FRAMES, FRAME_S, MEMORY_S
 
 REMEMBERED = 4096  # headings
-LONGEST_S = (MEMORY_FRAMES + BLOCK_FRAMES) * FRAME_S / 2  # that any evidence is kept
+LONGEST_S = MEMORY_S + BLOCK_FRAMES * FRAME_S / 2  # that any evidence is kept
 
 
 class Headings:

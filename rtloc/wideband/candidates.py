@@ -13,7 +13,7 @@ from rtloc.wideband.peaks import UNEXPLAINED
 from rtloc.wideband.refine import Method, refine
 from rtloc.wideband.responses import Memory, apart, faded, learn, row_for, solve
 from rtloc.wideband.tiles import standing, tile_shares
-from rtloc.wideband.tuning import PLAIN, SLIGHT
+from rtloc.wideband.tuning import LEAST_WEIGHT, PLAIN
 from rtloc.wideband.votes import FULL_VOTE, Cells
 
 CANDIDATE = np.dtype(
@@ -142,7 +142,7 @@ def _own_cells(evidence: Evidence, k: int, shares: Reals) -> tuple[Integers, Rea
     kept = 0
     for n in range(count):
         slots[kept], weights[kept], own[kept] = slots[n], weights[n], own[n]
-        kept += emphasis[n] >= SLIGHT * total / count
+        kept += emphasis[n] >= LEAST_WEIGHT * total / count
     return slots[:kept], weights[:kept], own[:kept]
 
 

@@ -20,7 +20,7 @@ from rtloc.wideband.features import FEATURES, ONSET, STEADY, TRANSIENT, History,
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
 from rtloc.wideband.latest import Latest, latest_onset
 from rtloc.wideband.onsets import Front, Window, look_back, take_frames
-from rtloc.wideband.peaks import PEAK, UNEXPLAINED, explain_away
+from rtloc.wideband.peaks import LEAST_Z, PEAK, UNEXPLAINED, explain_away
 from rtloc.wideband.refine import Method
 from rtloc.wideband.responses import BRINGS, LEARNS, RECALLS, Memory, Responses
 from rtloc.wideband.steady import Steady, find_waves
@@ -33,12 +33,10 @@ from rtloc.wideband.tuning import (
     GLANCE_FRAMES,
     JUMP,
     LASTING_FRAMES,
-    LEAST_Z,
     MEMORY_FRAMES,
     MOST_PEAKS,
     SHORT,
     STEADY_PEAKS,
-    TRANSIENT_PEAKS,
     WINDOW_FRAMES,
 )
 from rtloc.wideband.votes import UNIT, Cells, count_votes
@@ -74,15 +72,14 @@ class Detectors:
         frames, bins = max(round(window_s / self.hop_s), 1), len(grid.resolution)
         if frames * bins * (2 * len(grid.places) + 16 * len(array) + 256) > MAX_BYTES:
             raise InputError(f"a window of {window_s:g} s needs over 1 GB; give a shorter `window`")
-        cells, self._appraiser = Cells.empty(frames * bins, len(array), grid), appraiser
-        self.window = Window(cells, np.zeros(frames + 1, np.int64), np.zeros(frames))
+        self._appraiser, self._window_frames, self._elements = appraiser, frames, len(array)
         self._transient = Cells.empty(2 * bins, len(array), grid)
         self._steady = Steady.empty(grid, STEADY_PEAKS)
         self.reset()
 
     def reset(self) -> None:
         self.stft.reset()
-        self.window.heads[:] = self.window.excess[:] = 0
+        self.window = Window.empty(self._window_frames, self._elements, self.grid)
         self._front = Front.empty(self.grid, self.stft.size, self._appraiser)
         self.background, self._state = self._front.background, hold((self._front, self.window))
         self._responses = Responses.empty(self.grid)
@@ -105,7 +102,7 @@ class Detectors:
         They are the onsets', and those of the steady sources on average.
         """
         steady = self._history.strengths[STEADY] * self._fading * PERIOD / MEMORY_FRAMES
-        slots = look_back(self._state, self._first(len(self.window.excess)), self.frames)[0]
+        slots = look_back(self._state, self._first(self._window_frames), self.frames)[0]
         votes = count_votes(self.window.cells, slots) / UNIT + steady
         directions = self.grid.places[:, :-1]
         if self._nearby is None:
@@ -126,6 +123,8 @@ class Detectors:
         """Take float32 `samples` (n, M). Returns the transients, but for known talkers' own."""
         spectra, first, cells = self.stft.push(samples), self.frames, self._cells
         end, detections = first + len(spectra), []
+        if (window := self.window.with_room(first, end, self.grid)) is not self.window:
+            self.window, self._state = window, hold((self._front, window))
         while self.frames < end:
             jumped = self._jumped
             if self._is_novel and self.frames == jumped + 1:  # by now its start is surely in
@@ -146,7 +145,7 @@ class Detectors:
 
         Cells are fresh until the whole window has been looked at, or for a glance until any look.
         """
-        first = self._first(GLANCE_FRAMES if is_glance else len(self.window.excess))
+        first = self._first(GLANCE_FRAMES if is_glance else self._window_frames)
         fresh, self._glanced = self._glanced, self.frames
         if not is_glance:
             fresh, self._surveyed = self._surveyed, self.frames
@@ -173,7 +172,7 @@ class Detectors:
         """
         fields = (found.candidates[name].tolist() for name in ("peak", "strength", "last_age_s"))
         spreads, known, self.usual = found.features["log_frames"].tolist(), [], 0.0
-        frames = max(self.frames - self._first(len(self.window.excess)), 1)
+        frames = max(self.frames - self._first(self._window_frames), 1)
         for k, (place, strength, last_age_s) in enumerate(zip(*fields, strict=True)):
             if last_age_s < GLANCE_FRAMES * self.hop_s and k not in unproven:
                 known += [place] * (spreads[k] > math.log(LASTING_FRAMES))
@@ -208,7 +207,7 @@ class Detectors:
 
     def _first(self, most: int) -> int:
         """The first of the last `most` frames that still count."""
-        return max(self.frames - min(most, len(self.window.excess)), self._still_from)
+        return max(self.frames - min(most, self._window_frames), self._still_from)
 
     def _latest(self, first: int) -> Latest:
         return Latest._make(latest_onset(self._state, self._known, first, self.frames))
@@ -218,7 +217,7 @@ class Detectors:
         back = end - 1 - self.frames
         cells, spectra = self._transient, self.stft.short_spectra(back)
         slots = np.arange(take_transient(self._front, cells, spectra, self.frames))
-        owners, peaks = _explain(self.grid, cells, slots, TRANSIENT_PEAKS)
+        owners, peaks = _explain(self.grid, cells, slots, 1)  # two seldom begin so close together
         start_s = self.stft.lag_s + (back + 2) * self.hop_s  # since their first sample
         timing = Timing(start_s - self.hop_s / SHORT, self.hop_s / SHORT / 2, 2 / SHORT, 0)
         memory = Memory(self._responses, RECALLS, self.frames)

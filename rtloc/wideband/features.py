@@ -253,10 +253,11 @@ def of_neighbours(
         t, b = about.frame - oldest, about.bin // step
         own = beside = after = 0
         for dt in range(4):
-            row, after = chart[t + dt, b:], beside if dt == 2 else after
+            row, after = chart[t + dt], beside if dt == 2 else after
             for db in range(5):
-                own += row[db] == k
-                beside += (row[db] != k) & (row[db] != UNEXPLAINED)
+                owner = row[np.uint64(b + db)]  # unsigned, so that no test for a sign is needed
+                own += owner == k
+                beside += (owner != k) & (owner != UNEXPLAINED)
         features[k].clustered += about.weight * (own - 1)
         features[k].beside += about.weight * beside
         features[k].after += about.weight * after

@@ -14,7 +14,7 @@ from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
 from rtloc.wideband.features import STEADY
 from rtloc.wideband.leanings import LEANINGS
-from rtloc.wideband.tuning import BEGUN_Z, PLAUSIBLE, RANGE_SCALE_ERROR
+from rtloc.wideband.tuning import PLAUSIBLE, RANGE_SCALE_ERROR
 
 # A tone is surely there, though its echoes may have moved it. So it is reported, with an error that
 # says so, if its bearing is right more often than a guess, which is within 8° this often.
@@ -53,13 +53,13 @@ def make_fixes(
         probability = kinds[-1] if steady else 1 - nothing
         if probability < GUESS:
             continue
-        *row, is_small, has_begun, is_pure = facts[k].tolist()
+        *row, is_small, is_pure = facts[k].tolist()
         scale_bias, level_db, age_s, onset_age_s, last_age_s, fresh, centre_hz, bandwidth_hz = row
         tone = steady and is_pure and k == 0
         if probability < PLAUSIBLE and not tone:
             continue
         kind = CLASSES[1 + kinds.index(max(kinds))] if max(kinds) > LIKELY else None
-        if is_small or (kind == "steady" and not steady and not has_begun):
+        if is_small:
             probability = min(probability, LIKELY)
         threshold = log_odds(GUESS) if tone else proof
         if 0 < log_odds(probability) < threshold:
@@ -105,7 +105,7 @@ def _judge(
     """
     chances = softmax(forward(classifier.classes, inputs))
     factors, errors = forward(classifier.corrections, inputs), forward(classifier.errors, inputs)
-    vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 11))
+    vectors, facts = np.empty((len(inputs), 3, dims + 1)), np.empty((len(inputs), 10))
     for k in range(len(inputs)):
         c, doubt = candidates[k], steady * (1 - chances[k, -1])
         for d in range(dims + 1):
@@ -119,7 +119,7 @@ def _judge(
         row = scale_bias, level_db, *ages_s, c.fresh, c.centre_hz, c.bandwidth_hz
         for n, value in enumerate(row):
             facts[k, n] = value
-        facts[k, -3], facts[k, -2] = is_slight(features[k]), features[k].log_z > math.log(BEGUN_Z)
+        facts[k, -2] = is_slight(features[k])
         # A voice's harmonic is narrow too, but does not keep its phase.
         facts[k, -1] = is_tone(c.centre_hz, c.bandwidth_hz) and features[k].tonality > 0.5
     return chances, vectors, facts

@@ -63,6 +63,21 @@ class Window(NamedTuple):
     heads: Integers  # (W + 1,) a ring: the number of the first cell of each frame
     excess: Reals  # (W,) a ring: each frame's power in the band, less the background's
 
+    @classmethod
+    def empty(cls, frames: int, elements: int, grid: Grid) -> "Window":
+        """Few cells are kept, so the ring starts small. That keeps it in the processor's cache."""
+        cells = Cells.empty(BLOCK_FRAMES * len(grid.resolution), elements, grid)
+        return cls(cells, np.zeros(frames + 1, np.int64), np.zeros(frames))
+
+    def with_room(self, first: int, end: int, grid: Grid) -> "Window":
+        """This, or a larger copy, in which every bin of the frames `first` to `end` has a slot."""
+        heads, bins = self.heads, len(grid.resolution)
+        held = heads.item(first % len(heads)) - heads.item((first + 1) % len(heads))
+        if len(self.cells.about) >= min(held + (end - first) * bins, len(self.excess) * bins):
+            return self
+        doubled = Cells._make(np.concatenate([part, part], dtype=part.dtype) for part in self.cells)
+        return self._replace(cells=doubled).with_room(first, end, grid)
+
 
 @kernel
 def take_frames(

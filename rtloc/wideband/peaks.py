@@ -8,6 +8,7 @@ from rtloc.wideband.tuning import LEVELS
 from rtloc.wideband.votes import UNIT, Cells, count_votes, tally
 
 UNEXPLAINED = -1
+LEAST_Z = 1.645  # a peak is worth locating if it is significant at 5%
 PEAK = np.dtype(
     [
         ("place", np.int64),  # in the grid

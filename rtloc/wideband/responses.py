@@ -12,7 +12,7 @@ import numpy as np
 from rtloc.jit import Complexes, Integers, Reals, kernel
 from rtloc.wideband.direct import direct_place
 from rtloc.wideband.grid import Grid
-from rtloc.wideband.tuning import LAGS, MEMORY_FRAMES, MOST_PEAKS, OWNING, SAME_PLACE, STALE
+from rtloc.wideband.tuning import COARSEST, LAGS, MEMORY_FRAMES, MOST_PEAKS, OWNING, STALE
 from rtloc.wideband.votes import Cells
 
 # A look only reads the responses, or adds to them too, or comes with one for each of its peaks.
@@ -77,7 +77,7 @@ def apart(response: Any, place: Reals, radius_m: float) -> float:
 @kernel
 def row_for(memory: Memory, peak: int, place: Reals, radius_m: float, taken: Integers) -> int:
     """Take the row of the source at `place`, or else a new one if this look learns, or else −1."""
-    about, row, least = memory.responses.about, -1, SAME_PLACE
+    about, row, least = memory.responses.about, -1, COARSEST
     if memory.use == BRINGS:
         for d in range(len(place)):
             about[peak].place[d] = place[d]

@@ -13,10 +13,10 @@ from rtloc.jit import Integers, Reals, kernel
 from rtloc.methods.elementary import log
 from rtloc.wideband.background import Background
 from rtloc.wideband.grid import Grid
-from rtloc.wideband.peaks import UNEXPLAINED, explain_away
+from rtloc.wideband.peaks import LEAST_Z, UNEXPLAINED, explain_away
 from rtloc.wideband.responses import Responses
 from rtloc.wideband.stft import leakage, reassigned
-from rtloc.wideband.tuning import LEAST_WEIGHT, LEAST_Z, POWER_ITERATIONS, TILE_BINS
+from rtloc.wideband.tuning import LEAST_WEIGHT, POWER_ITERATIONS, TILE_BINS
 from rtloc.wideband.votes import Cells, Whitener, cast, phase_transform, prepare
 
 

@@ -1,11 +1,19 @@
 """The short-time Fourier transform of a stream, with each element's measured error removed."""
 
+from typing import NamedTuple
+
 import numpy as np
-import scipy.fft
 
 from rtloc.array.array import Array
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Held, Integers, Reals, hold, kernel
+from rtloc.methods.fourier import RealPlan, real_transform
 from rtloc.wideband.tuning import SHORT
+
+
+class _Framing(NamedTuple):
+    plan: RealPlan
+    window: Reals
+    lags: Integers  # (M,) how many samples later each element's frame starts
 
 
 class Stft:
@@ -13,10 +21,12 @@ class Stft:
 
     def __init__(self, array: Array, sample_rate_hz: float, size: int) -> None:
         self.size, self._sample_s = size, 1 / sample_rate_hz
-        self._window, self._short_window = _hann(size), _hann(size // SHORT)
         # A delay's whole samples move that element's frame; the rest is a turn of phase.
         delays_s = np.array(array.delay_s or [0.0] * len(array))
         self._lags = np.round((delays_s - delays_s.min()) * sample_rate_hz).astype(np.int64)
+        self._long, self._short = (
+            hold(_Framing(RealPlan.of(n), _hann(n), self._lags)) for n in (size, size // SHORT)
+        )
         frequencies_hz = np.fft.rfftfreq(size, self._sample_s)
         moved = np.exp(-2j * np.pi * np.outer(self._lags * self._sample_s, frequencies_hz))
         correction = (array.correction(frequencies_hz).T * moved).astype(np.complex64)
@@ -46,7 +56,7 @@ class Stft:
         count = max((end + len(samples) - start - self._span) // hop + 1, 0)
         self._next, self._end = start + count * hop, end + len(samples)
         _append(samples, self._held, end)
-        return self._transform(_cut(self._held, self._lags, start, hop, count, self._window))
+        return self._corrected(_spectra(self._long, self._held, start, hop, count), 1)
 
     def short_spectra(self, back: int) -> Complexes:
         """Short frames that overlap by three quarters, across two frames of the last `push`.
@@ -56,7 +66,7 @@ class Stft:
         hop, step = self.size // 2, self.size // SHORT // 4
         count = (3 * hop - self.size // SHORT) // step + 1
         start = self._next - (back + 2) * hop
-        return self._transform(_cut(self._held, self._lags, start, step, count, self._short_window))
+        return self._corrected(_spectra(self._short, self._held, start, step, count), SHORT)
 
     def short_samples(self, back: int) -> Reals:
         """The samples (M, n) that those short frames span."""
@@ -66,16 +76,15 @@ class Stft:
             [row[start : start + 3 * hop] for row, start in zip(self._held, starts, strict=True)]
         )
 
-    def _transform(self, frames: Reals) -> Complexes:
-        spectra = scipy.fft.rfft(frames, workers=1)  # twice as fast as NumPy's
+    def _corrected(self, spectra: Complexes, spacing: int) -> Complexes:
         if self._correction is not None:
-            spectra *= self._correction[:, :: self.size // frames.shape[2]]
+            spectra *= self._correction[:, ::spacing]
         return spectra
 
 
 def fast_size(samples: float) -> int:
-    """The nearest frame size that has only small factors, and whole short frames and steps."""
-    sizes = (odd << power for odd in (1, 3, 5, 9, 15, 45) for power in range(4, 26))
+    """The nearest frame size that `RealPlan` suits, with whole short frames and steps."""
+    sizes = (odd << power for odd in range(1, 12, 2) for power in range(4, 26))
     return min(sizes, key=lambda size: abs(size - samples))
 
 
@@ -93,14 +102,13 @@ def _append(samples: Reals, held: Reals, end: int) -> None:
 
 
 @kernel
-def _cut(held: Reals, lags: Integers, start: int, step: int, count: int, window: Reals) -> Reals:
-    frames = np.empty((count, len(held), len(window)), np.float32)
+def _spectra(framing: Held[_Framing], held: Reals, start: int, step: int, count: int) -> Complexes:
+    plan, window, lags = framing.value
+    spectra = np.empty((count, len(held), len(window) // 2 + 1), np.complex64)
     for t in range(count):
         for m in range(len(held)):
-            piece = held[m, start + lags[m] + t * step :]
-            for n in range(len(window)):
-                frames[t, m, n] = piece[n] * window[n]
-    return frames
+            real_transform(plan, held[m, start + lags[m] + t * step :], window, spectra[t, m])
+    return spectra
 
 
 @kernel

@@ -43,13 +43,24 @@ def take_transient(front: Front, cells: Cells, spectra: Complexes, frame: int) -
     return count
 
 
+@kernel
 def first_arrival(samples: Reals) -> int:
     """The sample of (M, n) at which the power steps up, by Maeda's form of Akaike's criterion.
 
     It is the k that minimises  k log P(before k) + (n − k) log P(from k on),  up to the peak.
     """
-    powers = np.mean(np.square(np.diff(samples), dtype=float), axis=0)  # differences whiten rumble
-    size = max(int(powers.argmax()) + 1, 2)
-    sums, k = np.cumsum(powers[:size]) + 1e-300, np.arange(1, size)
-    before, after = sums[:-1] / k, (sums[-1] - sums[:-1] + 1e-300) / (size - k)
-    return int(np.argmin(k * np.log(before) + (size - k) * np.log(after))) + 2
+    sums, total, size, peak = np.empty(samples.shape[1] - 1), 1e-300, 2, 0.0
+    for n in range(len(sums)):
+        power = 0.0
+        for row in samples:
+            power += np.float64(row[n + 1] - row[n]) ** 2  # differences whiten rumble
+        sums[n] = total = total + power
+        if power > peak:
+            size, peak = max(n + 1, 2), power
+    arrival, least = 0, np.inf
+    for k in range(1, size):
+        before, after = sums[k - 1] / k, (sums[size - 1] - sums[k - 1] + 1e-300) / (size - k)
+        criterion = k * np.log(before) + (size - k) * np.log(after)
+        if criterion < least:
+            arrival, least = k + 1, criterion
+    return arrival

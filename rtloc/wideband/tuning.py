@@ -17,6 +17,7 @@ FRAME_S = 0.032
 GLANCE_FRAMES, WINDOW_FRAMES = 24, 96
 BLOCK_FRAMES, BACKGROUND_BLOCKS = 16, 12
 MEMORY_FRAMES = BLOCK_FRAMES * BACKGROUND_BLOCKS
+MEMORY_S = MEMORY_FRAMES * FRAME_S / 2
 SHORT = 4  # a transient's frames are this many times shorter, and so end before most echoes
 
 # Background.
@@ -26,7 +27,7 @@ SAME_POWER = 1.2  # a block's power scatters by about this factor, in steady noi
 # Onsets. A cell is appraised if, whitened, it is so many times its bin's recent peak, which decays
 # as an ordinary room does, and so many times the background. The appraiser has no use for others.
 RISE, DECAY, GATE = np.float32(1.4), np.float32(0.4), np.float32(2)
-LEAST_WEIGHT, MOST_WEIGHT = np.float32(0.12), np.float32(4)  # lighter cells move nothing
+LEAST_WEIGHT, MOST_WEIGHT = np.float32(0.12), np.float32(4)  # of a usual cell; less moves nothing
 MOST_FLOOR = np.float32(0.97)  # which leaves room to vote
 PURE = np.float32(0.003)  # no real array's channels agree better than this, −25 dB
 
@@ -46,8 +47,6 @@ MISS_RAD = 0.55  # the most RMS phase between a source and the grid: a match of 
 COARSEST = 0.1  # likewise in cosines, since small arrays resolve by their SNR
 
 # Peaks.
-LEAST_Z = 1.7  # one that is any less significant is not worth locating
-BEGUN_Z = 6.0  # the onsets of a steady sound that begins or moves reach this, and its swells do not
 PLAUSIBLE = 0.25  # a known source is likely to be heard again, so this much keeps it alive
 PLAIN = 1.5  # cells of votes: chance seldom gives one place so many in a pause
 LEVELS = (0.85, 0.5)  # of a peak's height: its tip, and its flanks, which an echo makes lopsided
@@ -63,7 +62,6 @@ PURITY = 0.03  # the most that anything else may add to the noise, beside cohere
 # Responses. A talker fills tiles of about half a syllable by one formant, and one that is shared
 # counts by this power of a source's share, since another's cells would pass for its direct wave.
 TILE_FRAMES, TILE_BINS, OWNING = 3, 24, 5
-SAME_PLACE = 0.12  # in cosines: one source's fits scatter by less
 # In periods of the bandwidth, so 0.7 to 7 ms. A beam would predict itself from any sooner, and
 # later echoes ripple so finely that they average away.
 FIRST_LAG, LAGS = 5, 40
@@ -82,8 +80,6 @@ MOST_VOTERS = 16  # more elements sharpen a place, but hardly help to find it
 MOST_WAVES = 24_000  # places × voters. A wide array gives up its highest frequencies instead
 MOST_PEAKS = 8  # more talkers than this leave too few cells each
 STEADY_PEAKS = 5  # a room's echoes always give more, and each costs a round of votes
-TRANSIENT_PEAKS = 2  # two sounds seldom begin within milliseconds, but an echo may be the stronger
 POWER_ITERATIONS = 3  # for a bin's principal eigenvector, from a start that is already near
 SWEEPS = 4  # of the linear prediction: twice as many gain a twentieth
 STALE = 0.25  # of a response's weight: less that is new hardly moves its direct wave
-SLIGHT = 0.15  # of the mean cell's emphasis: such cells move no place

@@ -7,6 +7,7 @@ from scipy.signal import ShortTimeFFT, get_window
 from rtloc import Array
 from rtloc.array.wavefront import all_paths_m, steering
 from rtloc.pipeline.wideband import judges
+from rtloc.train.ballots import take_all
 from rtloc.wideband import tuning
 from rtloc.wideband.detectors import Detectors
 from rtloc.wideband.onsets import window_slots
@@ -47,6 +48,18 @@ def talk():
     array = Array(line(7, 0.09))
     samples = room(array.positions_m, [(-40, 1.0), (5, 1.0), (35, 1.0)], seconds=3)
     return array, samples, listened(array, samples, 1.0)
+
+
+def test_a_ring_that_grows_holds_the_same_cells_as_one_that_was_always_large(talk):
+    array, samples, _ = talk
+    grown, large = (Detectors(array, 16_000, None, None, 0.05, take_all()) for _ in range(2))
+    first_size = len(grown.window.cells.about)
+    large.push(samples, METHOD)
+    for hop in np.split(samples, len(samples) // 800):
+        grown.push(hop, METHOD)
+    assert first_size < len(grown.window.cells.about) < len(large.window.cells.about)
+    for ours, theirs in zip(grown.window.cells, large.window.cells, strict=True):
+        assert np.array_equal(ours[slots_of(grown)], theirs[slots_of(large)])
 
 
 def test_the_transform_is_scipys_and_keeps_the_power():
