@@ -21,7 +21,7 @@ from rtloc.wideband.count import rising
 from rtloc.wideband.features import DETECTORS, ONSET, STEADY
 from rtloc.wideband.fixes import is_slight
 
-ROOMS, APPRAISER_ROOMS = 3200, 700
+ROOMS, APPRAISER_ROOMS = 9600, 700
 DISTURBED = 8  # one room in this many has hum, wind, bumps or glitches too
 HELD_OUT = 6  # one room in this many is kept back, to set the threshold
 PROMPT_S = {"impulse": 0.4, "varying": 0.4, "steady": 1.5}  # how soon a source should be reported
@@ -29,7 +29,7 @@ MOST_LOGIT = 10.0
 
 
 def train_judges() -> Model:
-    """Everything in `wideband.chain.Judges`. Seeded; it takes some 45 minutes."""
+    """Everything in `wideband.chain.Judges`. Seeded; it takes over an hour."""
     appraiser = fit_appraiser([each for room in range(APPRAISER_ROOMS) for each in _ballots(room)])
     found = [
         examples(scape, scene, appraiser)
