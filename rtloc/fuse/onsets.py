@@ -34,8 +34,8 @@ KNOWN_ODDS = 0.2  # at which a slot is as likely as not to be that of a source k
 OWN_ODDS = 0.5  # beyond its rivals', at which it shows that such a source still sounds
 CAUGHT, HALF_WEIGHT = 0.8, 2.0  # q for a heavy onset. It is half that at HALF_WEIGHT
 USUAL = 0.7  # the share of g that is the array's own onsets; the rest is uniform
-WORTH = 1.7  # what a slot's log odds count for, beside those of reported bearings
-ONSET_STD_DEG, APERTURE_M = 24.0, 0.08  # at a weight of 1. Variance falls as weight² × aperture,
+WORTH = 1.3  # what a slot's log odds count for, beside those of reported bearings
+ONSET_STD_DEG, APERTURE_M = 18.0, 0.08  # at a weight of 1. Variance falls as weight² × aperture,
 ECHO_STD_DEG = 1.3  # and has this part that all of a talker's onsets share
 
 QUIET_S = 2.0  # a faint talker wins a slot more often than this
