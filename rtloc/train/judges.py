@@ -6,7 +6,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from rtloc.fix import LIKELY
-from rtloc.jit import Reals
+from rtloc.jit import Integers, Reals
 from rtloc.models.progress import steps
 from rtloc.models.recipe import Model
 from rtloc.train.appraiser import fit_appraiser
@@ -64,7 +64,10 @@ def fit_judges(found: np.ndarray) -> Model:
     for detector, name in enumerate(DETECTORS):
         own, tested = found["detector"] == detector, held["detector"] == detector
         placed = found[own & _is_source(found) & np.isfinite(found["rho"])]
-        classes, corrections = fit_classes(found[own & ~is_held]), fit_corrections(placed)
+        taught = found[own & ~is_held]
+        if detector == STEADY:  # takes with several are so rare that the third would seem an echo
+            taught = np.repeat(taught, _company(taught) ** 2)
+        classes, corrections = fit_classes(taught), fit_corrections(placed)
         classifier = Classifier(classes, corrections, fit_errors(placed, corrections))
         chances = softmax(forward(classifier.classes, inputs_of(held[tested])))
         probabilities[tested] = chances[:, -1] if detector == STEADY else 1 - chances[:, 0]
@@ -78,6 +81,12 @@ def _is_source(found: np.ndarray) -> np.ndarray:
     """Whether each is what its detector looks for."""
     wanted = found["label"] == CLASSES.index("steady")
     return np.where(found["detector"] == STEADY, wanted, found["label"] > 0)
+
+
+def _company(found: np.ndarray) -> Integers:
+    """For each, how many sources were found in its scene, and at least 1."""
+    scenes = np.unique(found[["scene", "source"]][_is_source(found)])["scene"]
+    return np.bincount(scenes, minlength=found["scene"].max() + 1)[found["scene"]].clip(1)
 
 
 def _proof_threshold(found: np.ndarray, probabilities: Reals) -> float:
