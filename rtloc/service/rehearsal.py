@@ -25,10 +25,12 @@ def _wideband() -> None:
     from rtloc.wideband.background import Background
     from rtloc.wideband.build import Build
     from rtloc.wideband.candidates import Evidence, Timing, locate_peaks
+    from rtloc.wideband.description import describe
     from rtloc.wideband.detectors import Detection
-    from rtloc.wideband.features import ONSET, History, describe
+    from rtloc.wideband.features import ONSET
     from rtloc.wideband.fixes import make_fixes
     from rtloc.wideband.grid import make_grid
+    from rtloc.wideband.history import History
     from rtloc.wideband.peaks import PEAK
     from rtloc.wideband.refine import method_for
     from rtloc.wideband.responses import RECALLS, Memory, Responses

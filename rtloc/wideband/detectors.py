@@ -16,8 +16,10 @@ from rtloc.jit import Integers, Reals, hold
 from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD, forget
 from rtloc.wideband.candidates import CANDIDATE, Evidence, Timing, locate_peaks
-from rtloc.wideband.features import FEATURES, ONSET, STEADY, TRANSIENT, History, describe
+from rtloc.wideband.description import describe
+from rtloc.wideband.features import FEATURES, ONSET, STEADY, TRANSIENT
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
+from rtloc.wideband.history import History
 from rtloc.wideband.latest import Latest, latest_onset
 from rtloc.wideband.onsets import Front, Window, look_back, take_frames
 from rtloc.wideband.peaks import LEAST_Z, PEAK, UNEXPLAINED, explain_away

@@ -22,7 +22,7 @@ STAGES = {
     "Steady sources' waves": ("steady.py", "find_waves"),
     "Peaks": ("peaks.py", "explain_away"),
     "Focus, PCA-MSVR, direct waves and leanings": ("candidates.py", "locate_peaks"),
-    "Features": ("features.py", "describe"),
+    "Features": ("description.py", "describe"),
     "The classifier": ("fixes.py", "make_fixes"),
     "Tracking": ("tracker.py", "update"),
 }
