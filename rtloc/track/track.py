@@ -57,6 +57,18 @@ class Track:
         hold_s = min(max(hold_s, GAPS * self.gap_s), 2 * hold_s)
         return now_s - self.sounded_s - self.masked_s <= hold_s
 
+    def suits(self, fix: Fix) -> bool:
+        """Whether it may take `fix`, wherever that is.
+
+        A fan's echoes are always there, as doubtful peaks of the background. They must not keep a
+        talker's track alive, nor lend a word their kind, their onset and their credit.
+        """
+        if self.kind == "steady" != fix.kind and not self.proven:
+            return False
+        verdicts = fix.margin >= 0, fix.probability > LIKELY  # a tone may have the first alone
+        is_known = self.kind == "steady" and (self.maskable or any(verdicts))
+        return is_known or all(verdicts) or not fix.maskable
+
     def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
         """How far a fix's evidence goes beyond what it has had. Two looks may share a word.
 

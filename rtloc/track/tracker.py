@@ -60,8 +60,9 @@ class Tracker:
         self.tracks = [track for track in self.tracks if track.is_held(before_s, hold_s)]
         for track in self.tracks:
             if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
-                # One look alone may have been at another's trail.
-                longest_s = MASKED_HOLDS * min(hold_s, track.heard_for_s)
+                # One look alone may have been at another's trail, and doubtful ones at an echo.
+                sureness = math.tanh(track.credit / 2)  # its probability, less its complement
+                longest_s = MASKED_HOLDS * min(hold_s, track.heard_for_s) * sureness
                 track.masked_s = min(track.masked_s + time_s - before_s, longest_s)
         for _, together in groupby(fixes, attrgetter("detector", "is_late")):
             self._take(list(together))
@@ -92,7 +93,7 @@ class Tracker:
             (cost + 2 * GATE * (not track.proven), f, t)
             for t, track in enumerate(self.tracks)
             for f, fix in enumerate(fixes)
-            if (cost := self._mismatch(track, fix)) < GATE
+            if track.suits(fix) and (cost := self._mismatch(track, fix)) < GATE
         )
         closest = {f: self.tracks[t] for _, f, t in reversed(pairs)}
         is_news = {f: self._is_news(track, fixes[f]) for f, track in closest.items()}
@@ -164,11 +165,7 @@ class Tracker:
         )
 
     def _mismatch(self, track: Track, fix: Fix) -> float:
-        # A fan's echo is always there, and must not keep a track that other evidence began.
-        verdicts = fix.margin >= 0, fix.probability > LIKELY  # a tone may have the first alone
-        is_doubtful = fix.maskable and not all(verdicts)
-        is_known = track.kind == "steady" and (track.maskable or any(verdicts))
-        if self._other_band(track.last, fix) or (is_doubtful and not is_known):
+        if self._other_band(track.last, fix):
             return math.inf
         heard_s = self._now_s - fix.age_s
         state, _ = self._facing(track, self.headings.at(heard_s))
@@ -204,7 +201,8 @@ class Tracker:
         """Of two tracks that take turns on one source, keep the elder, with the later state."""
         for elder, younger in combinations(self.tracks, 2):
             after_s = (younger.heard_s - elder.heard_s) / self.time_scale
-            if abs(after_s) <= FRAME_S or self._other_band(elder.last, younger.last):
+            is_other = not elder.suits(younger.last) or self._other_band(elder.last, younger.last)
+            if abs(after_s) <= FRAME_S or is_other:
                 continue
             state, behind = self._facing(younger, elder.heading_deg)
             if behind == elder.behind and coincide(elder.state, state, after_s):

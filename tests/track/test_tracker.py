@@ -98,6 +98,36 @@ def test_only_a_source_in_the_background_is_held_longer_while_a_louder_one_masks
     assert gone - looks / 2 == pytest.approx(held_s, abs=0.11)
 
 
+def steady(theta_deg, probability):
+    std, place = np.full(2, STD), LINE.geometry.place(theta_deg, 1)
+    return Fix(place, std, std, -40.0, maskable=True, kind="steady", **judged(probability))
+
+
+def test_a_source_that_later_looks_doubt_is_not_held_through_a_talkers_turn():
+    tracker = Tracker()
+    for look, probability in enumerate([0.96, 0.4, 0.3, 0.3, 0.3, 0.3], 1):
+        assert tracker.update(LINE, look / 2, [steady(20, probability)], 1, None)
+    said = [tracker.update(LINE, n / 20, [], 1, None, -20) for n in range(61, 90)]
+    assert said[0] and not said[-1]
+
+
+def test_a_word_beside_a_fans_echo_is_a_new_source_of_its_own_kind():
+    tracker = Tracker()
+    for look in range(1, 9):
+        assert not tracker.update(LINE, look / 2, [steady(20, 0.7)], 1, None)
+    word = steady(19, 0.99)._replace(maskable=False, kind="varying", onset_age_s=0.05)
+    [source] = tracker.update(LINE, 4.1, [word], 1, None)
+    assert (source.kind, source.onset_s) == ("varying", pytest.approx(4.05))
+
+
+def test_a_words_trace_in_the_background_is_not_a_steady_source():
+    tracker, trace = Tracker(), steady(29, 0.93)
+    word = steady(20, 0.99)._replace(maskable=False, kind="varying")
+    fixes = {1: [word]} | {n: [trace] for n in (5, 10, 15, 20, 25)}
+    said = [tracker.update(LINE, n / 20, fixes.get(n, []), 1.1, None) for n in range(1, 40)]
+    assert {source.kind for sources in said for source in sources} == {"varying"}
+
+
 @pytest.mark.parametrize(("probability", "gone_s"), [(0.6, 2.15), (0.99, 3.05)])
 def test_only_a_proven_sound_prolongs_a_clap(probability, gone_s):
     tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
