@@ -40,6 +40,7 @@ class Onset:
     theta_deg: float
     elevation_deg: float | None
     weight: float
+    centre_hz: float
 
 
 @dataclass(slots=True, kw_only=True)

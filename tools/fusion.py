@@ -29,11 +29,10 @@ from rtloc.fuse.playback import play
 from rtloc.fuse.simulate import SimulatedSite
 from rtloc.fuse.survey import instants, survey
 from rtloc.fuse.takes import Timed
-from rtloc.messages import Onset
 from rtloc.service.options import Options
 from rtloc.service.publisher import Publisher
 from tests.daemon import Daemon, free_address
-from tests.fuse.sites import BOARD, estimate, heard, is_inside, misses_m, site_of
+from tests.fuse.sites import BOARD, estimate, heard, is_inside, misses_m, onset_of, site_of
 from tests.rooms import voice
 
 ROOM_M, RT60_S, SNR_DB, RATE_HZ = np.array([6.0, 5.0, 2.8]), 0.4, 25, 16_000
@@ -193,9 +192,7 @@ def _load(site, seconds):
                     heard(station, p, n, rng.normal(0, 0.5)) for n, p in enumerate(talkers_m)
                 ]
                 error_deg = rng.normal(0, 3) if rng.random() < 0.8 else rng.uniform(0, 360)
-                onset = Onset(
-                    sources[talker].theta_deg + error_deg, 15.0, 10 ** rng.uniform(-0.5, 1)
-                )
+                onset = onset_of(sources[talker], error_deg, 10 ** rng.uniform(-0.5, 1))
                 publisher.send("estimate", estimate(step / 20, sources, onsets=[onset]))
         share = (_cpu_s(fuse.process.pid) - used_s) / (time.monotonic() - began_s)
         lines = (folder / "log").read_text().splitlines()[20:-1]

@@ -21,7 +21,7 @@ from rtloc.fuse.onsets import QUIET_S, Syllables
 from rtloc.fuse.triangulate import Fit, Prior, triangulate
 from rtloc.jit import Integers, Reals
 
-TWINS = 3.0  # standard deviations, within which two candidates are one
+TWINS = 3.5  # standard deviations, within which two candidates are one
 
 
 class Candidates(NamedTuple):

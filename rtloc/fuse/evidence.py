@@ -19,9 +19,10 @@ from rtloc.jit import Integers, Reals
 
 Mask = NDArray[np.bool_]
 
-STRAYS = 0.15  # how many of an array's sources, at one time, no other array hears: echoes
+STRAYS = 0.25  # how many of an array's sources, at one time, no other array hears: echoes
 MEMORY_S = 4.0  # in which a bearing that its array has lost is believed e times less: a turn
 DRIFT_M_S = 0.05  # of a source that seems to be still, as a seated talker sways
+LAG_DEG = 3.5  # an array takes a walker whose bearing changes slowly for still, and trails so far
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Evidence:
         bearings = measure([s.station for s in sightings], [s.source for s in sightings], site.flat)
         drift_m = ~heard * np.array([each.drift_m for each in sightings]) + DRIFT_M_S * age_s
         bearings["blur_m"] = np.hypot(bearings["blur_m"], drift_m)
+        least = math.radians(LAG_DEG) ** 2 * np.array([each.walks for each in sightings])
+        bearings["variance"][:, 0] = np.maximum(bearings["variance"][:, 0], least)
         credit = np.array([each.credit or 0.0 for each in sightings])
         own = [rows.get(station.name, -1) for station in onsets.stations]
         return cls(

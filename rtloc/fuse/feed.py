@@ -132,6 +132,6 @@ def is_possible(estimate: Estimate) -> bool:
         numbers += [s.theta_deg, s.theta_std_deg, s.elevation_std_deg, s.onset_s, s.level_db]
         numbers += [s.range_m, s.range_low_m, s.range_high_m, s.centre_hz, s.bandwidth_hz]
     for onset in estimate.onsets:
-        numbers += [onset.theta_deg, onset.weight]
+        numbers += [onset.theta_deg, onset.weight, onset.centre_hz]
     finite = all(abs(number) < 1e14 for number in (*numbers, estimate.longitude_deg) if number)
     return finite and all(abs(slope_deg) <= 90 for slope_deg in slopes if slope_deg)

@@ -6,58 +6,35 @@ taken to belong to one source, and the odds that this is the one at x are
 
     odds(x) = SHARE × Π_arrays (1 − q + q f(onset | x) / g(onset))
 
-where f is Student's t about the way to x, q the chance that the array caught this onset and not
-another, and g the density of that array's onsets at any time. Dividing by g leaves only what
-coincides: two arrays that each often hear a different talker say nothing for their crossing.
+where f and q are as in `onset_model`, and g is the density of that array's onsets at any time.
+Dividing by g leaves mostly what coincides: two arrays that each often hear a different talker say
+little for their crossing.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rtloc.fuse.bearings import BEARING, Bearings, measure
-from rtloc.fuse.likelihood import BEHIND, TAILS
+from rtloc.fuse.bearings import BEARING, Bearings
+from rtloc.fuse.onset_model import HALF_WEIGHT, ONSET, compare, measure_onsets, shared_variance, way
 from rtloc.fuse.sightings import Report
 from rtloc.fuse.site import Site
-from rtloc.fuse.station import Station
 from rtloc.jit import Integers, Reals, kernel
-from rtloc.messages import Onset, Source
 
 SLOT_S, SLOTS = 0.05, 120  # an array's usual updates, for about as long as a talker's turn
 
 # These were fitted to small boards in simulated rooms.
 SHARE = 0.05  # the prior odds that a slot is a faint talker's: one syllable a second
-KNOWN_ODDS = 0.2  # at which a slot is as likely as not to be that of a source known to be there
-OWN_ODDS = 0.5  # beyond its rivals', at which it shows that such a source still sounds
-CAUGHT, HALF_WEIGHT = 0.8, 2.0  # q for a heavy onset. It is half that at HALF_WEIGHT
-USUAL = 0.7  # the share of g that is the array's own onsets; the rest is uniform
-WORTH = 1.3  # what a slot's log odds count for, beside those of reported bearings
-ONSET_STD_DEG, APERTURE_M = 18.0, 0.08  # at a weight of 1. Variance falls as weight² × aperture,
-ECHO_STD_DEG = 1.3  # and has this part that all of a talker's onsets share
+KNOWN_ODDS = 0.25  # at which a slot is as likely as not to be that of a source known to be there
+OWN_ODDS = 0.35  # beyond its rivals', at which it shows that such a source still sounds
+USUAL = 0.35  # the share of g that is the array's own onsets; the rest is uniform
+WORTH = 1.1  # what a slot's log odds count for, beside those of reported bearings
 
 QUIET_S = 2.0  # a faint talker wins a slot more often than this
 LEAST_CAUGHT = 1.5  # of a source's onsets, for an array to hear it: more than a chance one
 STEP_S = 0.15  # in which a walker goes as far as an onset can tell: 10 to 20 cm
-
-ONSET = np.dtype(
-    [
-        ("weight", float),  # 0 in a slot that has none
-        ("axis", float, 3),  # the way to its source has the component `sine` along this,
-        ("sine", float),
-        ("variance", float),
-        ("ahead", float, 3),  # and none against this
-        ("uniform", float),  # the density of a sine that points anywhere
-        ("neighbours", float),  # the sum of f over the array's other onsets,
-        ("others", float),  # and their number
-        ("caught", float),  # q
-        ("ratio", float),  # q / g
-        ("tried", bool),  # as the start of a search
-    ],
-    align=True,
-)
 
 
 class Syllables(NamedTuple):
@@ -86,11 +63,7 @@ class Onsets:
         self._mounts = np.zeros(len(self.stations), BEARING)  # each array's latest
         self._slots = np.full(SLOTS, -(2**62))
         self._kept = np.ones(SLOTS)  # 0 once its source has walked away
-        self._lines = np.array([each.array.geometry.dims == 1 for each in self.stations])
-        apertures_m = np.array([each.array.geometry.aperture_m for each in self.stations])
-        self._variance = math.radians(ONSET_STD_DEG) ** 2 * APERTURE_M / apertures_m
-        headings_deg = [each.heading_std_deg for each in self.stations]
-        self._shared_variance = np.radians(np.hypot(ECHO_STD_DEG, headings_deg)) ** 2
+        self._shared_variance = np.array([*map(shared_variance, self.stations)])
 
     def update(self, time_s: float, reports: Sequence[Report]) -> NDArray[np.bool_]:
         """Take the fresh onsets. Returns which columns now hold a newer slot."""
@@ -108,7 +81,11 @@ class Onsets:
             if onset.weight > 0 and slot > newest - SLOTS
         ]
         if fresh:
-            self._take(*zip(*fresh, strict=True))
+            stations, columns, onsets = zip(*fresh, strict=True)
+            rows = np.array([self._rows[station.name] for station in stations])
+            new, bearings = measure_onsets(stations, onsets)
+            _enter(self._onsets, self._bearings, rows, np.array(columns), new, bearings)
+            self._mounts[rows] = bearings
         return renewed
 
     def odds(self, points_m: Reals) -> Reals:
@@ -153,23 +130,6 @@ class Onsets:
         self._onsets["tried"][row, column] = True
         return self._bearings[row, column]
 
-    def _take(
-        self, stations: Sequence[Station], columns: Sequence[int], onsets: Sequence[Onset]
-    ) -> None:
-        """Diffuse sound lifts an onset's elevation by 10 to 30°, so only its bearing is used."""
-        sources = [Source(0, True, each.theta_deg, *[None] * 6) for each in onsets]
-        bearings = measure(stations, sources, flat=True)
-        rows = np.array([self._rows[station.name] for station in stations])
-        new = np.zeros(len(rows), ONSET)
-        new["weight"] = weight = np.array([each.weight for each in onsets])
-        new["variance"] = self._variance[rows] / (weight**2 + 1e-9) + self._shared_variance[rows]
-        new["axis"], new["sine"] = bearings["frame"][:, 0], np.sin(bearings["measured"][:, 0])
-        new["ahead"] = bearings["frame"][:, 1] * ~bearings["all_round"][:, None]
-        new["uniform"] = np.where(self._lines[rows], 1 / 2, 1 / math.tau)
-        new["caught"] = CAUGHT * weight / (weight + HALF_WEIGHT)
-        _enter(self._onsets, self._bearings, rows, np.array(columns), new, bearings)
-        self._mounts[rows] = bearings
-
 
 def ownership(odds: Reals, rivals: Reals) -> Reals:
     """The chance that a slot is that of a source which is known to be there."""
@@ -182,31 +142,6 @@ def warm_up() -> None:
     _enter(onsets, bearings, np.zeros(1, int), np.zeros(1, int), onsets[0], bearings[0])
     _multiply(onsets, bearings[0], np.zeros((1, 3)), np.zeros((1, 1)))
     _average(onsets, bearings[0], np.zeros((1, 3)), np.zeros((1, 1)), np.zeros((1, 1, 4)))
-
-
-@kernel
-def _compare(
-    onset: np.void, x: float, y: float, z: float, blur: float
-) -> tuple[float, float, float]:
-    """(f, the error, its robust precision) for a source along the unit vector (x, y, z)."""
-    axis, ahead = onset["axis"], onset["ahead"]
-    if ahead[0] * x + ahead[1] * y + ahead[2] * z < -BEHIND:
-        return 0.0, 0.0, 0.0
-    error = axis[0] * x + axis[1] * y + axis[2] * z - onset["sine"]
-    precision = TAILS / (TAILS * (onset["variance"] + blur) + error**2)
-    fit = precision * (onset["variance"] + blur)
-    return 0.375 * fit**2 * math.sqrt(precision), error, precision  # Student's t for `TAILS` = 4
-
-
-@kernel
-def _way(mount: np.void, point_m: Reals) -> tuple[float, float, float, float]:
-    """The unit vector from an array to a point or its mirror image, and its variance."""
-    origin_m, mirror = mount["origin_m"], mount["mirror"]
-    x, y, z = point_m[0] - origin_m[0], point_m[1] - origin_m[1], point_m[2] - origin_m[2]
-    fold = 2 * min(x * mirror[0] + y * mirror[1] + z * mirror[2], 0.0)
-    x, y, z = x - fold * mirror[0], y - fold * mirror[1], z - fold * mirror[2]
-    r = math.sqrt(x * x + y * y + z * z) + 1e-9
-    return x / r, y / r, z / r, (mount["blur_m"] / r) ** 2
 
 
 @kernel
@@ -228,8 +163,8 @@ def _enter(
         for t in range(onsets.shape[1]):
             other, its = onsets[a, t], bearings[a, t]["ray"]
             if other["weight"] and t != column:
-                other["neighbours"] += _compare(other, ray[0], ray[1], ray[2], 0.0)[0]
-                own["neighbours"] += _compare(own, its[0], its[1], its[2], 0.0)[0]
+                other["neighbours"] += compare(other, ray[0], ray[1], ray[2], own["level"], 0.0)[0]
+                own["neighbours"] += compare(own, its[0], its[1], its[2], other["level"], 0.0)[0]
                 other["others"] += 1
                 own["others"] += 1
         for each in onsets[a]:
@@ -242,10 +177,10 @@ def _enter(
 def _multiply(onsets: np.ndarray, mounts: Bearings, points_m: Reals, odds: Reals) -> None:
     for a in range(len(onsets)):
         for n in range(len(points_m)):
-            x, y, z, blur = _way(mounts[a], points_m[n])
+            towards = way(mounts[a], points_m[n])
             for t, onset in enumerate(onsets[a]):
                 if onset["weight"]:
-                    density = _compare(onset, x, y, z, blur)[0]
+                    density = compare(onset, *towards)[0]
                     odds[n, t] *= 1 - onset["caught"] + onset["ratio"] * density
 
 
@@ -256,11 +191,11 @@ def _average(
     """`out` (N, A, 4): a sine, its precision, the count, and the slot whose axis the sine is on."""
     for a in range(len(onsets)):
         for n in range(len(points_m)):
-            x, y, z, blur = _way(mounts[a], points_m[n])
+            towards = way(mounts[a], points_m[n])
             pull = total = count = most = 0.0
             for t, onset in enumerate(onsets[a]):
                 if onset["weight"] and owned[n, t] > 0.1:
-                    density, error, precision = _compare(onset, x, y, z, blur)
+                    density, error, precision = compare(onset, *towards)
                     caught = onset["ratio"] * density
                     share = owned[n, t] * caught / (1 - onset["caught"] + caught)
                     pull, total = pull + share * precision * error, total + share * precision

@@ -12,7 +12,7 @@ EARSHOTS = np.geomspace(0.15, 3, 32)  # and for onsets, which are heard only nea
 PEAKS = 3  # crossings that are kept from each ray: one for each talker of a busy room
 # The score of a source that one array places by itself. It clears the tracker's `DOUBT`, with
 # enough to spare for a few arrays that do not hear it.
-ALONE = 5.5
+ALONE = 6.5
 
 
 def crossings(evidence: Evidence, seed: int) -> tuple[Reals, Mask]:

@@ -46,9 +46,11 @@ class Sighting:
     source_m: Reals | None = None
     drift_m: float = 0.0
     turning_deg_s: float = 0.0
+    walks: bool = False
 
-    def follow(self, point_m: Reals, time_s: float) -> None:
-        """Note where its source is thought to be."""
+    def follow(self, point_m: Reals, walks: bool, time_s: float) -> None:
+        """Note where its source is thought to be, and whether it walks."""
+        self.walks = walks
         if self.seen_s == time_s or self.source_m is None:
             self.source_m = point_m
         self.drift_m = math.dist(point_m[:2], self.source_m[:2])

@@ -24,7 +24,7 @@ from rtloc.fuse.track import Track
 from rtloc.fuse.triangulate import Fit, moments, triangulate
 from rtloc.jit import Reals
 
-DOUBT = 2.0  # a source is proven by its margin beyond this, which an echo seldom has,
+DOUBT = 3.0  # a source is proven by its margin beyond this, which an echo seldom has,
 PROOF_S = 0.25  # once that, times the time that it has lasted, comes to this
 REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array has lost,
 HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's glance
@@ -161,6 +161,7 @@ class Tracker:
             track.alone_s = self._now_s
         for track, is_chosen, margin in zip(tracks, chosen, margins, strict=True):
             if is_chosen:
+                self._follow(track)
                 self._prove(track, margin)
             else:
                 track.proof_s = 0.0
@@ -201,28 +202,39 @@ class Tracker:
                 self._lost.append(replace(track))
                 track.id = None
 
-    def _prove(self, track: Track, margin: float) -> None:
+    def _follow(self, track: Track) -> None:
         track.chosen_s = self._now_s
-        for sighting in track.members:
-            sighting.follow(track.point_m, self._now_s)
         track.note_motion(self._now_s, self._step_s)
+        for sighting in track.members:
+            sighting.follow(track.point_m, self._walks(track), self._now_s)
         track.owned = np.maximum(track.owned, ownership(track.odds, self._taken() - track.odds))
-        if self._now_s - track.walked_s < RETURN_S:  # also while it turns round
+        if self._walks(track):
             self._onsets.leave(track.owned, self._step_s)
-        if track.id:
+
+    def _prove(self, track: Track, margin: float) -> None:
+        """Give a track an id once its proof is enough, and take it away once that is spent.
+
+        It may save as much again, so that a moment's doubt does not end it.
+        """
+        track.proof_s = min(max(track.proof_s + (margin - DOUBT) * self._step_s, 0.0), 2 * PROOF_S)
+        if not track.proof_s:
+            self._lose([track])
+            self.undecided.append(track)
+        elif track.id:
             return
-        track.proof_s = max(track.proof_s + (margin - DOUBT) * self._step_s, 0.0)
-        if earlier := next((old for old in self._lost if track.continues(old)), None):
+        elif earlier := next((old for old in self._lost if track.continues(old)), None):
             self._lost.remove(earlier)
             track.id = earlier.id
         elif track.proof_s >= PROOF_S and not self._may_be_a_walker(track):
             track.id = next(self._ids)
-        elif margin < DOUBT:
-            self.undecided.append(track)
+
+    def _walks(self, track: Track) -> bool:
+        """Also while it turns round."""
+        return self._now_s - track.walked_s < RETURN_S
 
     def _may_be_a_walker(self, track: Track) -> bool:
         """Arrays lag behind someone who turns, so a track near a walker's waits to take it over."""
-        walkers = (t for t in self._tracks if t.id and self._now_s - t.walked_s < RETURN_S)
+        walkers = (t for t in self._tracks if t.id and self._walks(t))
         return any(map(track.continues, walkers))
 
 

@@ -117,9 +117,9 @@ class WidebandChain:
 
     @property
     def onsets(self) -> list[Onset]:
-        theta_deg, elevation_deg, weight, *_ = self.detectors.latest
-        raised = self._geometry.dims > 1
-        return [Onset(theta_deg, elevation_deg if raised else None, weight)] if weight else []
+        theta_deg, elevation_deg, weight, centre_hz, _ = self.detectors.latest
+        raised_deg = elevation_deg if self._geometry.dims > 1 else None
+        return [Onset(theta_deg, raised_deg, weight, centre_hz)] if weight else []
 
     def insight(self) -> Insight:
         geometry, detectors = self._geometry, self.detectors

@@ -44,7 +44,7 @@ from rtloc.wideband.tuning import (
 from rtloc.wideband.votes import UNIT, Cells, count_votes
 
 MAX_BYTES = 1e9
-_NO_ONSET = Latest(0.0, 0.0, 0.0, 0.0)
+_NO_ONSET = Latest(0.0, 0.0, 0.0, 0.0, 0.0)
 
 
 class Detection(NamedTuple):

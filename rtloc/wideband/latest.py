@@ -24,6 +24,7 @@ class Latest(NamedTuple):
     theta_deg: float
     elevation_deg: float
     weight: float  # its votes beyond chance; 0 if it is too light to have a direction
+    centre_hz: float  # the mean of its cells' frequencies
     novelty: float  # its votes beyond those for any known place, and beyond chance
 
 
@@ -42,9 +43,9 @@ def latest_onset(
     explained = chance = total / len(votes)
     for p in known:
         explained = max(explained, votes[p])
-    theta_deg = elevation_deg = weight = 0.0
+    theta_deg = elevation_deg = weight = wavenumber = 0.0
     if votes[best] - chance >= LEAST_ONSET * UNIT and grid.inside[best]:
-        place, wavenumber = np.zeros(4), 0.0
+        place = np.zeros(4)
         for slot in slots:
             wavenumber += window.cells.about[slot].wavenumber / len(slots)
         level = (votes[best] + chance) / 2
@@ -54,4 +55,4 @@ def latest_onset(
         elevation_deg = np.degrees(np.arctan2(z, np.hypot(x, y)))
         weight = (votes[best] - chance) / UNIT
     novelty = (votes[best] - explained) / UNIT
-    return theta_deg, elevation_deg, weight, novelty
+    return theta_deg, elevation_deg, weight, wavenumber * grid.bin_hz / grid.rad_m_per_bin, novelty

@@ -10,7 +10,7 @@ from rtloc.fuse.playback import play
 from rtloc.fuse.site import Site
 from rtloc.fuse.station import Station
 from rtloc.fuse.takes import Timed
-from rtloc.messages import Estimate, Source
+from rtloc.messages import Estimate, Onset, Source
 
 BOARD = Array.load("circle:6x0.05")
 LINE = Array.load("line:4x0.08")
@@ -36,6 +36,10 @@ def heard(station, point_m, id=1, error_deg=0.0, **keys):
     fields |= dict.fromkeys(("range_m", "range_low_m", "range_high_m", "level_db"))
     fields |= {"active": True, "theta_std_deg": 1.0}
     return Source(id=id, theta_deg=math.degrees(theta) + error_deg, **fields | keys)
+
+
+def onset_of(source, error_deg=0.0, weight=8.0):
+    return Onset(source.theta_deg + error_deg, source.elevation_deg, weight, 3000.0)
 
 
 def estimate(time_s, sources, **keys):

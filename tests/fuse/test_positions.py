@@ -25,6 +25,7 @@ from tests.fuse.sites import (
     hearing,
     is_inside,
     misses_m,
+    onset_of,
     site_of,
 )
 
@@ -187,7 +188,7 @@ def onsets_of(points_m, rng, reported):
     def say(station, time_s):
         sources = [heard(station, p, id) for id, p in enumerate(points_m)]
         begun = sources[turns[round(20 * time_s)] :][:1]
-        onsets = [Onset(s.theta_deg + rng.normal(0, 2), s.elevation_deg, 1e3) for s in begun]
+        onsets = [onset_of(s, rng.normal(0, 2), 1e3) for s in begun]
         return estimate(time_s, sources[:reported], onsets=onsets)
 
     return say
@@ -211,7 +212,7 @@ def test_onsets_that_are_noise_give_no_source():
     rng = np.random.default_rng(0)
 
     def say(_, time_s):
-        onset = Onset(rng.uniform(-180, 180), 20.0, 10 ** rng.uniform(-1, 0.6))
+        onset = Onset(rng.uniform(-180, 180), 20.0, 10 ** rng.uniform(-1, 0.6), 2000)
         return estimate(time_s, [], onsets=[onset])
 
     assert not any(message.sources for message in fused(site_of(CORNERS_M), 6, say))

@@ -11,11 +11,11 @@ from rtloc.errors import InputError
 from rtloc.fuse.logs import read_log
 from rtloc.fuse.site import Site
 from rtloc.fuse.takes import Takes
-from rtloc.messages import Estimate, Onset
+from rtloc.messages import Estimate
 from rtloc.service.options import Options
 from rtloc.service.records import Csv, JsonLines
 from tests.daemon import rtloc
-from tests.fuse.sites import estimate, heard
+from tests.fuse.sites import estimate, heard, onset_of
 
 ROOM = Path(__file__).parents[2] / "examples/room/site.toml"
 SITE = Site.load(ROOM)
@@ -52,7 +52,7 @@ def write_logs(folder, seconds=10, late_s=(0, 0, 0), clock_s=None, sounds=True, 
         lines = [records.header]
         for step in range(round(20 * late_s[n]) + 1, 20 * seconds):
             source = heard(station, walker_m(step / 20))
-            onsets = [Onset(source.theta_deg, 10.0, weights[step] * rng.uniform(0.3, 1))] * sounds
+            onsets = [onset_of(source, 0, weights[step] * rng.uniform(0.3, 1))] * sounds
             unix_s = clock_s and UNIX_S + step / 20 + clock_s[n]
             message = estimate(step / 20 - late_s[n], [source], unix_s=unix_s, onsets=onsets)
             lines.append(records.lines(message))
