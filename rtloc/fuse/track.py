@@ -17,7 +17,7 @@ WAKE_S = 3.0  # in which the slowest walk, 0.2 m/s, covers three times a typical
 
 @dataclass(eq=False)
 class Track:
-    """It has an id once it is proven. `shared` members suit another source better.
+    """It has an id once it is proven. `shared` members suit another source too.
 
     `point_m` is the peak of its posterior, where the next fit starts, and `mean_m` is reported.
     """

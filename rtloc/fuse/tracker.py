@@ -30,7 +30,7 @@ REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array 
 HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's glance
 SETTLED_S = PROOF_S / 2  # how long an association stands, if nothing comes, goes or walks
 RETURN_S = 1.5  # a source that is lost for less than this keeps its id: a pause within a turn
-SHARED = 0.3  # the weight of a bearing that suits another source better, and may be that one alone
+SHARED = 0.3  # the weight of a bearing that suits another source too, and may be that one or a blend
 # So that cost is linear in the arrays, an update searches only a few bearings. Unless they are new,
 # it searches fewer still once that would take more than so many comparisons at each distance.
 SEARCHES, SEARCHED = 3, 64
@@ -172,11 +172,11 @@ class Tracker:
         """Place each track by the bearings that are its own, if it has enough of them."""
         fit, gains, _, syllables = candidates
         prior, members, caught = evidence.prior, gains > 0, syllables.caught
-        outdone = gains < gains[chosen].max(axis=0, initial=0)
-        enough = ((members & ~outdone).sum(axis=1) > 1) | (
+        claimed = members[chosen].sum(axis=0) > (members & chosen[:, None])  # by another
+        enough = ((members & ~claimed).sum(axis=1) > 1) | (
             (syllables.counts > LEAST_CAUGHT).sum(axis=1) > 1
         )
-        shared = members & outdone & enough[:, None]
+        shared = members & claimed & enough[:, None]
         own_weights = np.where(shared, SHARED, members)
         bearings, weights = with_onsets(evidence, own_weights, syllables)
         fit = triangulate(bearings, weights, fit.points_m, prior, 1)
