@@ -27,6 +27,7 @@ class Fix(NamedTuple):
     next_s: float = 0.0  # its detector may be silent for this long, with the source still there
     probability: float = 1.0  # that there is a source at this place
     margin: float = 20.0  # in log odds, by how much that exceeds what proves a new source
+    suspicion: float = 0.0  # the log odds that it might have at every look, and yet be an echo
     scale_bias: float = 0.0  # of the cosines' common scale, which on a flat array is elevation
     detector: int = 0  # fixes from different detectors may be of the same source
     is_late: bool = False  # and so may one that was found after the last update, and one since

@@ -47,7 +47,7 @@ class Onset:
 class Estimate:
     """Every source at `time_s`, the stream time of the newest sample used.
 
-    `unplaced` is true while something stands clearly above the background that no source explains.
+    `unplaced` is true while something is plainly heard that no source explains.
     A moving array's `Pose` is given too. Its bearings already include that heading.
     """
 

@@ -22,7 +22,7 @@ from rtloc.track.report import reportable_onsets
 from rtloc.track.tracker import Tracker, warm_up
 
 TOO_FEW = "too few channels still work to give a bearing; check the wiring"
-UNPLACED = "something is heard well above the background, but its direction cannot be told"
+UNPLACED = "something is plainly heard, but its direction cannot be told"
 
 
 class Pipeline:
@@ -205,7 +205,7 @@ class Pipeline:
         if tracker.tracks:
             watch.account()
         # A wideband source in a pause still accounts for its own echoes.
-        self._unplaced = chain.unplaced and (bool(self._carrier_hz) or not tracker.tracks)
+        self._unplaced = chain.unplaced and (bool(self._carrier_hz) or not tracker.has_sources)
         self._seq += 1
         return Estimate(
             stream=self.name,

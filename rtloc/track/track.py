@@ -21,7 +21,7 @@ class Track:
     """Its state is on the array's axes as they lay at `heading_deg`.
 
     It is `proven` by one fix, or by a run of likely ones: `credit` is Page's cumulative sum of
-    their log odds.
+    their log odds, less their `suspicion`.
     """
 
     number: int  # every track has one, from 1 up
@@ -66,7 +66,8 @@ class Track:
         if self.kind == "steady" != fix.kind and not self.proven:
             return False
         verdicts = fix.margin >= 0, fix.probability > LIKELY  # a tone may have the first alone
-        is_known = self.kind == "steady" and (self.maskable or any(verdicts))
+        is_trusted = self.maskable and (self.credit > 0 or not fix.suspicion)
+        is_known = self.kind == "steady" and (is_trusted or any(verdicts))
         return is_known or all(verdicts) or not fix.maskable
 
     def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
@@ -90,7 +91,7 @@ class Track:
         # In windows. Even a fresh one shares a room with the last, and the background far more.
         new = min(fix.fresh, PERIOD / MEMORY_FRAMES if fix.maskable else 0.5) * (later_s > 0)
         self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
-        self.credit = max(self.credit + new * log_odds(fix.probability), 0.0)
+        self.credit = max(self.credit + new * (log_odds(fix.probability) - fix.suspicion), 0.0)
         if fix.kind:
             # A later look at old evidence shows what followed it.
             vote = max(new, fix.next_s / time_scale, 0.1)

@@ -70,6 +70,11 @@ class Tracker:
         return self._report(hold_s, most)
 
     @property
+    def has_sources(self) -> bool:
+        """Whether any track is proven, even one that is not reported."""
+        return any(track.proven for track in self.tracks)
+
+    @property
     def steady_pace(self) -> float | None:
         """The `pace` of the steady sources alone, or None if there is none."""
         return self._steady_pace if "steady" in [track.kind for track in self.tracks] else None

@@ -21,7 +21,7 @@ from rtloc.wideband.fixes import Verdict, make_fixes
 from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
-from rtloc.wideband.tuning import FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP, MOVING
+from rtloc.wideband.tuning import FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP, MEMORY_FRAMES, MOVING
 from rtloc.wideband.votes import count_votes
 
 ELEVATIONS_DEG = {1: [0], 2: [0, 20, 40, 60], 3: [-50, -30, -15, 0, 15, 30, 50]}  # for the insight
@@ -79,6 +79,7 @@ class WidebandChain:
         self._looks = Looks(self.detectors, self._judge)
         self._steady_floor = 0.0  # the background's level, at the last steady source
         self._quiet_frame = 0
+        self._droned = 0, 0  # the frames of the first and last steady look, in a run with a fix
         if self._tone:
             self._tone.reset()
 
@@ -106,8 +107,12 @@ class WidebandChain:
 
     @property
     def unplaced(self) -> bool:
-        """Whether the window has been loud, with no source proven, for two glances."""
-        return self.detectors.frames - self._quiet_frame > 2 * GLANCE_FRAMES
+        """Whether the window has been loud, with no source proven, for two glances.
+
+        Or whether the background has had a plausible source for longer than a talker's trace lasts.
+        """
+        is_loud = self.detectors.frames - self._quiet_frame > 2 * GLANCE_FRAMES
+        return is_loud or self._droned[1] - self._droned[0] > MEMORY_FRAMES
 
     @property
     def masking_db(self) -> float:
@@ -142,6 +147,8 @@ class WidebandChain:
         if detection.detector == STEADY and any(fix.probability > LIKELY for fix in verdict.fixes):
             # A source that has stopped is still seen for a moment, as the background fades.
             self._steady_floor = max(self._looks.floor, 0.8 * self._steady_floor)
+        if detection.detector == STEADY:
+            self._droned = self._droned[0] if verdict.fixes else detectors.frames, detectors.frames
         if detection.detector == ONSET:
             is_loud = 0 < JUMP * detectors.background_power < detectors.excess_power
             if not is_loud or any(fix.margin >= 0 for fix in verdict.fixes):

@@ -41,13 +41,18 @@ def make_fixes(
     build: Build,
     next_s: float,
 ) -> Verdict:
-    """`proof` is in log odds."""
+    """`proof` is in log odds.
+
+    A steady peak beside a surer one may be its echo, which is the same at every look. So all of
+    them are worth one more opinion at most, and each must give half of the proof.
+    """
     detector, candidates, features = detection
     if not len(candidates):
         return Verdict([], [])
     steady, fixes, unproven = detector == STEADY, [], []
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
     classes, vectors, facts = _judge(classifier, inputs, features, candidates, steady, *build)
+    surest = max(classes[:, -1].tolist())
     for k, (nothing, *kinds) in enumerate(classes.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.
         probability = kinds[-1] if steady else 1 - nothing
@@ -75,6 +80,7 @@ def make_fixes(
                 next_s=next_s,
                 probability=probability,
                 margin=log_odds(probability) - threshold,
+                suspicion=proof / 2 * (steady and probability < surest),
                 scale_bias=scale_bias,
                 detector=detector,
                 maskable=steady,

@@ -111,6 +111,22 @@ def test_a_source_that_later_looks_doubt_is_not_held_through_a_talkers_turn():
     assert said[0] and not said[-1]
 
 
+@pytest.mark.parametrize(("probability", "count"), [(0.7, 1), (0.9, 2)])
+def test_a_fans_echo_is_not_proven_by_being_there_for_minutes(probability, count):
+    tracker, second = Tracker(), steady(-30, probability)._replace(suspicion=log_odds(0.95) / 2)
+    for look in range(1, 480):
+        sources = tracker.update(LINE, look / 2, [steady(20, 0.99), second], 1, None)
+    assert len(sources) == count
+
+
+def test_an_echo_that_one_look_proved_ends_although_it_stays_plausible():
+    tracker = Tracker()
+    for look, probability in enumerate([0.96] + [0.4] * 7, 1):
+        echo = steady(-30, probability)._replace(suspicion=log_odds(0.95) / 2)
+        sources = tracker.update(LINE, look / 2, [steady(20, 0.99), echo], 1, None)
+    assert [round(source.theta_deg) for source in sources] == [20]
+
+
 def test_a_word_beside_a_fans_echo_is_a_new_source_of_its_own_kind():
     tracker = Tracker()
     for look in range(1, 9):
