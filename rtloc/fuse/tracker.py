@@ -30,7 +30,7 @@ REMEMBERED_S = 3 * MEMORY_S  # how long a source keeps a bearing that its array 
 HIDDEN_S = 0.5  # and how long if all its others may be another source's: an array's glance
 SETTLED_S = PROOF_S / 2  # how long an association stands, if nothing comes, goes or walks
 RETURN_S = 1.5  # a source that is lost for less than this keeps its id: a pause within a turn
-SHARED = 0.3  # the weight of a bearing that suits another source too, and may be that one or a blend
+SHARED = 0.3  # the weight of a bearing that suits another source too, and may be a blend of both
 # So that cost is linear in the arrays, an update searches only a few bearings. Unless they are new,
 # it searches fewer still once that would take more than so many comparisons at each distance.
 SEARCHES, SEARCHED = 3, 64

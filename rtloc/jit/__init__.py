@@ -37,6 +37,15 @@ def kernel(function: Function) -> Function:
     return function if numba.config.DISABLE_JIT else cast(Function, Kernel(function, _OPTIONS))
 
 
+def disjoint(function: Function) -> Function:
+    """Promise that what a kernel writes through one argument, it reaches through no other.
+
+    Else each call first tests them for overlap, which for a short loop takes as long as the loop.
+    """
+    vars(function)["is_disjoint"] = True
+    return function
+
+
 @kernel
 def hold(value: Value) -> Held[Value]:
     return Held(value)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from llvmlite.ir import Constant, MDValue, Undefined
+from llvmlite.ir import Constant, MDValue, PointerType, Undefined
 from numba.core import cgutils, types
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.lowering import Lower
@@ -40,6 +40,10 @@ class Loops(Lower):
             # Inside its caller's loops, LLVM would test whole arrays for overlap, and not rows,
             # and so often run the loop without vectors.
             self.function.attributes.add("noinline")
+        if getattr(self.func_ir.func_id.func, "is_disjoint", False):
+            for argument in self.function.args:
+                if isinstance(argument.type, PointerType):
+                    argument.add_attribute("noalias")
         # Unrolling a loop of unknown length doubles LLVM's time, and gains nothing measurable.
         hints = MDValue(self.module, (), name=str(len(self.module.metadata)))
         hints.operands = hints, self.module.add_metadata(["llvm.loop.unroll.runtime.disable"])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, disjoint, kernel
 from rtloc.jit.memory import padded_zeros
 
 SHORTEST = 512  # shorter rows are taken together up to this length, and so share their loops
@@ -108,6 +108,7 @@ def real_transform(plan: RealPlan, samples: Reals, window: Reals, spectrum: Comp
 
 
 @kernel
+@disjoint
 def _add_row(real: Reals, imag: Reals, w: Reals, spectrum: Complexes) -> None:
     size = w.shape[1]
     for k in range(size):
@@ -137,6 +138,7 @@ def _stages(plan: Plan, length: int) -> int:
 
 
 @kernel
+@disjoint
 def _radix_4(re: Reals, im: Reals, w: Reals, to_re: Reals, to_im: Reals, quarter: int) -> None:
     """From the input's quarters x₀ to x₃ come a + c, (a − c) w², (b + d) w and (b − d) w³ in turn.
 

@@ -38,6 +38,7 @@ class Track:
     gap_s: float = 0.0  # the usual time between its onsets, as a moment at random meets them
     active_s: float = 0.0  # until when it counts as sounding
     maskable: bool = False  # whether any fix was, that was likely and would prove it
+    sure_db: float = -math.inf  # the level of the latest such: one that has stopped fades in doubt
     masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     credit: float = 0.0
@@ -63,7 +64,7 @@ class Track:
         A fan's echoes are always there, as doubtful peaks of the background. They must not keep a
         talker's track alive, nor lend a word their kind, their onset and their credit.
         """
-        if self.kind == "steady" != fix.kind and not self.proven:
+        if self.last.maskable and fix.kind != "steady" and not self.proven:
             return False
         verdicts = fix.margin >= 0, fix.probability > LIKELY  # a tone may have the first alone
         is_trusted = self.maskable and (self.credit > 0 or not fix.suspicion)
@@ -90,7 +91,7 @@ class Track:
             sounded_s = min(sounded_s, self.sounded_s)
         # In windows. Even a fresh one shares a room with the last, and the background far more.
         new = min(fix.fresh, PERIOD / MEMORY_FRAMES if fix.maskable else 0.5) * (later_s > 0)
-        self.proven |= fix.fresh > 0 and fix.margin + self.credit * (new > 0) >= 0
+        self.proven |= fix.fresh > 0 and fix.margin + self.credit >= 0
         self.credit = max(self.credit + new * (log_odds(fix.probability) - fix.suspicion), 0.0)
         if fix.kind:
             # A later look at old evidence shows what followed it.
@@ -114,7 +115,9 @@ class Track:
             self.gap_s += (gap_s - self.gap_s) * min(later_s / (MEMORY_S * time_scale), 1.0)
         self.sounded_s = max(self.sounded_s, sounded_s)
         self.due_s, self.active_s = max(self.due_s, due_s), max(self.active_s, active_s)
-        self.maskable |= fix.maskable and fix.probability > LIKELY and fix.margin + self.credit >= 0
+        credit = 0.0 if self.maskable else self.credit
+        if fix.maskable and fix.probability > LIKELY and fix.margin + credit >= 0:
+            self.maskable, self.sure_db = True, fix.level_db
         self.seen_s, self.masked_s = now_s, 0.0
 
     def absorb(self, twin: "Track") -> None:
@@ -127,3 +130,4 @@ class Track:
         self.id = self.id or twin.id
         self.proven |= twin.proven
         self.maskable |= twin.maskable
+        self.sure_db = max(self.sure_db, twin.sure_db)

@@ -59,7 +59,7 @@ class Tracker:
             return []
         self.tracks = [track for track in self.tracks if track.is_held(before_s, hold_s)]
         for track in self.tracks:
-            if track.maskable and track.kind == "steady" and track.last.level_db < masking_db:
+            if track.maskable and track.kind == "steady" and track.sure_db < masking_db:
                 # One look alone may have been at another's trail, and doubtful ones at an echo.
                 sureness = math.tanh(track.credit / 2)  # its probability, less its complement
                 longest_s = MASKED_HOLDS * min(hold_s, track.heard_for_s) * sureness

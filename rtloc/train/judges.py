@@ -6,7 +6,7 @@ from itertools import groupby, islice
 import numpy as np
 
 from rtloc.fix import LIKELY
-from rtloc.jit import Integers, Reals
+from rtloc.jit import Reals
 from rtloc.models.progress import steps
 from rtloc.models.recipe import Model
 from rtloc.train.appraiser import fit_appraiser
@@ -14,7 +14,7 @@ from rtloc.train.ballots import Ballot, ballots
 from rtloc.train.classifier import fit_classes, fit_corrections, fit_errors, inputs_of
 from rtloc.train.disturbances import disturbed
 from rtloc.train.examples import examples
-from rtloc.train.soundscapes import TAKES, Soundscape, soundscapes
+from rtloc.train.soundscapes import MIXED, TAKES, Soundscape, soundscapes
 from rtloc.train.tgane import fit_threshold, gap_sets
 from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.count import rising
@@ -50,9 +50,9 @@ def _takes(room: int) -> Iterator[Soundscape]:
 
 
 def _ballots(room: int) -> Iterator[Ballot]:
-    """The last take, on the bench, has no onsets."""
+    """The last two takes have few onsets."""
     rng = np.random.default_rng(room)
-    for scape in islice(_takes(room), TAKES - 1):
+    for scape in islice(_takes(room), MIXED):
         yield from ballots(scape, rng)
 
 
@@ -64,10 +64,7 @@ def fit_judges(found: np.ndarray) -> Model:
     for detector, name in enumerate(DETECTORS):
         own, tested = found["detector"] == detector, held["detector"] == detector
         placed = found[own & _is_source(found) & np.isfinite(found["rho"])]
-        taught = found[own & ~is_held]
-        if detector == STEADY:  # takes with several are so rare that the third would seem an echo
-            taught = np.repeat(taught, _company(taught) ** 2)
-        classes, corrections = fit_classes(taught), fit_corrections(placed)
+        classes, corrections = fit_classes(found[own & ~is_held]), fit_corrections(placed)
         classifier = Classifier(classes, corrections, fit_errors(placed, corrections))
         chances = softmax(forward(classifier.classes, inputs_of(held[tested])))
         probabilities[tested] = chances[:, -1] if detector == STEADY else 1 - chances[:, 0]
@@ -81,12 +78,6 @@ def _is_source(found: np.ndarray) -> np.ndarray:
     """Whether each is what its detector looks for."""
     wanted = found["label"] == CLASSES.index("steady")
     return np.where(found["detector"] == STEADY, wanted, found["label"] > 0)
-
-
-def _company(found: np.ndarray) -> Integers:
-    """For each, how many sources were found in its scene, and at least 1."""
-    scenes = np.unique(found[["scene", "source"]][_is_source(found)])["scene"]
-    return np.bincount(scenes, minlength=found["scene"].max() + 1)[found["scene"]].clip(1)
 
 
 def _proof_threshold(found: np.ndarray, probabilities: Reals) -> float:

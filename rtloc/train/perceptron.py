@@ -11,7 +11,7 @@ from rtloc.wideband.classifier import Perceptron
 
 BATCH, STEP = 256, 3e-3
 EXAMPLES_SEEN, MOST_EPOCHS = 1.5e7, 40
-DECAY, JITTER = 0.15, 0.1  # of the weights, and added to the inputs: the best on held-out rooms
+DECAY, JITTER = 0.05, 0.05  # of the weights, and added to the inputs: the best on held-out rooms
 
 Slopes = Callable[[Reals, Integers], Reals]  # of the loss along the outputs, for these examples
 

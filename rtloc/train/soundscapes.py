@@ -17,7 +17,8 @@ from rtloc.train.sounds import RATE_HZ
 FRAMES = 6 * RATE_HZ
 PADDED = FRAMES + 2 * TAPS - 3200  # a size that transforms quickly
 PLACES = 4  # in each room
-TAKES = 4  # with each array: the last is on a test bench, and the others are in one room
+MIXED = 3  # takes of any sounds with each array. Then comes one of machines, in the same room,
+TAKES = MIXED + 2  # and one on a test bench
 
 
 class Sound(NamedTuple):
@@ -50,9 +51,10 @@ def soundscapes(seed: int) -> Iterator[Soundscape]:
     room = Room.around(np.r_[built_m, points_m], rng)
     responses = [np.fft.irfft(room.response(built_m, point_m, rng)) for point_m in points_m]
     channels = _channel_errors(len(array), roughness, rng)
-    for _ in range(TAKES - 1):
+    for take in range(MIXED + 1):
         spectra, truth = _ambience(built_m, rng), list[Sound]()
-        for k, kind in zip(rng.permutation(PLACES), _any_kinds(len(array), rng), strict=False):
+        places, draw = rng.permutation(PLACES), _any_kinds if take < MIXED else _machines
+        for k, kind in zip(places, draw(len(array), rng), strict=False):
             heard, made = _play(kind, built_m, points_m[k], responses[k], rng)
             spectra, truth = spectra + heard, truth + made
         samples = np.fft.irfft(spectra * channels)[:, :FRAMES].T
@@ -129,6 +131,12 @@ def _any_kinds(elements: int, rng: np.random.Generator) -> list[Kind]:
     kinds += ["varying"] * min(int(talkers), max(elements - 1, 1))
     kinds += ["impulse"] * int(impulses)
     return kinds
+
+
+def _machines(elements: int, rng: np.random.Generator) -> list[Kind]:
+    """Several at once are so rare in the other takes that the second would seem an echo."""
+    kinds: list[Kind] = ["steady"] * min(int(rng.choice([1, 2, 2, 3])), max(elements - 1, 1))
+    return [*kinds, "varying"] if rng.random() < 0.25 else kinds
 
 
 def _play(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Reals, kernel
+from rtloc.jit import Complexes, Reals, disjoint, kernel
 from rtloc.jit.memory import padded_zeros
 from rtloc.wideband.grid import Grid
 from rtloc.wideband.tuning import BACKGROUND_BLOCKS, BLOCK_FRAMES, SAME_POWER, SMOOTHING
@@ -119,6 +119,7 @@ def accumulate(
 
 
 @kernel
+@disjoint
 def add_product(
     real: Reals, imag: Reals, weights: Reals, a: Reals, b: Reals, c: Reals, d: Reals
 ) -> None:

@@ -17,6 +17,7 @@ from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD, forget
 from rtloc.wideband.candidates import CANDIDATE, Evidence, Timing, locate_peaks
 from rtloc.wideband.description import describe
+from rtloc.wideband.echoes import Echograms, of_echoes
 from rtloc.wideband.features import FEATURES, ONSET, STEADY, TRANSIENT
 from rtloc.wideband.grid import Grid, frame_size, make_grid, usable_band_hz
 from rtloc.wideband.history import History
@@ -76,7 +77,7 @@ class Detectors:
             raise InputError(f"a window of {window_s:g} s needs over 1 GB; give a shorter `window`")
         self._appraiser, self._window_frames, self._elements = appraiser, frames, len(array)
         self._transient = Cells.empty(2 * bins, len(array), grid)
-        self._steady = Steady.empty(grid, STEADY_PEAKS)
+        self._steady, self._echograms = Steady.empty(grid, STEADY_PEAKS), Echograms.of(grid)
         self.reset()
 
     def reset(self) -> None:
@@ -193,6 +194,8 @@ class Detectors:
         waves, memory = self._steady.waves, Memory(self._steady.responses, BRINGS, 0)
         evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0, memory)
         found = self._detect(method, evidence, periods)
+        aims = self._steady.ideals, self._steady.beams
+        of_echoes(found.features, self._echograms, self.background.covariance, *aims)
         held = min(self.estimated - self._still_from, MEMORY_FRAMES)
         found.candidates["age_s"] += held / 2 * self.hop_s
         # Quiet moments hold all of a tone's power, but as little as half of a noise's.

@@ -79,4 +79,9 @@ _NAMES = (
     "log_window",  # in frames
     "maturity",  # of the background
 )
-FEATURES = np.dtype([(name, np.float32) for name in _NAMES])
+SPANS = 5
+# For a steady peak, in each span of lags: the echoes that it hears of others, and they of it.
+_ECHOES = ("log_heard", "log_echoed")
+FEATURES = np.dtype(
+    [(name, np.float32) for name in _NAMES] + [(name, np.float32, SPANS) for name in _ECHOES]
+)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Integers, Reals, kernel
+from rtloc.jit import Integers, Reals, disjoint, kernel
 from rtloc.methods.elementary import log
 from rtloc.wideband.background import Background
 from rtloc.wideband.grid import Grid
@@ -27,7 +27,9 @@ class Steady(NamedTuple):
     inverse: Reals  # (2, V, V, K) its Q⁻¹, with bins last so that loops over them vectorise
     voting: Cells  # slot k holds bin k's eigenvector
     waves: Cells  # slot K × peak + k holds what that peak's beam hears in bin k
-    responses: Responses  # each peak's
+    responses: Responses  # each peak's,
+    ideals: Reals  # (peaks, 2, V, K) the wave a from its place,
+    beams: Reals  # and Q⁻¹ a
 
     @classmethod
     def empty(cls, grid: Grid, peaks: int) -> "Steady":
@@ -37,7 +39,9 @@ class Steady(NamedTuple):
             prepare(whitener, grid, nothing, k)
         inverse = np.array([whitener.inverse.real, whitener.inverse.imag]).transpose(0, 2, 3, 1)
         voting, waves = (Cells.empty(n * bins, len(grid.voters), grid) for n in (1, peaks))
-        return cls(whitener, np.ascontiguousarray(inverse), voting, waves, Responses.empty(grid))
+        aims = np.zeros((2, peaks, 2, len(grid.voters), bins), np.float32)
+        responses = Responses.empty(grid)
+        return cls(whitener, np.ascontiguousarray(inverse), voting, waves, responses, *aims)
 
 
 @kernel
@@ -65,7 +69,7 @@ def find_waves(
         if explain_away(grid, voting, slots, changed, peaks, found, found + 1, least_z) == found:
             return found, owners
         _respond(steady, changed, found)
-        _clean(steady, grid, residual, noise, peaks[found].place, changed, bins * found)
+        _clean(steady, grid, residual, noise, peaks[found].place, changed, found)
         for k in range(bins):
             owners[bins * found + k] = changed[k]
             if changed[k] != UNEXPLAINED:
@@ -90,10 +94,10 @@ def _vote(
             for k in range(bins):
                 wave[part, i, k] = residual[part, i, 0, k] + residual[part, i, size // 2, k] / 2
     for _ in range(POWER_ITERATIONS):
-        _multiply(steady.inverse, wave, beam)
-        _scale(beam, _inner(beam, wave))
-        _multiply(residual, beam, wave)
-    largest, noise = _inner(beam, wave), np.zeros(bins, np.float32)
+        multiply(steady.inverse, wave, beam)
+        _scale(beam, inner(beam, wave))
+        multiply(residual, beam, wave)
+    largest, noise = inner(beam, wave), np.zeros(bins, np.float32)
     for i in range(size):
         for j in range(size):
             for part in range(2):
@@ -144,22 +148,21 @@ def _clean(
     noise: Reals,
     place: int,
     owners: Integers,
-    first_slot: int,
+    peak: int,
 ) -> None:
     """In the bins that voted for `place`:  h = R w,  R −= h hᴴ / wᴴh,  with w = Q⁻¹ a.
 
     h, less the noise's part in it, is the source's wave, and is kept as a cell.
     """
     size, bins = residual.shape[1], residual.shape[3]
-    ideal = np.empty((2, size, bins), np.float32)
-    beam, wave = np.empty_like(ideal), np.empty_like(ideal)
+    ideal, beam, wave = steady.ideals[peak], steady.beams[peak], np.empty((2, size, bins), "f4")
     for k in range(bins):
         for v in range(size):
             ideal[0, v, k] = grid.steering[k, v, 0, place]
             ideal[1, v, k] = -grid.steering[k, v, 1, place]
-    _multiply(steady.inverse, ideal, beam)
-    _multiply(residual, beam, wave)
-    heard, x = _inner(beam, wave), np.empty(size, np.complex64)
+    multiply(steady.inverse, ideal, beam)
+    multiply(residual, beam, wave)
+    heard, x = inner(beam, wave), np.empty(size, np.complex64)
     for k in range(bins):
         if owners[k] == UNEXPLAINED:
             heard[k] = 1e30
@@ -167,7 +170,7 @@ def _clean(
         for v in range(size):
             real, imag = wave[0, v, k], wave[1, v, k]
             x[v] = complex(real - noise[k] * ideal[0, v, k], imag - noise[k] * ideal[1, v, k])
-        slot = first_slot + k
+        slot = bins * peak + k
         phase_transform(x, steady.waves.phasors[slot])
         steady.waves.about[slot] = steady.voting.about[k]
         for p in range(len(grid.places)):
@@ -195,7 +198,8 @@ def _describe(waves: Cells, slot: int, background: Background) -> None:
 
 
 @kernel
-def _multiply(matrices: Reals, vectors: Reals, products: Reals) -> None:
+@disjoint
+def multiply(matrices: Reals, vectors: Reals, products: Reals) -> None:
     size, bins = vectors.shape[1], vectors.shape[2]
     for i in range(size):
         real, imag = products[0, i], products[1, i]
@@ -210,7 +214,7 @@ def _multiply(matrices: Reals, vectors: Reals, products: Reals) -> None:
 
 
 @kernel
-def _inner(first: Reals, second: Reals) -> Reals:
+def inner(first: Reals, second: Reals) -> Reals:
     """The real part of firstᴴ second, in each bin."""
     products = np.zeros(first.shape[2], np.float32)
     for part in range(2):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, disjoint, kernel
 from rtloc.jit.memory import padded_zeros
 from rtloc.methods.algebra import invert
 from rtloc.wideband.appraisal import TRAIT_COUNT
@@ -161,6 +161,7 @@ def count_votes(cells: Cells, slots: Integers) -> Integers:
 
 
 @kernel
+@disjoint
 def tally(histogram: Integers, votes: Integers, weight: float) -> None:
     """Add one cell's votes, or with a negative weight take them out again."""
     whole = np.int32(weight * FULL_WEIGHT)

@@ -8,6 +8,7 @@ from rtloc import Array, Pipeline
 from rtloc.diagnose.check import check
 from rtloc.diagnose.excerpt import Excerpt
 from rtloc.health.order import OrderCheck
+from rtloc.pipeline import wideband
 from tests.radio import CARRIER_HZ, KRAKEN_M, emitter, noise
 from tests.rooms import circle, diffuse, line, noisy, open_air, point, room, share_right, voice
 
@@ -145,3 +146,12 @@ def test_talk_and_its_pauses_are_never_unplaced(talk):
     positions_m, samples = talk
     paused = np.concatenate([samples[:40_000], noisy(np.zeros((64_000, 8))), samples[:40_000]])
     assert not any(e.unplaced for e in Pipeline(Array(positions_m), 16_000).push(paused))
+
+
+def test_a_fan_that_is_plausible_but_never_proven_is_unplaced(monkeypatch):
+    doubting = wideband.judges()._replace(proof=1.0)
+    monkeypatch.setattr(wideband, "judges", lambda: doubting)
+    board, hiss = circle(4, 0.032), np.random.default_rng(1).standard_normal(72_000)
+    samples = room(board, [(70, 1.8, 15)], 4.5, rt60_s=0.6, signals=[hiss])
+    estimates = Pipeline(Array(board), 16_000).push(samples)
+    assert (estimates[40].unplaced, estimates[-1].unplaced, estimates[-1].count) == (False, True, 0)

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 import pytest
 
-from rtloc.jit import hold, kernel
+from rtloc.jit import disjoint, hold, kernel
 from rtloc.jit.memory import VECTOR_BYTES, padded_zeros
 
 
@@ -157,3 +157,16 @@ def test_a_held_tuple_shares_its_arrays_and_lets_them_go():
     del held
     gc.collect()
     assert kept() is None
+
+
+def test_disjoint_arguments_may_be_one_array_if_it_is_only_read():
+    @kernel
+    @disjoint
+    def add_product(total, first, second):
+        for n in range(len(total)):
+            total[n] += first[n] * second[n]
+
+    table = np.arange(74.0).reshape(2, 37)
+    expected = table[0] + table[1] ** 2
+    add_product(table[0], table[1], table[1])
+    assert (table[0] == expected).all()

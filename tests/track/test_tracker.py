@@ -127,6 +127,15 @@ def test_an_echo_that_one_look_proved_ends_although_it_stays_plausible():
     assert [round(source.theta_deg) for source in sources] == [20]
 
 
+@pytest.mark.parametrize(("masking_db", "is_held"), [(-43, False), (-37, True)])
+def test_a_machine_that_faded_out_is_masked_only_by_more_than_it_was(masking_db, is_held):
+    tracker, fading = Tracker(), steady(20, 0.4)._replace(level_db=-50.0)
+    for look, fix in enumerate([steady(20, 0.999)] * 8 + [fading] * 2, 1):
+        tracker.update(LINE, look / 2, [fix], 1, None)
+    said = [tracker.update(LINE, n / 20, [], 1, None, masking_db) for n in range(101, 140)]
+    assert bool(said[-1]) == is_held
+
+
 def test_a_word_beside_a_fans_echo_is_a_new_source_of_its_own_kind():
     tracker = Tracker()
     for look in range(1, 9):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rtloc.errors import InputError
-from rtloc.jit import Complexes, Integers, Reals, kernel
+from rtloc.jit import Complexes, Integers, Reals, disjoint, kernel
 from rtloc.jit.memory import padded_zeros
 from rtloc.methods.fourier import Plan, transform
 from rtloc.narrowband.front.band import MAX_STORED
@@ -173,6 +173,7 @@ def add_moments(spectra: Reals, products: Reals, squared_powers: Reals) -> None:
 
 
 @kernel
+@disjoint
 def _move(tile: Reals, totals: Reals) -> None:
     """Add each run of a `tile` to `totals`, and empty it."""
     for start in range(0, len(tile), len(totals)):

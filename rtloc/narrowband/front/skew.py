@@ -25,15 +25,18 @@ def measure_skew(samples: Complexes) -> Reals | None:
     if len(samples) < FEWEST_SNAPSHOTS:
         return None
     frames = 1 << (len(samples).bit_length() - 1)
-    centred = np.ascontiguousarray(samples[-frames:].T)
-    centred = centred - centred.mean(axis=1, keepdims=True)
-    centred *= 1 / np.maximum(np.abs(centred), 1e-30)  # so that clicks carry no weight
-    spectra = fft.fft(centred)
-    correlations = fft.ifft(spectra * spectra[0].conj())  # with channel 0
+    # All in one array, since new ones of this size cost more in page faults than the transforms do.
+    centred = samples[-frames:].T.copy()
+    centred -= centred.mean(axis=1, keepdims=True)
+    centred *= 1 / (np.abs(centred) + 1e-30)  # so that clicks carry no weight
+    spectra = fft.fft(centred, overwrite_x=True)
+    spectra *= spectra[0].conj()
+    correlations = fft.ifft(spectra, overwrite_x=True)  # with channel 0
     heights = np.abs(correlations)
-    lags = np.arange(-frames // 4, frames // 4)
-    searched = heights[:, lags]
-    peaks = lags[searched.argmax(axis=1)]
+    searched = np.hstack([heights[:, -frames // 4 :], heights[:, : frames // 4]])
+    peaks = searched.argmax(axis=1) - frames // 4
+    if not peaks.any():
+        return None
     heard = searched.max(axis=1) > PEAK_TO_MEDIAN * np.median(searched[:, ::4], axis=1)
     moved = np.flatnonzero(heard & (peaks != 0))
     if not any(is_delay(heights[m], heights[0], peaks[m]) for m in moved):
