@@ -43,6 +43,16 @@ class Fix(NamedTuple):
         """A tone in a room is proven by less than an even chance."""
         return self.margin >= 0 or self.probability > LIKELY
 
+    @property
+    def silent_s(self) -> float:
+        """How long ago the bulk of its evidence ended, whatever few votes came after that.
+
+        The bulk ends as long after its mean as it began before. The background has no end.
+        """
+        if self.maskable or self.onset_age_s is None:
+            return self.last_age_s or 0.0
+        return max(2 * self.age_s - self.onset_age_s, self.last_age_s or 0.0)
+
     def bears_out(self, other: "Fix") -> bool:
         """Whether this is likely, and its direction within two deviations of `other`'s."""
         apart = math.dist(self.place[:-1], other.place[:-1])

@@ -110,7 +110,7 @@ class Tracker:
         heard = {self.tracks[t]: fixes[f] for t, f in fix_of.items()}
         for f, fix in enumerate(fixes):
             likely = fix.fresh and fix.is_likely
-            is_recent = (fix.last_age_s or 0.0) < RECENT_S * self.time_scale + fix.next_s
+            is_recent = fix.silent_s < RECENT_S * self.time_scale + fix.next_s
             if likely and is_recent and f not in fix_of.values() and self._is_new(fix, heard):
                 heard[self._start(fix)] = fix
 

@@ -338,3 +338,10 @@ def test_a_bearing_that_could_be_anything_has_the_deviation_of_a_uniform_one(arr
     place = array.geometry.place(theta_deg, np.inf)
     source = describe(array, place, np.full(len(place), 3.0), -20.0)
     assert source.theta_std_deg >= 0.999 * np.linspace(-180, 180, 10_000).std()
+
+
+@pytest.mark.parametrize(("age_s", "count"), [(0.75, 1), (1.3, 0)])
+def test_a_few_late_votes_do_not_restart_a_talker_who_is_leaving_the_window(age_s, count):
+    std, span = np.full(2, STD), {"onset_age_s": 1.45, "last_age_s": 0.1, "next_s": 0.4}
+    fix = Fix(LINE.geometry.place(20, 1), std, std, -20.0, age_s, fresh=0.2, **span)
+    assert len(Tracker().update(LINE, 5.0, [fix], 1.1, None)) == count
