@@ -97,7 +97,7 @@ class Detectors:
         self.usual = 0.0  # the strongest one's votes in a frame
         self._faded = self._looked = 0  # the frames of the history, and of the last `steady`
         self._still_from = 0  # the first frame since a turn
-        self._jumped, self._is_novel = -3, False  # the latest jump's frame; if it was a new sound
+        self._jumped = -3  # the frame of the latest jump that was a new sound
 
     def votes_towards(self, cosines: Reals) -> Reals:
         """For looking at: the votes, in cells, for the directions `cosines` (..., D) at any range.
@@ -130,14 +130,15 @@ class Detectors:
             self.window, self._state = window, hold((self._front, window))
         while self.frames < end:
             jumped = self._jumped
-            if self._is_novel and self.frames == jumped + 1:  # by now its start is surely in
+            if self.frames == jumped + 1:  # by now its start is surely in
                 detections.append(self._transients(method, end))
             self.frames, self._jumped, self._cells = take_frames(
                 self._state, spectra[self.frames - first :], self.frames, jumped
             )
             if self._jumped != jumped:
                 jump = self._latest(self._jumped)
-                self._is_novel = jump.novelty >= FAMILIAR * jump.weight
+                if jump.novelty < FAMILIAR * jump.weight:  # a syllable must not hide a clap
+                    self._jumped = jumped
         self.latest = self._latest(first) if self._cells > cells else _NO_ONSET
         if (estimated := end - (end - BLOCK_FRAMES) % PERIOD) > first:
             self.estimated, self.background_power = estimated, float(self.background.power.sum())

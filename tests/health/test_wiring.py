@@ -8,7 +8,7 @@ from rtloc import Array, Pipeline
 from rtloc.diagnose.check import check
 from rtloc.diagnose.excerpt import Excerpt
 from rtloc.health.order import OrderCheck
-from rtloc.pipeline import wideband
+from rtloc.track.tracker import Tracker
 from tests.radio import CARRIER_HZ, KRAKEN_M, emitter, noise
 from tests.rooms import circle, diffuse, line, noisy, open_air, point, room, share_right, voice
 
@@ -149,8 +149,7 @@ def test_talk_and_its_pauses_are_never_unplaced(talk):
 
 
 def test_a_fan_that_is_plausible_but_never_proven_is_unplaced(monkeypatch):
-    doubting = wideband.judges()._replace(proof=1.0)
-    monkeypatch.setattr(wideband, "judges", lambda: doubting)
+    monkeypatch.setattr(Tracker, "update", lambda *_: [])
     board, hiss = circle(4, 0.032), np.random.default_rng(1).standard_normal(72_000)
     samples = room(board, [(70, 1.8, 15)], 4.5, rt60_s=0.6, signals=[hiss])
     estimates = Pipeline(Array(board), 16_000).push(samples)

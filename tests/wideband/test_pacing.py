@@ -15,8 +15,9 @@ def first_s(estimates, theta_deg):
     )
 
 
-@pytest.mark.parametrize("start_s", [3.0, 3.07, 3.13])
+@pytest.mark.parametrize("start_s", [2.888, 3.0, 3.07, 3.13])
 def test_a_clap_beside_a_known_talker_is_reported_at_once(start_s):
+    """The first and the third come two frames after a syllable has begun."""
     clap = np.random.default_rng(1).standard_normal(960) * np.exp(-np.arange(960) / 60)
     clap = np.pad(clap, (round(16_000 * start_s), 16_000))[:64_000]
     talker = room(RING, [(-60, 1.2)], 4)
