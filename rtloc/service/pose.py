@@ -8,14 +8,16 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from rtloc.angles import wrap_deg
 from rtloc.hw.source import POLL_S, Block, Outage, SampleSource
 from rtloc.messages import Pose
 from rtloc.service.options import Options
 from rtloc.service.pieces import pieces
-from rtloc.service.subscriber import Subscriber
+
+if TYPE_CHECKING:
+    from rtloc.service.subscriber import Subscriber
 
 STEP_S = 0.025  # a block is given one heading for no longer than this
 MAX_AGE_S = 1.0  # a pose that says it is older on arrival, or newer, is on another clock
@@ -44,6 +46,8 @@ class PoseFeed:
 
             self._poses = Gpsd(address)
         else:
+            from rtloc.service.subscriber import Subscriber  # it brings in asyncio and OpenSSL
+
             self._poses = _published(Subscriber([address], {"pose": Pose}, keys))
 
     def __enter__(self) -> Self:
@@ -129,7 +133,7 @@ def posed(source: SampleSource, options: Options) -> Iterator[Iterable[Block | O
         yield feed.attach(source)
 
 
-def _published(subscriber: Subscriber) -> Iterator[Pose | None]:
+def _published(subscriber: "Subscriber") -> Iterator[Pose | None]:
     with subscriber:
         while True:
             received = subscriber.receive_from(POLL_S)
