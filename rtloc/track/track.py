@@ -37,8 +37,7 @@ class Track:
     sounded_s: float = -math.inf  # when its evidence last ended
     gap_s: float = 0.0  # the usual time between its onsets, as a moment at random meets them
     active_s: float = 0.0  # until when it counts as sounding
-    maskable: bool = False  # whether any fix was, that was likely and would prove it
-    sure_db: float = -math.inf  # the level of the latest such: one that has stopped fades in doubt
+    sure_db: float = -math.inf  # of its last sure fix in the background: it fades out in doubt
     masked_s: float = 0.0  # for how long, since its last fix, it could not have been heard
     behind: bool = False  # whether a turn has taken it to the side that the array does not face
     credit: float = 0.0
@@ -50,6 +49,11 @@ class Track:
     @property
     def heard_for_s(self) -> float:
         return max(self.heard_s - self.onset_s, 0.0)
+
+    @property
+    def maskable(self) -> bool:
+        """Whether any fix was, that was likely and would prove it."""
+        return self.sure_db > -math.inf
 
     def is_held(self, now_s: float, hold_s: float) -> bool:
         """Whether its silence may still be a pause. A faint talker is heard only now and then."""
@@ -117,7 +121,7 @@ class Track:
         self.due_s, self.active_s = max(self.due_s, due_s), max(self.active_s, active_s)
         credit = 0.0 if self.maskable else self.credit
         if fix.maskable and fix.probability > LIKELY and fix.margin + credit >= 0:
-            self.maskable, self.sure_db = True, fix.level_db
+            self.sure_db = fix.level_db
         self.seen_s, self.masked_s = now_s, 0.0
 
     def absorb(self, twin: "Track") -> None:
@@ -129,5 +133,4 @@ class Track:
             self.number = twin.number
         self.id = self.id or twin.id
         self.proven |= twin.proven
-        self.maskable |= twin.maskable
         self.sure_db = max(self.sure_db, twin.sure_db)
