@@ -1,7 +1,13 @@
 import numpy as np
 import pytest
 
-from rtloc.narrowband.front.covariance import SlidingCovariance, SlidingSum, moments, moments_of_few
+from rtloc.narrowband.front.covariance import (
+    SlidingCovariance,
+    SlidingSum,
+    moments,
+    moments_of_few,
+    moments_size,
+)
 from rtloc.narrowband.front.history import History
 from rtloc.narrowband.locate.noise import DAMPING, noise_factors, with_even_noise
 from tests.radio import noise
@@ -11,12 +17,14 @@ from tests.radio import noise
 def test_moments_match_their_formula(frames, size):
     samples = noise(np.random.default_rng(0), frames, size) + np.complex64(2 - 1j)
     extended = np.c_[samples, np.ones(frames)]
-    sums, squared_power = moments(samples)
-    assert np.allclose(sums, extended.T @ extended.conj(), rtol=1e-5)
+    row, precise = np.full((2, moments_size(size)), np.nan, complex)
+    moments(samples, row)
+    assert np.allclose(row[:-1], np.ravel(extended.T @ extended.conj()), rtol=1e-5)
     centred = samples - samples[:512].sum(axis=0) / np.clip(frames, 1, 512)
-    assert squared_power == pytest.approx(np.sum(np.sum(np.abs(centred) ** 2, axis=1) ** 2), 1e-4)
+    assert row[-1] == pytest.approx(np.sum(np.sum(np.abs(centred) ** 2, axis=1) ** 2), 1e-4)
     if frames <= 512:
-        assert all(map(np.allclose, moments_of_few(samples), (sums, squared_power), [1e-4] * 2))
+        moments_of_few(samples, precise)
+        assert np.allclose(precise, row, rtol=1e-4)
 
 
 @pytest.mark.parametrize("slots", [1, 2, 7])

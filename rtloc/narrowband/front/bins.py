@@ -1,4 +1,4 @@
-"""From the sums of a filter bank's bins to their covariances, and from those to a band's."""
+"""From the covariances of a filter bank's bins to those of the stations' bands."""
 
 import numpy as np
 
@@ -10,38 +10,6 @@ from rtloc.narrowband.front.occupancy import VACANT, Bins, coherences, detect, n
 from rtloc.narrowband.front.segments import segment
 
 NOISE_BINS = 8  # on each side of a band, from which its noise is judged
-
-
-@kernel
-def unpack(
-    products: Reals, squared_powers: Reals, ranks: Integers, frames: int, corrections: Complexes
-) -> tuple[Complexes, Reals, float, float]:
-    """From the sums of `add_moments`: the covariances and kurtosis of `Bins`, and two powers.
-
-    The first is the greatest at an element, in any bin but the central one. The second is the
-    lesser total two bins from that. `ranks` (B,) give each sum's place among the rising bins, and
-    `corrections` (B, M) multiply each channel of those.
-    """
-    size, _, count = products.shape
-    covariances, kurtosis = np.empty((count, size, size), np.complex128), np.empty(count)
-    traces, squares, scale = np.zeros(count), np.zeros(count), 1 / max(frames, 1)
-    for first in range(0, count, min(count, 64)):  # a few at a time, as the rows lie far apart
-        for i in range(size):
-            for j in range(i + 1):
-                for own in range(first, first + min(count, 64)):
-                    b = ranks[own]
-                    value = complex(products[j, i, own], -products[i, j, own] * (j < i)) * scale
-                    traces[b] += value.real * (j == i)
-                    squares[b] += (value.real**2 + value.imag**2) * (1 + (j < i))
-                    value *= corrections[b, i] * corrections[b, j].conjugate()
-                    covariances[b, i, j], covariances[b, j, i] = value, value.conjugate()
-    peak = 0.0
-    for own, b in enumerate(ranks):
-        steady = traces[b] ** 2 + squares[b] + 1e-300
-        kurtosis[b] = max(squared_powers[own] * scale / steady, 1.0)
-        peak = max(peak, traces[b] / size * (b != count // 2))
-    beside = min(_power(covariances[count // 2 - 2]), _power(covariances[count // 2 + 2]))
-    return covariances, kurtosis, peak, size * beside
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from rtloc.jit import Complexes
 from rtloc.narrowband.front.band import CarrierTest
 from rtloc.narrowband.front.colour import frames_per_snapshot
-from rtloc.narrowband.front.covariance import Moments, SlidingCovariance, moments_of_few
+from rtloc.narrowband.front.covariance import Moments
 from rtloc.narrowband.front.history import SPECTRUM_FRAMES, History
 
 HUMP = 1.2  # of its power over its neighbours': less flicker than this costs few snapshots
@@ -16,27 +16,23 @@ CARRIER_GAP = 20.0  # between two eigenvalues; offsets that step together, as fl
 
 
 class CentralBin:
-    """Its moments are taken about its mean, and in double precision."""
+    """Its moments are taken about its mean. It keeps up to so many `frames`."""
 
-    def __init__(self, elements: int, slots: int, frames: int) -> None:
-        self._window = SlidingCovariance(elements, slots, remove_mean=True)
+    def __init__(self, elements: int, frames: int) -> None:
         self._capacity = min(frames, SPECTRUM_FRAMES)
         self._history = History(self._capacity, elements)
 
     def reset(self) -> None:
-        self._window.reset()
         self._history.reset()
 
-    def push(self, samples: Complexes) -> Moments:
+    def push(self, samples: Complexes, window: Moments) -> None:
         self._history.push(samples[-self._capacity :])
-        self._moments = self._window.add(*moments_of_few(samples))
-        return self._moments
+        self._moments = window
 
-    def covariance(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes:
-        """As `Moments.restored`. A mean below the bin's own power may be only slow flicker."""
+    def carrier(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes | None:
+        """As `Moments.carrier`. A mean below the bin's own power may be only slow flicker."""
         window = self._moments
-        stands_out = window.offset > window.power
-        return window.restored(corrections, is_carrier if stands_out else lambda _: False)
+        return window.carrier(corrections, is_carrier) if window.offset > window.power else None
 
     def colour(self, beside: float) -> float:
         """Its frames to a snapshot, given the total power of the bins `beside` it."""

@@ -12,40 +12,42 @@ TILE = 512  # frames summed in single precision before they join a double-precis
 
 
 class SlidingSum:
-    """The sum of the last `slots` arrays, without ever subtracting one.
+    """The sum of the last `slots` arrays of `size` numbers, by `slide`."""
+
+    def __init__(self, slots: int, size: int) -> None:
+        self._ring, self._pushes = new_ring(slots, size), 0
+
+    def reset(self) -> None:
+        self._ring[:] = self._pushes = 0
+
+    def push(self, values: Reals) -> None:
+        slide(self._ring, self._pushes, values)
+        self._pushes += 1
+
+
+def new_ring(slots: int, size: int) -> Reals:
+    return np.zeros((slots + 2, size))  # then come the empty sum, and this round's
+
+
+@kernel
+def slide(ring: Reals, earlier: int, values: Reals) -> None:
+    """Take contiguous float64 `values` after so many `earlier`, and leave the window's sum in them.
 
     Subtraction would drift, and leave the rounding error of a loud burst behind. Instead, each time
     the ring is full its slots become sums from there to its end. The window is then what is left
     of the last round plus a running sum of this one: three additions an update on average.
     """
-
-    def __init__(self, slots: int, size: int) -> None:
-        self._ring = np.zeros((slots + 2, size))  # then come the empty sum, and this round's
-        self.reset()
-
-    def reset(self) -> None:
-        self._ring[:] = self._next = 0
-
-    def push(self, values: Reals) -> None:
-        """Take `size` contiguous float64 `values`, and leave the window's sum in their place."""
-        self._next = _slide(self._ring, self._next, values)
-
-
-@kernel
-def _slide(ring: Reals, slot: int, values: Reals) -> int:
-    so_far = ring[-1]
-    if slot == len(ring) - 2:
-        for later in range(slot - 1, 0, -1):
+    slots, so_far = len(ring) - 2, ring[-1]
+    if earlier % slots == 0:
+        for later in range(slots - 1, 0, -1):
             for n in range(len(values)):
                 ring[later - 1, n] += ring[later, n]
         for n in range(len(values)):
             so_far[n] = 0
-        slot = 0
-    own, rest = ring[slot], ring[slot + 1]
+    own, rest = ring[earlier % slots], ring[earlier % slots + 1]
     for n in range(len(values)):
         own[n], so_far[n] = values[n], so_far[n] + values[n]
         values[n] = so_far[n] + rest[n]
-    return slot + 1
 
 
 class Moments(NamedTuple):
@@ -58,14 +60,19 @@ class Moments(NamedTuple):
     power: float  # the covariance's trace
     offset: float  # the mean's power
 
-    def restored(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes:
-        """The covariance of the channels times `corrections`, with the mean if it is a carrier."""
-        covariance = self.covariance
+    def carrier(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes | None:
+        """What the mean adds to the covariance of the channels times `corrections`, if anything."""
         # A mean with less power than this could be chance, and would not be noticed in any case.
         noticeable = self.offset**2 * self.frames > self.power**2
-        if noticeable and is_carrier(self.mean * corrections):
-            covariance = covariance + self.mean[:, None] * self.mean.conj()
-        return covariance * (corrections[:, None] * corrections.conj())
+        if noticeable and is_carrier(mean := self.mean * corrections):
+            return mean[:, None] * mean.conj()
+        return None
+
+    def restored(self, corrections: Complexes, is_carrier: CarrierTest) -> Complexes:
+        """The covariance of the channels times `corrections`, with the mean if it is a carrier."""
+        covariance = self.covariance * (corrections[:, None] * corrections.conj())
+        carrier = self.carrier(corrections, is_carrier)
+        return covariance if carrier is None else covariance + carrier
 
 
 class SlidingCovariance:
@@ -77,8 +84,8 @@ class SlidingCovariance:
 
     def __init__(self, elements: int, slots: int, remove_mean: bool) -> None:
         self._remove_mean = remove_mean
-        self._sums = SlidingSum(slots, 2 * (elements + 1) ** 2 + 2)
-        self._latest = np.zeros((elements + 1) ** 2 + 1, complex)  # `moments`' two results
+        self._sums = SlidingSum(slots, 2 * moments_size(elements))
+        self._latest = np.zeros(moments_size(elements), complex)
         self._parts = self._latest.view(float)
 
     def reset(self) -> None:
@@ -86,20 +93,18 @@ class SlidingCovariance:
 
     def push(self, samples: Complexes) -> Moments:
         """Slide on by one update of C-contiguous complex64 samples, shape (frames, M)."""
-        return self.add(*moments(samples))
-
-    def add(self, sums: Complexes, squared_power: float) -> Moments:
-        """The same, from that update's `moments`."""
-        self._latest[:-1], self._latest[-1] = sums.ravel(), squared_power
+        moments(samples, self._latest)
         self._sums.push(self._parts)
-        return Moments._make(_central_moments(self._latest, len(sums) - 1, self._remove_mean))
+        return central_moments(self._latest, samples.shape[1], self._remove_mean)
+
+
+def moments_size(elements: int) -> int:
+    return (elements + 1) ** 2 + 1
 
 
 @kernel
-def _central_moments(
-    sums: Complexes, size: int, remove_mean: bool
-) -> tuple[Complexes, Complexes, int, float, float, float]:
-    """The fields of `Moments`, from the two results of `moments` in one row."""
+def central_moments(sums: Complexes, size: int, remove_mean: bool) -> Moments:
+    """From the row that `moments` fills, for `size` elements."""
     frames, power, squares, offset = round(sums[-2].real), 0.0, 0.0, 0.0
     covariance, mean = np.empty((size, size), np.complex128), np.empty(size, np.complex128)
     scale = 1 / max(frames, 1)
@@ -112,11 +117,11 @@ def _central_moments(
         power, offset = power + covariance[i, i].real, offset + abs(mean[i]) ** 2
     steady = frames * (power**2 + squares)  # for Gaussian samples, mean |x|⁴ = tr(R)² + tr(R²)
     kurtosis = max(sums[-1].real / steady, 1.0) if steady else 1.0
-    return covariance, mean, frames, kurtosis, power, offset
+    return Moments(covariance, mean, frames, kurtosis, power, offset)
 
 
 @kernel
-def moments_of_few(samples: Complexes) -> tuple[Complexes, float]:
+def moments_of_few(samples: Complexes, row: Complexes) -> None:
     """`moments` in double precision, with the mean as the pivot."""
     frames, size = samples.shape
     rows, squared_power = np.ones((size + 1, frames), np.complex128), 0.0
@@ -130,12 +135,12 @@ def moments_of_few(samples: Complexes) -> tuple[Complexes, float]:
             centred = rows[m, n] - sums[m, size] * (1 / frames)
             power += centred.real**2 + centred.imag**2
         squared_power += power**2
-    return sums, squared_power
+    _fill(row, sums, squared_power)
 
 
 @kernel
-def moments(samples: Complexes) -> tuple[Complexes, float]:
-    """Σ z zᴴ with z = (x, 1), shape (M + 1, M + 1); and Σ |x − pivot|⁴.
+def moments(samples: Complexes, row: Complexes) -> None:
+    """Fill `row` with the (M + 1)² entries of Σ z zᴴ, where z = (x, 1); and then Σ |x − pivot|⁴.
 
     The sums are taken about a pivot, the mean of the first frames, so that a large DC offset does
     not use up single precision.
@@ -186,4 +191,11 @@ def moments(samples: Complexes) -> tuple[Complexes, float]:
         for j in range(i, size + 1):
             sums[i, j] += total * np.conj(pivot[j]) + shift * np.conj(sums[j, size])
             sums[j, i] = np.conj(sums[i, j])
-    return sums, squared_power
+    _fill(row, sums, squared_power)
+
+
+@kernel
+def _fill(row: Complexes, sums: Complexes, squared_power: float) -> None:
+    for n, entry in enumerate(sums.reshape(-1)):
+        row[n] = entry
+    row[-1] = squared_power

@@ -1,10 +1,9 @@
-"""A critically sampled polyphase filter bank (Harris, Dick and Rice, 2003), and its bins' moments.
+"""A critically sampled polyphase filter bank (Harris, Dick and Rice, 2003).
 
 It costs little more than one FFT with no overlap. Unlike that, it uses every sample equally, and a
 signal reaches no bin whose centre is more than one bin away.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ TAPS = 6  # of each branch: the fewest whose transition, at this rejection, ends
 REJECTION_DB = 80.0  # of the design; 75 is reached
 CUTOFF_BINS = 0.581  # puts the half-power point between two bins, so that their powers add up
 CHUNK = 16384  # frames that are filtered at a time, within the processor's cache
-TILE = 256  # frames that are transposed at a time, or bins whose products are summed, likewise
+TILE = 256  # values that one short loop takes, likewise
 
 
 class Frames(NamedTuple):
@@ -31,43 +30,35 @@ class Frames(NamedTuple):
     squared_runs: float  # Σ (Σ p)², which is half of that for steady noise
 
 
-class FilterBank:
-    """`waits` delays each channel by whole samples.
+class FilterBank(NamedTuple):
+    """B bins of M channels."""
 
-    `colour` is how many of its outputs, over time and bins, are worth one independent snapshot.
-    """
+    taps: Reals  # (tiles, TAPS, TILE) each twice, for real and imaginary parts
+    plan: Plan
+    waits: Integers  # (M,) delay each channel by whole samples
+    memory: int  # the samples that one output depends on
+    buffer: Complexes  # (M, memory + CHUNK)
+    filled: Integers  # (1,) the samples in it that every channel has
+    colour: float  # how many outputs, over time and bins, are worth one independent snapshot
 
-    def __init__(self, bins: int, waits: Integers) -> None:
+    @classmethod
+    def of(cls, bins: int, waits: Integers) -> "FilterBank":
         if waits.max() * len(waits) > MAX_STORED:
             raise InputError(f"`delay_s` spans {waits.max()} samples, too many; give it in seconds")
-        taps = prototype(bins)
-        self.latency = TAPS * bins // 2
-        self.memory = TAPS * bins + int(waits.max())  # the samples that one output depends on
-        self.colour = _colour(taps)
-        doubled = np.repeat(taps, 2, axis=1)  # for real and imaginary parts
-        tiles = doubled.reshape(TAPS, -1, min(2 * bins, TILE)).transpose(1, 0, 2)
-        self._taps = padded_zeros(tiles.shape, np.float32)
-        self._taps[:] = tiles
-        self._plan = Plan.of(bins)
-        self._bins, self._waits, self._chunk = bins, waits, max(CHUNK, bins)
-        self._buffer = padded_zeros((len(waits), self.memory + self._chunk), np.complex64)
-        self.reset()
+        taps, memory = prototype(bins), TAPS * bins + int(waits.max())
+        doubled = np.tile(np.repeat(taps, 2, axis=1), max(TILE // 2 // bins, 1))
+        tiles = padded_zeros((doubled.shape[1] // TILE, TAPS, TILE), np.float32)
+        tiles[:] = doubled.reshape(TAPS, -1, TILE).transpose(1, 0, 2)
+        buffer = padded_zeros((len(waits), memory + CHUNK), np.complex64)
+        filled = -waits.max(keepdims=True)
+        return cls(tiles, Plan.of(bins), waits, memory, buffer, filled, _colour(taps))
+
+    @property
+    def latency(self) -> int:
+        return TAPS * self.plan.size // 2
 
     def reset(self) -> None:
-        self._filled = -int(self._waits.max())  # samples that every channel has
-
-    def process(self, samples: Complexes) -> Iterator[Frames]:
-        """What these C-contiguous complex64 samples, shape (frames, M), complete."""
-        for start in range(0, len(samples), self._chunk):
-            chunk = samples[start : start + self._chunk]
-            _append(chunk, self._waits, self._filled, self._buffer)
-            self._filled += len(chunk)
-            frames = max(self._filled // self._bins - TAPS + 1, 0)
-            kept = self._filled + self.memory - TAPS * self._bins
-            folded, *squares = _fold(self._buffer.view(np.float32), self._taps, frames, kept)
-            self._filled -= frames * self._bins
-            spectra = transform(self._plan, folded.view(np.complex64).reshape(-1, self._bins))
-            yield Frames(spectra.reshape(2, len(folded), frames, self._bins), *squares)
+        self.filled[0] = -self.waits.max()
 
 
 def prototype(bins: int) -> Reals:
@@ -87,6 +78,25 @@ def _colour(taps: Reals) -> float:
 
 
 @kernel
+def channelise(bank: FilterBank, chunk: Complexes) -> Frames:
+    """What up to CHUNK C-contiguous complex64 samples, shape (frames, M), complete."""
+    bins, buffer, filled = bank.plan.size, bank.buffer, bank.filled[0] + len(chunk)
+    _append(chunk, bank.waits, bank.filled[0], buffer)
+    frames = max(filled // bins - TAPS + 1, 0)
+    folded = np.empty((len(buffer), frames * bins), np.complex64)
+    squared_samples, squared_runs = _squares(buffer[0, TAPS // 2 * bins :], frames, bins)
+    for m in range(len(buffer) * (frames > 0)):
+        row = buffer[m]
+        _fold(bank.taps, row.view(np.float32), 2 * bins, folded[m].view(np.float32))
+        unused = row[frames * bins : filled + bank.waits[m]]
+        for n in range(len(unused)):
+            row[n] = unused[n]
+    bank.filled[0] = filled - frames * bins
+    spectra = transform(bank.plan, folded.reshape(len(buffer) * frames, bins))
+    return Frames(spectra.reshape(2, len(buffer), frames, bins), squared_samples, squared_runs)
+
+
+@kernel
 def _append(chunk: Complexes, waits: Integers, filled: int, buffer: Complexes) -> None:
     for first in range(0, len(chunk), TILE):
         for m in range(len(waits)):
@@ -97,88 +107,35 @@ def _append(chunk: Complexes, waits: Integers, filled: int, buffer: Complexes) -
 
 
 @kernel
-def _fold(buffer: Reals, taps: Reals, frames: int, kept: int) -> tuple[Reals, float, float]:
-    """Each branch's output, and the squares of `Frames`. The used samples are then dropped.
-
-    `buffer` (M, 2 N) holds at most `kept` samples a channel, as real and imaginary parts in turn.
-    `taps` (tiles, TAPS, size) go a tile at a time, so that they and their runs stay in cache.
-    """
-    tiles, _, size = taps.shape
-    width = tiles * size
-    folded = np.empty((len(buffer), frames, width), np.float32)
-    for m in range(len(buffer) * (frames > 0)):
-        runs = buffer[m, : (frames + TAPS - 1) * width].reshape(-1, tiles, size)
-        for tile in range(tiles):
-            for t in range(frames):
-                out = folded[m, t, tile * size : (tile + 1) * size]
-                for n in range(size):
-                    total = np.float32(0)
-                    for tap in range(TAPS):
-                        total += taps[tile, tap, n] * runs[t + tap, tile, n]
-                    out[n] = total
-
-    squared_samples = squared_runs = 0.0
-    for t in range(frames):
-        run = buffer[0, (t + TAPS // 2) * width :]
-        real = imag = energy = np.float32(0)
-        for n in range(width // 2):
-            real, imag = real + run[2 * n], imag + run[2 * n + 1]
-        real, imag = real * np.float32(2 / width), imag * np.float32(2 / width)
-        for n in range(width // 2):
-            power = (run[2 * n] - real) ** 2 + (run[2 * n + 1] - imag) ** 2
-            energy += power
-            squared_samples += width / 2 * np.float64(power) ** 2
-        squared_runs += np.float64(energy) ** 2
-
-    for m in range(len(buffer) * (frames > 0)):
-        row, rest = buffer[m], buffer[m, frames * width : 2 * kept]
-        for n in range(len(rest)):
-            row[n] = rest[n]
-    return folded, squared_samples, squared_runs
-
-
-@kernel
-def add_moments(spectra: Reals, products: Reals, squared_powers: Reals) -> None:
-    """Add each bin's Σ x xᴴ to `products` (M, M, B), and its Σ |x|⁴ to `squared_powers` (B,).
-
-    Real parts lie on and above the diagonal, and the imaginary part of entry (i, j) is at (j, i).
-    """
-    _, size, frames, bins = spectra.shape
-    values, stride = spectra.reshape(2, size, frames * bins), max(bins, TILE)
-    powers, sums = np.empty(TILE, np.float32), np.zeros((size, size, TILE), np.float32)
-    squares, width = np.zeros(TILE), min(bins, TILE)
-    for first in range(0, bins, TILE):
-        for start in range(first, frames * bins, stride):  # few bins make a tile of several frames
-            length = min(TILE, frames * bins - start)
-            for n in range(length):
-                powers[n] = 0
-            for i in range(size):
-                a, b = values[0, i, start:], values[1, i, start:]
-                for n in range(length):
-                    power = a[n] * a[n] + b[n] * b[n]
-                    sums[i, i, n] += power
-                    powers[n] += power
-                for j in range(i):
-                    c, d = values[0, j, start:], values[1, j, start:]
-                    for n in range(length):
-                        product = c[n] * a[n] + d[n] * b[n], d[n] * a[n] - c[n] * b[n]
-                        sums[j, i, n] += product[0]
-                        sums[i, j, n] += product[1]
-            for n in range(length):
-                squares[n] += np.float64(powers[n]) ** 2
-        _move(squares, squared_powers[first : first + width])
-        for i in range(size):
-            for j in range(size):
-                _move(sums[i, j], products[i, j, first : first + width])
-
-
-@kernel
 @disjoint
-def _move(tile: Reals, totals: Reals) -> None:
-    """Add each run of a `tile` to `totals`, and empty it."""
-    for start in range(0, len(tile), len(totals)):
-        run = tile[start:]
-        for n in range(len(totals)):
-            totals[n] += run[n]
-    for n in range(len(tile)):
-        tile[n] = 0
+def _fold(taps: Reals, values: Reals, width: int, folded: Reals) -> None:
+    """folded[n] = Σ over k of  taps[k, n mod width] values[n + k width].
+
+    The taps go a tile at a time, so that they and their runs stay in cache.
+    """
+    for tile in range(len(taps)):
+        for start in range(tile * TILE, len(folded), max(width, TILE)):
+            out = folded[start : start + TILE]
+            for n in range(len(out)):
+                total = np.float32(0)
+                for k in range(TAPS):  # unsigned, or it would be tested for a negative index
+                    total += taps[tile, k, n] * values[np.uint64(start + k * width + n)]
+                out[n] = total
+
+
+@kernel
+def _squares(samples: Complexes, runs: int, length: int) -> tuple[float, float]:
+    """Those of `Frames`, over so many `runs` of one channel's `samples`."""
+    squared_samples = squared_runs = 0.0
+    for t in range(runs):
+        run = samples[t * length :]
+        real = imag = energy = np.float32(0)
+        for n in range(length):
+            real, imag = real + run[n].real, imag + run[n].imag
+        real, imag = real / np.float32(length), imag / np.float32(length)
+        for n in range(length):
+            power = (run[n].real - real) ** 2 + (run[n].imag - imag) ** 2
+            energy += power
+            squared_samples += length * np.float64(power) ** 2
+        squared_runs += np.float64(energy) ** 2
+    return squared_samples, squared_runs

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtloc.array.array import Array
-from rtloc.jit import Complexes, Reals
-from rtloc.methods.fourier import bit_reversed
+from rtloc.jit import Complexes, Reals, hold
 from rtloc.narrowband.front import skew
 from rtloc.narrowband.front.band import (
     MAX_STORED,
@@ -19,12 +18,13 @@ from rtloc.narrowband.front.band import (
     fewest_snapshots,
     window_length_s,
 )
-from rtloc.narrowband.front.bins import beam_spectra, find_bands, unpack
+from rtloc.narrowband.front.bins import beam_spectra, find_bands
 from rtloc.narrowband.front.centre import CentralBin
-from rtloc.narrowband.front.covariance import Moments, SlidingSum
-from rtloc.narrowband.front.filterbank import REJECTION_DB, FilterBank, add_moments
+from rtloc.narrowband.front.covariance import Moments
+from rtloc.narrowband.front.filterbank import REJECTION_DB, FilterBank
 from rtloc.narrowband.front.history import History
 from rtloc.narrowband.front.occupancy import Bins, coherence_threshold
+from rtloc.narrowband.front.window import Window, take_update
 from rtloc.settings import Settings
 
 BIN_HZ = 1500.0  # at most: a quarter of the closest spacing of channels, which is 6.25 kHz
@@ -55,13 +55,11 @@ class Stations:
         self.full_snapshots = self.window_s * sample_rate_hz
         self._bin_hz = sample_rate_hz / bins
         self._offsets_hz = (np.arange(bins) - bins // 2) * self._bin_hz
-        self._ranks = (bit_reversed(bins) + bins // 2) % bins
         self._threshold = coherence_threshold(size, bins)
 
         delays = np.array(array.delay_s or [0.0] * size) * sample_rate_hz
         whole = np.round(delays - delays.min()).astype(int)
-        self._waits = whole.max() - whole
-        self._bank = FilterBank(bins, self._waits)
+        self._bank = FilterBank.of(bins, whole.max() - whole)
         self._fractions_s = (delays - whole) / sample_rate_hz
         self._corrections = array.correction(self._offsets_hz)
         self._corrections *= np.exp(
@@ -72,12 +70,9 @@ class Stations:
 
         slots = max(round(self.window_s * updates_per_s), 1)
         self._most_frames = math.ceil(self.full_snapshots) + self._bank.memory - bins
-        # One row holds the sums of `add_moments`, and the two squares of `Frames`.
-        self._sums = np.zeros((size * size + 1) * bins + 2)
-        self._products = self._sums[: size * size * bins].reshape(size, size, bins)
-        self._squared_powers = self._sums[size * size * bins : -2]
-        self._window = SlidingSum(slots, len(self._sums))
-        self._centre = CentralBin(size, slots, math.ceil(self.full_snapshots / bins))
+        self._window = Window.empty(self._bank, slots, self._corrections)
+        self._held = hold(self._window)
+        self._centre = CentralBin(size, math.ceil(self.full_snapshots / bins))
         history = min(math.ceil(self.full_snapshots), skew.FRAMES) + int(whole.max())
         self._history = History(history, size)
         self._warm_up(size, bins)
@@ -89,25 +84,29 @@ class Stations:
         self.empty()
 
     def empty(self) -> None:
-        for stage in (self._window, self._centre):
-            stage.reset()
+        self._window.ring[:] = self._updates = 0
+        self._centre.reset()
         self._bins: Bins | None = None
 
     def update(self, samples: NDArray[Any], is_carrier: CarrierTest) -> list[Band]:
         self._history.push(samples)
         if len(samples) > self._most_frames:  # the window is shorter than an update
             self._bank.reset()
-        fresh, centre = self._slide(samples[-self._most_frames :])
-        self._bins, beside = self._unpack(centre, is_carrier)
+        newest = samples[-self._most_frames :]
+        latest, centre, peak, beside = take_update(self._held, newest, self._updates)
+        self._updates += 1
+        self._centre.push(latest, centre)
+        self._bins = bins = self._as_bins(centre, peak, is_carrier)
         if not centre.frames:
             return []
         age_s = centre.frames / self._bin_hz / 2 + self._bank.latency / self._rate_hz
-        return self._bands(self._bins, self._centre.colour(beside), age_s, fresh / centre.frames)
+        return self._bands(bins, self._centre.colour(beside), age_s, len(latest) / centre.frames)
 
     def skew_s(self) -> Reals | None:
-        samples, most = self._history.last(MAX_STORED), self._waits.max()
+        samples, waits = self._history.last(MAX_STORED), self._bank.waits
+        most = waits.max()
         length = max(len(samples) - most, 0)
-        rows = [samples[most - wait :, m][:length] for m, wait in enumerate(self._waits)]
+        rows = [samples[most - wait :, m][:length] for m, wait in enumerate(waits)]
         frames = skew.measure_skew(np.transpose(rows))
         if frames is None:
             return None
@@ -120,36 +119,20 @@ class Stations:
         kept = self._corrections[:, 0] != 0
         return self.centre_hz + self._offsets_hz[kept], powers[kept]
 
-    def _slide(self, samples: Complexes) -> tuple[int, Moments]:
-        """Update the sums. Returns the number of new frames, and the central bin's window."""
-        self._sums[:], squared_samples, squared_runs, centre = 0, 0.0, 0.0, []
-        for frames in self._bank.process(samples):
-            add_moments(frames.spectra, self._products, self._squared_powers)
-            squared_samples += frames.squared_samples
-            squared_runs += frames.squared_runs
-            centre.append(frames.spectra[..., 0].T.copy())
-        self._sums[-2], self._sums[-1] = squared_samples, squared_runs
-        self._window.push(self._sums)
-        latest = np.concatenate(centre).view(np.complex64)[..., 0]
-        return len(latest), self._centre.push(latest)
-
-    def _unpack(self, centre: Moments, is_carrier: CarrierTest) -> tuple[Bins, float]:
-        """The window, and the power beside its central bin."""
-        covariances, kurtosis, peak, beside = unpack(
-            self._products, self._squared_powers, self._ranks, centre.frames, self._corrections
-        )
-        middle, (squared_samples, squared_runs) = len(kurtosis) // 2, self._sums[-2:].tolist()
-        covariances[middle] = self._centre.covariance(self._corrections[middle], is_carrier)
-        kurtosis[middle], peak = centre.kurtosis, max(peak, covariances.item(middle, 0, 0).real)
-        leakage = peak * 10 ** (-REJECTION_DB / 10) + 1e-300
-        bins = Bins(
+    def _as_bins(self, centre: Moments, peak: float, is_carrier: CarrierTest) -> Bins:
+        """The window until the next update. `peak` is the greatest power outside its `centre`."""
+        covariances, middle = self._window.covariances, len(self._corrections) // 2
+        if (carrier := self._centre.carrier(self._corrections[middle], is_carrier)) is not None:
+            covariances[middle] += carrier
+        leakage = max(peak, covariances.item(middle, 0, 0).real) * 10 ** (-REJECTION_DB / 10)
+        squared_samples, squared_runs = self._window.squares.tolist()
+        return Bins(
             covariances,
-            kurtosis,
+            self._window.kurtosis,
             snapshots=centre.frames / self._bank.colour,
             impulsiveness=max(squared_samples / (2 * squared_runs or 1), 1.0),
-            least_noise=max(leakage, SINGLE_PRECISION * centre.offset),
+            least_noise=max(leakage + 1e-300, SINGLE_PRECISION * centre.offset),
         )
-        return bins, beside
 
     def _bands(self, bins: Bins, central_colour: float, age_s: float, fresh: float) -> list[Band]:
         middle, gap, bands = len(bins.kurtosis) // 2, max(round(GAP_HZ / self._bin_hz), 1), []
@@ -180,6 +163,5 @@ class Stations:
 
     def _warm_up(self, size: int, count: int) -> None:
         """Run the kernels that only a station reaches."""
-        self._centre.push(np.zeros((1, size), np.complex64))
         bins = Bins(np.ones((count, size, size), complex), np.ones(count), 1e3, 1.0, 1.0)
         self._bands(bins, 1.0, 0.0, 0.0)[0].spectra(np.ones((1, size), complex))
