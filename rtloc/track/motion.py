@@ -14,10 +14,12 @@ import numpy as np
 
 from rtloc.jit import Reals, kernel
 from rtloc.track.tuning import ACTIVE_S, LEEWAY, PACE, SWAY, SWITCHES_PER_S, WIDEST_GATE
+from rtloc.wideband.tuning import MEMORY_S
 
 STILL, MOVING = 0, 1
-# Position, velocity, their covariance, the position's `bias` as in a `Fix`, and the model's chance.
-_NAMES = "x", "v", "xx", "xv", "vv", "bias", "probability"
+# Position, velocity, their covariance, the position's `bias` as in a `Fix`, and the model's chance:
+# now, and `lately`, which is its mean over the last MEMORY_S.
+_NAMES = "x", "v", "xx", "xv", "vv", "bias", "probability", "lately"
 FILTER = np.dtype([(name, np.float64) for name in _NAMES])
 
 JUST_SET_OFF = SWITCHES_PER_S * ACTIVE_S  # the chance, since a still source's last syllable
@@ -45,14 +47,20 @@ def start(place: Reals, std: Reals, bias: Reals) -> np.ndarray:
 
 @kernel
 def _predicted(before: np.ndarray, after_s: float) -> np.ndarray:
-    """Mix the models, so that each takes over a little of the other, then move both on."""
+    """Mix the models, so that each takes over a little of the other, then move both on.
+
+    A walker's bearing stalls at each turn, and whenever they come straight on. So one that has
+    surely been moving sets off again within a syllable, and a moment's doubt hardly counts.
+    """
     state, step_s = before.copy(), max(after_s, 0.0)
-    switch = min(SWITCHES_PER_S * step_s, 0.5)
+    stops = min(SWITCHES_PER_S * step_s, 0.5)
     for d in range(len(state)):
         still, moving, pace = state[d, STILL], state[d, MOVING], _pace(state, d)
-        share = (1 - switch) * still.probability + switch * moving.probability
-        stopped = switch * moving.probability / share
-        started = switch * still.probability / (1 - share)
+        starts = min(stops + moving.lately**2 * step_s / ACTIVE_S, 0.5)
+        moving.lately += (moving.probability - moving.lately) * min(step_s / MEMORY_S, 1.0)
+        share = (1 - starts) * still.probability + stops * moving.probability
+        stopped = stops * moving.probability / share
+        started = starts * still.probability / (1 - share)
         apart, v, still_xx = moving.x - still.x, moving.v, still.xx
         still.probability, moving.probability = share, 1 - share
         excess = moving.bias - still.bias

@@ -16,9 +16,9 @@ def judged(probability):
     return {"probability": probability, "margin": log_odds(probability) - log_odds(0.95)}
 
 
-def follow(array, scene, seconds=6, age_s=0.0, probability=1.0, hold_s=1.0):
+def follow(array, scene, seconds=6, age_s=0.0, probability=1.0, hold_s=1.0, seed=0):
     """Each update's (time, sources), given `scene`: from a time to (theta_deg, range_m) pairs."""
-    rng, tracker = np.random.default_rng(0), Tracker()
+    rng, tracker = np.random.default_rng(seed), Tracker()
     std = np.full(array.geometry.dims + 1, STD)
     for time_s in np.arange(1, 20 * seconds + 1) / 20:
         places = [array.geometry.place(*source) for source in scene(time_s - age_s)]
@@ -37,6 +37,24 @@ def test_a_walker_is_followed_without_lag_through_180_degrees_though_fixes_are_o
     lags_deg = [apart_deg(s[0].theta_deg, 100 + 25 * time_s) for time_s, s in walk if time_s > 1]
     assert np.median(lags_deg) < 1.2  # the fixes lag by 5°
     assert {source.id for _, sources in walk for source in sources} == {1}
+
+
+def test_a_source_that_has_been_moving_sets_off_sooner_than_one_that_has_sat_still():
+    def lag_deg(before_deg_s, seed):
+        def scene(time_s):  # it halts for 1 s, and then strolls
+            return [(before_deg_s * min(time_s, 5) + 4 * max(time_s - 6, 0), 2)]
+
+        walk = follow(CIRCLE, scene, seconds=7, age_s=0.2, seed=seed)
+        return np.mean([apart_deg(s[0].theta_deg, scene(t)[0][0]) for t, s in walk if t > 6.5])
+
+    seated, walker = (np.mean([lag_deg(pace, seed) for seed in range(20)]) for pace in (0, 20))
+    assert walker < seated
+
+
+def test_a_walker_who_sits_down_is_averaged_again():
+    walk = follow(LINE, lambda time_s: [(min(-60 + 15 * time_s, 0), 1)], seconds=16)
+    errors = [sources[0].theta_deg for time_s, sources in walk if time_s > 10]
+    assert np.sqrt(np.mean(np.square(errors))) < 0.3 * np.degrees(STD)
 
 
 def test_ids_survive_a_crossing_that_hides_one_source():
