@@ -25,6 +25,7 @@ from rtloc.track.reach import reach_m
 from rtloc.wideband.features import FEATURES, ONSET
 from rtloc.wideband.refine import PASSES
 from tests.rooms import apart_deg, circle, diffuse, noisy, open_air, point, replay
+from tools.fans import fan_scenes
 from tools.other_arrays import other_arrays
 
 ABLATED = {"score": ("office", "tabletop", "hall", "line-rooms"), "field": ("over-a-fan", "echoic")}
@@ -107,6 +108,14 @@ def arrays(board, seed):
         print(f"| {name} | {cells.format(**scored(board, group))} |")
 
 
+def fans(board, seed):
+    print("| Fans | Count | Found | Misled | Angle | Honest |\n|---|---|---|---|---|---|")
+    scenes = fan_scenes(board["field"], np.random.default_rng(seed))
+    for name, group in groupby(scenes, lambda scene: scene.name):
+        cells = "{count:.2f} | {found:.2f} | {misled:.2f} | {angle:.1f}° | {honest:.2f}"
+        print(f"| {name} | {cells.format(**scored(board, group, 'field'))} |", flush=True)
+
+
 def wiring(board, seed):
     """Every correctly wired recording of the scoreboard, and any that is accused."""
     recordings = 0
@@ -171,7 +180,7 @@ def reaches(*_):
 
 
 def main():
-    every = ablation, arrays, wiring, one_bearing, drones, reaches
+    every = ablation, arrays, fans, wiring, one_bearing, drones, reaches
     tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"default: {', '.join(tables)}")

@@ -14,6 +14,7 @@ from rtloc.models.recipe import Model, Recipe
 from rtloc.models.store import fetch, poll
 from rtloc.pipeline.chain import Chain
 from rtloc.settings import Settings
+from rtloc.train.hidden import train_hidden
 from rtloc.train.judges import train_judges
 from rtloc.train.phases import train_phase_model
 from rtloc.wideband.appraisal import Appraiser
@@ -51,6 +52,12 @@ class TrainedChain(WidebandChain):
 
 
 def judges() -> Judges:
+    usual = _usual_judges()
+    model = fetch(Recipe("hidden", partial(train_hidden, usual), {"beneath": JUDGES.name}))
+    return usual._replace(classifiers=(*usual.classifiers, Classifier.of(model, "")))
+
+
+def _usual_judges() -> Judges:
     model = fetch(JUDGES)
     classifiers = tuple(Classifier.of(model, f"{name}-") for name in DETECTORS)
     appraiser = Appraiser(*(model[name] for name in Appraiser._fields))

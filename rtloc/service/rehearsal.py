@@ -30,6 +30,7 @@ def _wideband() -> None:
     from rtloc.wideband.features import ONSET
     from rtloc.wideband.fixes import make_fixes
     from rtloc.wideband.grid import make_grid
+    from rtloc.wideband.hidden import following
     from rtloc.wideband.history import History
     from rtloc.wideband.peaks import PEAK
     from rtloc.wideband.refine import method_for
@@ -48,6 +49,7 @@ def _wideband() -> None:
     features = describe(grid, Background.empty(grid), history, evidence, candidates, 1.0)
     detection = Detection(ONSET, candidates, features)
     make_fixes(detection, judges().classifiers[ONSET], 0.0, Build.of(array), 0.0)
+    following(candidates, detection, grid)
 
 
 def _narrowband() -> None:

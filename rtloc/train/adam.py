@@ -33,3 +33,9 @@ def with_ones(rows: Reals) -> Reals:
 def unstandardised(layer: Reals, mean: Reals, std: Reals) -> Reals:
     """A first `layer` for (x − mean) / std, as one for x."""
     return np.vstack([layer[:-1] / std[:, None], layer[-1] - mean / std @ layer[:-1]])
+
+
+def standardised(layer: Reals, mean: Reals, std: Reals) -> Reals:
+    """The inverse of `unstandardised`."""
+    *weights, bias = layer
+    return np.vstack([weights * std[:, None], bias + mean @ weights])

@@ -20,14 +20,16 @@ def inputs_of(found: np.ndarray) -> Reals:
     return np.ascontiguousarray(found["features"]).view(np.float32).reshape(len(found), -1)
 
 
-def fit_classes(found: np.ndarray) -> Perceptron:
+def fit_classes(
+    found: np.ndarray, start: Perceptron | None = None, epochs: int | None = None
+) -> Perceptron:
     """By cross entropy."""
     truth = np.eye(len(CLASSES), dtype=np.float32)[found["label"]]
 
     def slopes(logits: Reals, batch: Integers) -> Reals:
         return softmax(logits, axis=1) - truth[batch]
 
-    return fit_perceptron(inputs_of(found), (*WIDE, len(CLASSES)), slopes)
+    return fit_perceptron(inputs_of(found), (*WIDE, len(CLASSES)), slopes, start, epochs)
 
 
 def fit_corrections(found: np.ndarray) -> Perceptron:
@@ -54,9 +56,7 @@ def fit_corrections(found: np.ndarray) -> Perceptron:
 
 def fit_errors(found: np.ndarray, corrections: Perceptron) -> Perceptron:
     """From the EXAMPLEs that are sources, by Laplace's likelihood."""
-    inputs = inputs_of(found)
-    moves = np.vecdot(found["candidate"]["leanings"], forward(corrections, inputs)[:, None])
-    targets = _error_targets(found, np.vecdot(_frames(found), (_errors(found) + moves)[:, None]))
+    inputs, targets = inputs_of(found), _left_by(corrections, found)
     usual = np.log(np.exp(targets).mean(axis=0))
 
     def slopes(logs: Reals, batch: Integers) -> Reals:
@@ -64,14 +64,30 @@ def fit_errors(found: np.ndarray, corrections: Perceptron) -> Perceptron:
 
     errors = fit_perceptron(inputs, (*NARROW, len(usual)), slopes)
     errors.third[-1] += usual
-    # Errors have long tails. A track leans on its better fixes, so its deviation is what holds 68%
-    # of theirs. A steady source keeps its one error, so two deviations must hold 95% of those.
+    return honest(found, corrections, errors)
+
+
+def honest(found: np.ndarray, corrections: Perceptron, errors: Perceptron) -> Perceptron:
+    """`errors`, with the bearing's scaled to suit these EXAMPLEs, whose own have long tails.
+
+    A track leans on its better fixes, so its deviation is what holds 68% of theirs. A steady source
+    keeps its one error, so two deviations must hold 95% of those.
+    """
+    inputs, targets = inputs_of(found), _left_by(corrections, found)
+    errors = errors._replace(third=errors.third.copy())
     bearing = list(ERRORS.fields or ()).index("bearing")
     ratios = np.exp(targets[:, bearing] - forward(errors, inputs)[:, bearing])
     is_steady = found["detector"][0] == STEADY
     ratio = np.quantile(ratios, 0.954) / 2 if is_steady else np.quantile(ratios, 0.683)
     errors.third[-1, bearing] += np.log(MEAN_ABSOLUTE * ratio)
     return errors
+
+
+def _left_by(corrections: Perceptron, found: np.ndarray) -> Reals:
+    """The ERRORS that they leave."""
+    factors = forward(corrections, inputs_of(found))
+    moves = np.vecdot(found["candidate"]["leanings"], factors[:, None])
+    return _error_targets(found, np.vecdot(_frames(found), (_errors(found) + moves)[:, None]))
 
 
 def _errors(found: np.ndarray) -> Reals:

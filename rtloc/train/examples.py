@@ -58,7 +58,7 @@ def examples(scape: Soundscape, scene: int, appraiser: Appraiser) -> np.ndarray:
     for now_s, (detector, candidates, features) in looks:
         made, rest = rest[: len(candidates)], rest[len(candidates) :]
         made["detector"], made["candidate"], made["features"] = detector, candidates, features
-        _label(made, now_s, scape.sounds, geometry)
+        label(made, now_s, scape.sounds, geometry)
     return found
 
 
@@ -70,7 +70,7 @@ def _looks(
     def judge(detection: Detection) -> Verdict:
         taken.append((update * update_s, detection))
         unproven = np.flatnonzero(rng.random(len(detection.candidates)) < (1 - clarity) / 4)
-        return Verdict([], unproven.tolist())
+        return Verdict([], unproven.tolist(), [])
 
     looks, method = Looks(detectors, judge), method_for("search", None)
     pace = max((abs(sound.turn_rad_s) for sound in scape.sounds), default=0) * (rng.random() < 0.8)
@@ -83,7 +83,7 @@ def _looks(
     return [look for look in taken if len(look[1].candidates)]
 
 
-def _label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geometry) -> None:
+def label(made: np.ndarray, now_s: float, sounds: list[Sound], geometry: Geometry) -> None:
     """Give each source to the strongest candidate that is near it. Any other is a ghost.
 
     A source that is badly placed is still a source, and teaches how large errors can be. A steady

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from rtloc.jit import Integers, Reals
-from rtloc.train.adam import Adam, unstandardised, with_ones
+from rtloc.train.adam import Adam, standardised, unstandardised, with_ones
 from rtloc.wideband.classifier import Perceptron
 
 BATCH, STEP = 256, 3e-3
@@ -16,8 +16,17 @@ DECAY, JITTER = 0.05, 0.05  # of the weights, and added to the inputs: the best 
 Slopes = Callable[[Reals, Integers], Reals]  # of the loss along the outputs, for these examples
 
 
-def fit_perceptron(inputs: Reals, sizes: tuple[int, int, int], slopes: Slopes) -> Perceptron:
-    """For `inputs` (N, F). `sizes` are those of the two hidden layers and of the output."""
+def fit_perceptron(
+    inputs: Reals,
+    sizes: tuple[int, int, int],
+    slopes: Slopes,
+    start: Perceptron | None = None,
+    epochs: int | None = None,
+) -> Perceptron:
+    """For `inputs` (N, F). `sizes` are those of the two hidden layers and of the output.
+
+    Without one to `start` from, it starts at random.
+    """
     rng, mean, std = np.random.default_rng(0), inputs.mean(axis=0), inputs.std(axis=0) + 1e-3
     inputs = (inputs - mean) / std
     layers = [
@@ -25,7 +34,9 @@ def fit_perceptron(inputs: Reals, sizes: tuple[int, int, int], slopes: Slopes) -
         for before, after in pairwise((len(mean), *sizes))
     ]
     layers[-1] *= 0
-    steps = round(min(EXAMPLES_SEEN, MOST_EPOCHS * len(inputs)) / BATCH)
+    if start:
+        layers = [standardised(start.first, mean, std), start.second.copy(), start.third.copy()]
+    steps = round(min(EXAMPLES_SEEN, (epochs or MOST_EPOCHS) * len(inputs)) / BATCH)
     adam = Adam(layers, steps, STEP, DECAY)
     for _ in range(steps):
         batch = rng.integers(len(inputs), size=BATCH)

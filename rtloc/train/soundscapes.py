@@ -1,6 +1,6 @@
 """Random arrays with random sounds around them, and the truth about each sound."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,9 +40,18 @@ class Soundscape(NamedTuple):
     sounds: list[Sound]
 
 
-def soundscapes(seed: int) -> Iterator[Soundscape]:
-    """TAKES takes with one array."""
-    rng = np.random.default_rng(seed)
+class Stage(NamedTuple):
+    """An array in a room, and the places that sounds come from."""
+
+    array: Array
+    built_m: Reals  # where its elements really are
+    channels: Complexes  # (M, bins) their errors
+    room: Room
+    points_m: Reals  # (PLACES, 3)
+    responses: Sequence[Reals]  # (M, TAPS) from each
+
+
+def any_stage(rng: np.random.Generator) -> Stage:
     array = _any_array(rng)
     points_m = _any_points(array.geometry, rng)
     roughness = rng.choice([0, 0.5, 1, 2])
@@ -51,11 +60,18 @@ def soundscapes(seed: int) -> Iterator[Soundscape]:
     room = Room.around(np.r_[built_m, points_m], rng)
     responses = [np.fft.irfft(room.response(built_m, point_m, rng)) for point_m in points_m]
     channels = _channel_errors(len(array), roughness, rng)
+    return Stage(array, built_m, channels, room, points_m, responses)
+
+
+def soundscapes(seed: int) -> Iterator[Soundscape]:
+    """TAKES takes with one array."""
+    rng = np.random.default_rng(seed)
+    array, built_m, channels, _, points_m, responses = any_stage(rng)
     for take in range(MIXED + 1):
-        spectra, truth = _ambience(built_m, rng), list[Sound]()
+        spectra, truth = ambience(built_m, rng), list[Sound]()
         places, draw = rng.permutation(PLACES), _any_kinds if take < MIXED else _machines
         for k, kind in zip(places, draw(len(array), rng), strict=False):
-            heard, made = _play(kind, built_m, points_m[k], responses[k], rng)
+            heard, made = play(kind, built_m, points_m[k], responses[k], rng)
             spectra, truth = spectra + heard, truth + made
         samples = np.fft.irfft(spectra * channels)[:, :FRAMES].T
         if rng.random() < 0.08:
@@ -139,7 +155,7 @@ def _machines(elements: int, rng: np.random.Generator) -> list[Kind]:
     return [*kinds, "varying"] if rng.random() < 0.25 else kinds
 
 
-def _play(
+def play(
     kind: Kind, elements_m: Reals, point_m: Reals, response: Reals, rng: np.random.Generator
 ) -> tuple[Complexes, list[Sound]]:
     """The spectra (M, bins) of one source at about unit power, and each spell that it sounds."""
@@ -192,7 +208,7 @@ def _moving(signal: Reals, elements_m: Reals, sound: Sound) -> Reals:
     return np.array(heard, np.float32)
 
 
-def _ambience(elements_m: Reals, rng: np.random.Generator) -> Complexes:
+def ambience(elements_m: Reals, rng: np.random.Generator) -> Complexes:
     """The spectra of sound from all round, which may swell like babble, and of sensor noise."""
     diffuse = diffuse_noise(elements_m, PADDED, rng) * sounds.colour(PADDED, rng).astype("f4")
     if rng.random() < 0.2:

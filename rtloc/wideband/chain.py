@@ -16,8 +16,9 @@ from rtloc.wideband.build import Build
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import Detection, Detectors
-from rtloc.wideband.features import ONSET, STEADY
+from rtloc.wideband.features import HIDDEN, ONSET, STEADY
 from rtloc.wideband.fixes import Verdict, make_fixes
+from rtloc.wideband.hidden import REVISIT, HiddenLooks, following, without_echoes
 from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
@@ -77,6 +78,7 @@ class WidebandChain:
         self.detectors.reset()
         self._shown = dict.fromkeys((ONSET, STEADY), _NOTHING)
         self._looks = Looks(self.detectors, self._judge)
+        self._hidden = HiddenLooks(self.detectors, self._classify)
         self._steady_floor = 0.0  # the background's level, at the last steady source
         self._quiet_frame = 0
         self._droned = 0, 0  # the frames of the first and last steady look, in a run with a fix
@@ -86,6 +88,7 @@ class WidebandChain:
     def turned(self, still_s: float) -> None:
         self.catch_up()
         self.detectors.keep_only(still_s)
+        self._hidden.forget()
 
     def follow(self, pace: float, steady_pace: float | None) -> None:
         """A steady source that moves would leave a trail in the background, which hides its onsets.
@@ -95,12 +98,14 @@ class WidebandChain:
         self._looks.pacing.follow(self.detectors.frames, pace, steady_pace is not None)
         if (steady_pace or 0.0) > MOVING / 2:
             self.detectors.keep_only(PERIOD * self.detectors.hop_s)
+            self._hidden.forget()
 
     def catch_up(self) -> None:
         self._looks.catch_up(self._method)
 
     def update(self, samples: Reals) -> list[Fix]:
         fixes = self._looks.update(samples, len(samples) / self._rate_hz, self._method)
+        self._hidden.listen()
         if self._tone and (coherent := self._tone.update(samples)) is not None:
             return coherent
         return fixes
@@ -149,6 +154,8 @@ class WidebandChain:
             self._steady_floor = max(self._looks.floor, 0.8 * self._steady_floor)
         if detection.detector == STEADY:
             self._droned = self._droned[0] if verdict.fixes else detectors.frames, detectors.frames
+            hidden = self._hidden.look(detection, verdict, self._method)
+            verdict.fixes[:] = without_echoes(verdict.fixes, self._hidden.everything) + hidden
         if detection.detector == ONSET:
             is_loud = 0 < JUMP * detectors.background_power < detectors.excess_power
             if not is_loud or any(fix.margin >= 0 for fix in verdict.fixes):
@@ -164,7 +171,8 @@ class WidebandChain:
         elif self.counter != "auto" and detector == ONSET and len(strengths):
             most = above_gap(self.counter, strengths, self._judges.tgane_threshold)
             detection = Detection(detector, candidates[:most], features[:most])
-        next_frames = PERIOD if detector == STEADY else self._looks.pacing.revisit_frames
+        revisits = {STEADY: PERIOD, HIDDEN: REVISIT}
+        next_frames = revisits.get(detector, self._looks.pacing.revisit_frames)
         next_s = next_frames * self.detectors.hop_s
         return make_fixes(detection, classifier, proof, self._build, next_s)
 
@@ -180,5 +188,6 @@ class WidebandChain:
         count_votes(self.detectors.window.cells, np.zeros(0, np.int64))  # for the insight
         bang = np.random.default_rng(0).standard_normal((6 * hop, 1), np.float32)
         self.update(np.repeat(bang, elements, 1))
+        following(self._hidden.known, Detection(STEADY), self.detectors.grid)
         self.turned(0.0)
         self.reset()

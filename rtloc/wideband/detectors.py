@@ -14,7 +14,7 @@ from rtloc.array.array import Array
 from rtloc.errors import InputError
 from rtloc.jit import Integers, Reals, hold
 from rtloc.wideband.appraisal import Appraiser
-from rtloc.wideband.background import PERIOD, forget
+from rtloc.wideband.background import PERIOD, Background, forget
 from rtloc.wideband.candidates import CANDIDATE, Evidence, Timing, locate_peaks
 from rtloc.wideband.description import describe
 from rtloc.wideband.echoes import Echograms, of_echoes
@@ -78,6 +78,7 @@ class Detectors:
         self._appraiser, self._window_frames, self._elements = appraiser, frames, len(array)
         self._transient = Cells.empty(2 * bins, len(array), grid)
         self._steady, self._echograms = Steady.empty(grid, STEADY_PEAKS), Echograms.of(grid)
+        self.beams = self._steady.beams
         self.reset()
 
     def reset(self) -> None:
@@ -125,7 +126,7 @@ class Detectors:
     def push(self, samples: Reals, method: Method) -> list[Detection]:
         """Take float32 `samples` (n, M). Returns the transients, but for known talkers' own."""
         spectra, first, cells = self.stft.push(samples), self.frames, self._cells
-        end, detections = first + len(spectra), []
+        self.spectra, end, detections = spectra, first + len(spectra), []
         if (window := self.window.with_room(first, end, self.grid)) is not self.window:
             self.window, self._state = window, hold((self._front, window))
         while self.frames < end:
@@ -188,15 +189,19 @@ class Detectors:
         periods, self._looked = max((self.estimated - self._looked) / PERIOD, 1.0), self.estimated
         if self.estimated - BLOCK_FRAMES < self._still_from:
             return None
+        return self.waves_in(self.background, method, periods)
+
+    def waves_in(self, background: Background, method: Method, periods: float) -> Detection:
+        """Those of this or a part of it, which count as so many looks. It fills `beams`."""
         peaks = np.zeros(STEADY_PEAKS, PEAK)
-        count, owners = find_waves(self._steady, self.grid, self.background, peaks)
+        count, owners = find_waves(self._steady, self.grid, background, peaks)
         slots = np.flatnonzero(owners != UNEXPLAINED)
         timing = Timing(self.stft.lag_s + (self.frames - self.estimated) * self.hop_s, 0.0, 1.0, 0)
         waves, memory = self._steady.waves, Memory(self._steady.responses, BRINGS, 0)
         evidence = Evidence(STEADY, waves, slots, owners[slots], peaks[:count], timing, 0.0, memory)
         found = self._detect(method, evidence, periods)
         aims = self._steady.ideals, self._steady.beams
-        of_echoes(found.features, self._echograms, self.background.covariance, *aims)
+        of_echoes(found.features, self._echograms, background.covariance, *aims)
         held = min(self.estimated - self._still_from, MEMORY_FRAMES)
         found.candidates["age_s"] += held / 2 * self.hop_s
         # Quiet moments hold all of a tone's power, but as little as half of a noise's.

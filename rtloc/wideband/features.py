@@ -4,6 +4,7 @@ import numpy as np
 
 DETECTORS = ("onset", "transient", "steady")
 ONSET, TRANSIENT, STEADY = range(len(DETECTORS))
+HIDDEN = len(DETECTORS)  # the steady one again, on what its sources leave. It is trained after them
 
 _NAMES = (
     # The array.

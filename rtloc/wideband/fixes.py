@@ -12,7 +12,7 @@ from rtloc.wideband.build import Build
 from rtloc.wideband.candidates import is_tone
 from rtloc.wideband.classifier import CLASSES, Classifier, forward, softmax
 from rtloc.wideband.detectors import Detection
-from rtloc.wideband.features import STEADY
+from rtloc.wideband.features import HIDDEN, STEADY
 from rtloc.wideband.leanings import LEANINGS
 from rtloc.wideband.tuning import PLAUSIBLE, RANGE_SCALE_ERROR
 
@@ -26,6 +26,7 @@ SPEED_ERROR = 6 / 293 / 2  # the speed of sound goes as √T, and a room may be 
 class Verdict(NamedTuple):
     fixes: list[Fix]  # the candidates that may well be sources, strongest first
     unproven: list[int]  # which of the candidates are likely, but not proven
+    rows: list[int]  # which of them each fix is
 
 
 @kernel
@@ -48,11 +49,11 @@ def make_fixes(
     """
     detector, candidates, features = detection
     if not len(candidates):
-        return Verdict([], [])
-    steady, fixes, unproven = detector == STEADY, [], []
+        return Verdict([], [], [])
+    steady, fixes, unproven, rows = detector in (STEADY, HIDDEN), [], [], []
     inputs = np.frombuffer(features, np.float32).reshape(-1, features.itemsize // 4)
     classes, vectors, facts = _judge(classifier, inputs, features, candidates, steady, *build)
-    surest = max(classes[:, -1].tolist())
+    surest = 1.0 if detector == HIDDEN else max(classes[:, -1].tolist())
     for k, (nothing, *kinds) in enumerate(classes.tolist()):
         # A talker leaves a trace in the background, but the onsets place it better.
         probability = kinds[-1] if steady else 1 - nothing
@@ -60,7 +61,7 @@ def make_fixes(
             continue
         *row, is_small, is_pure = facts[k].tolist()
         scale_bias, level_db, age_s, onset_age_s, last_age_s, fresh, centre_hz, bandwidth_hz = row
-        tone = steady and is_pure and k == 0
+        tone = detector == STEADY and is_pure and k == 0
         if probability < PLAUSIBLE and not tone:
             continue
         kind = CLASSES[1 + kinds.index(max(kinds))] if max(kinds) > LIKELY else None
@@ -69,6 +70,7 @@ def make_fixes(
         threshold = log_odds(GUESS) if tone else proof
         if 0 < log_odds(probability) < threshold:
             unproven.append(k)
+        rows.append(k)
         fixes.append(
             Fix(
                 place=vectors[k, 0],
@@ -91,7 +93,7 @@ def make_fixes(
                 bandwidth_hz=bandwidth_hz,
             )
         )
-    return Verdict(fixes, unproven)
+    return Verdict(fixes, unproven, rows)
 
 
 @kernel

@@ -49,7 +49,7 @@ class Looks:
 
     def _onsets(self, method: Method, is_glance: bool) -> list[Fix]:
         found = self._detectors.onsets(method, is_glance)
-        fixes, unproven = self._judge(found)
+        fixes, unproven, _ = self._judge(found)
         self.pacing.looked(is_glance, is_clear=not unproven)
         if not is_glance:
             self._detectors.know(found, unproven)
