@@ -9,6 +9,7 @@ loops       a range is a plain counter
 lowering    indexing is brief, and needless passes are left out
 linking     a kernel and all that it calls are optimised together, once
 cache       the machine code is kept on disk
+results     what a kernel returns reaches Python without running any
 held        state that every update passes is unpacked once
 memory      rows that vectors read in whole steps
 """

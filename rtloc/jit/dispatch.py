@@ -19,6 +19,7 @@ from rtloc.jit.arithmetic import remembering
 from rtloc.jit.cache import KernelCache
 from rtloc.jit.linking import Program, as_parts
 from rtloc.jit.lowering import Compiler
+from rtloc.jit.results import for_entry
 
 
 class Kernel(CPUDispatcher):
@@ -45,7 +46,7 @@ class Kernel(CPUDispatcher):
         with as_parts(codegen), remembering(self.typingctx):
             self.body.compile(tuple(arguments))
             body = self.body.overloads[tuple(arguments)]
-            context, program = body.target_context, Program(codegen, body.library)
+            context, program = for_entry(body.target_context), Program(codegen, body.library)
             # numba finds a function's Python constants by this name, also in what it loads.
             named = copy.copy(body.fndesc)
             named.env_name += "_entry"

@@ -1,6 +1,7 @@
 """Kernels give what Python gives, and neither free nor keep an array that they should not."""
 
 import gc
+import sys
 import weakref
 from typing import NamedTuple
 
@@ -62,6 +63,37 @@ def test_a_kernel_agrees_with_python_and_leaves_no_array_behind(turns, order):
     del results
     gc.collect()
     assert table() is None and row() is None
+
+
+class Span(NamedTuple):
+    low: float
+    high: float
+
+
+class Report(NamedTuple):
+    pair: Pair
+    span: Span
+
+
+@kernel
+def _report(pair):
+    return Report(pair, Span(pair.row[0], pair.row[-1])), 2 * pair.row
+
+
+def test_a_result_is_returned_without_running_python_where_ctrl_c_would_be_heard():
+    pair, ran = Pair(np.eye(2), np.arange(3.0)), []
+    _report(pair)
+    sys.setprofile(lambda frame, event, _: event == "call" and ran.append(frame.f_code.co_name))
+    try:
+        report, doubled = _report(pair)
+    finally:
+        sys.setprofile(None)
+    assert set(ran) <= {"_report"}  # numba shows a profiler the kernel itself
+    assert [type(each) for each in (report, *report)] == [Report, Pair, Span]
+    np.testing.assert_equal((report, doubled), _report.py_func(pair))
+    table = weakref.ref(pair.table)
+    del pair, report
+    assert table() is None
 
 
 @kernel
