@@ -3,8 +3,6 @@ import pytest
 
 from rtloc import Array
 from rtloc.fix import Fix, log_odds
-from rtloc.track.reach import reach_m
-from rtloc.track.report import describe
 from rtloc.track.tracker import Tracker
 from tests.rooms import apart_deg, circle, line
 
@@ -312,35 +310,6 @@ def test_a_look_that_is_handed_over_late_does_not_double_a_source():
     assert len(tracker.update(LINE, 1.0, [fix.after(0.05), fix], 1.0, None)) == 1
 
 
-def described(place, std, **keys):
-    return describe(Array(LINE.positions_m, **keys), np.array(place), np.array(std), -20.0)
-
-
-def test_the_interval_is_90_percent_in_inverse_range():
-    source = described([0.5, 1.0], [0.01, 0.1], heading_deg=170)
-    assert (source.theta_deg, source.range_m) == pytest.approx((-160, 1.0))
-    assert (source.range_low_m, source.range_high_m) == pytest.approx((1 / 1.1645, 1 / 0.8355))
-    assert source.theta_std_deg == pytest.approx(np.degrees(0.01 / np.cos(np.pi / 6)), rel=0.01)
-
-
-def test_a_source_that_may_be_distant_is_at_least_so_far():
-    source = described([0.0, 0.1], [0.01, 0.1])
-    assert (source.range_m, source.range_high_m, source.elevation_deg) == (None, None, None)
-    assert source.range_low_m == pytest.approx(1 / 0.2645)
-
-
-def test_a_source_clearly_outside_the_limits_is_left_out():
-    assert described([0.5, 1.0], [0.01, 0.1], theta_deg=(-20, 20)) is None
-    assert described([0.5, 1.0], [0.01, 0.1], theta_deg=(170, 40)).theta_deg == pytest.approx(30)
-    assert described([0.5, 1.0], [0.01, 0.1], range_m=(2, 5)) is None
-    assert described([0.5, 1.0], [0.01, 9.0], range_m=(2, 5)).range_m is None
-
-
-def test_reach_grows_with_the_square_of_the_aperture():
-    assert reach_m(Array(line(8, 0.1))) == pytest.approx(4 * reach_m(Array(line(8, 0.05))))
-    assert reach_m(Array(line(2, 0.1))) == pytest.approx(0, abs=1e-9)
-
-
 def test_a_track_that_follows_doubtful_fixes_takes_on_their_error():
     tracker, std = Tracker(), np.full(2, STD)
     for update in range(1, 41):
@@ -348,14 +317,6 @@ def test_a_track_that_follows_doubtful_fixes_takes_on_their_error():
         fix = Fix(LINE.geometry.place(theta_deg, 1.0), std, np.full(2, bias), -20.0, fresh=0.2)
         [source] = tracker.update(LINE, update / 20, [fix], 1.0, None)
         assert abs(source.theta_deg - 10) <= 0.01 + source.theta_std_deg / 4
-
-
-@pytest.mark.parametrize("array", [LINE, CIRCLE])
-@pytest.mark.parametrize("theta_deg", [0, 50, 85])
-def test_a_bearing_that_could_be_anything_has_the_deviation_of_a_uniform_one(array, theta_deg):
-    place = array.geometry.place(theta_deg, np.inf)
-    source = describe(array, place, np.full(len(place), 3.0), -20.0)
-    assert source.theta_std_deg >= 0.999 * np.linspace(-180, 180, 10_000).std()
 
 
 @pytest.mark.parametrize(("age_s", "count"), [(0.75, 1), (1.3, 0)])
