@@ -3,6 +3,8 @@
 A signal that comes during a kernel is heard in the first Python to run afterwards. numba calls
 Python to unpickle the class of each array and named tuple that it returns, and does not expect that
 to fail: Ctrl-C then ends in a `SystemError`, or a segmentation fault.
+
+Only a `Held` is made by Python. Return it alone, so that an exception there reaches the caller.
 """
 
 from typing import Any
