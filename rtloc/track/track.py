@@ -10,10 +10,11 @@ from rtloc.fix import LIKELY, Fix, log_odds
 from rtloc.messages import Kind
 from rtloc.track.tuning import ACTIVE_S, FRESH
 from rtloc.wideband.background import PERIOD
-from rtloc.wideband.tuning import MEMORY_FRAMES, MEMORY_S
+from rtloc.wideband.tuning import FRAME_S, LASTING_FRAMES, MEMORY_FRAMES, MEMORY_S
 
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
 RECENT_S = 2 * ACTIVE_S  # since its latest onset, within which a syllable may still be going on
+ECHO_S = LASTING_FRAMES * FRAME_S / 2  # the most that one impulse lasts, with its distinct echoes
 
 
 @dataclass(eq=False)
@@ -44,6 +45,7 @@ class Track:
     proven: bool = False
     kind: Kind | None = None
     id: int | None = None  # given when it is first reported
+    _loudest_db: dict[int, float] = field(default_factory=dict)  # to each detector
     _kinds: defaultdict[Kind, float] = field(default_factory=lambda: defaultdict(float))
 
     @property
@@ -75,6 +77,13 @@ class Track:
         is_known = self.kind == "steady" and (is_trusted or any(verdicts))
         return is_known or all(verdicts) or not fix.maskable
 
+    def precedes(self, fix: Fix, now_s: float, time_scale: float) -> bool:
+        """The precedence effect: an impulse of under half its power, as it begins, is its echo."""
+        loudest_db = self._loudest_db.get(fix.detector, -math.inf)
+        is_weaker = fix.kind == "impulse" and fix.level_db < loudest_db - 3
+        after_s = now_s - fix.age_s - self.onset_s
+        return self.proven and is_weaker and abs(after_s) < ECHO_S * time_scale
+
     def later_s(self, fix: Fix, now_s: float, time_scale: float) -> float:
         """How far a fix's evidence goes beyond what it has had. Two looks may share a word.
 
@@ -84,8 +93,9 @@ class Track:
         if fix.last_age_s is None:
             return math.inf
         later_s = max(now_s - fix.last_age_s - self.sounded_s, 0.0)
-        has_paused = fix.next_s + RECENT_S * time_scale < later_s < math.inf
-        is_sure = fix.margin >= 0 if self.kind == "impulse" else fix.is_likely or fix.maskable
+        is_brief = self.kind == "impulse"  # else it may have gone on between two looks
+        has_paused = fix.next_s * (not is_brief) + RECENT_S * time_scale < later_s < math.inf
+        is_sure = fix.margin >= 0 if is_brief else fix.is_likely or fix.maskable
         return 0.0 if has_paused and not (is_sure and fix.fresh >= FRESH) else later_s
 
     def weigh(self, fix: Fix, now_s: float, time_scale: float) -> None:
@@ -104,6 +114,8 @@ class Track:
                 self._kinds[kind] *= 1 - vote / MEMORY_S
             self._kinds[fix.kind] += vote
             self.kind = max(self._kinds, key=self._kinds.__getitem__)
+        loudest_db = self._loudest_db.get(fix.detector, -math.inf)
+        self._loudest_db[fix.detector] = max(loudest_db, fix.level_db)
         # Onsets hold only the peaks of a steady sound, and so understate it.
         other = fix.detector != self.last.detector and now_s < self.last_s + 2 * self.last.next_s
         understated = other and self.kind == "steady" and fix.level_db < self.last.level_db

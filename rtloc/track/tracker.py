@@ -129,6 +129,8 @@ class Tracker:
         if fix.maskable and (self.steady_pace or 0.0) > MOVING:
             return False
         for track in self.tracks:
+            if track.precedes(fix, self._now_s, self.time_scale):
+                return False
             if (track.proven or track in heard) and self._is_beside(track, fix):
                 other = heard.get(track)
                 if not other or min(fix.margin, other.margin) < 0:

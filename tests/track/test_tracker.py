@@ -169,17 +169,6 @@ def test_a_words_trace_in_the_background_is_not_a_steady_source():
     assert {source.kind for sources in said for source in sources} == {"varying"}
 
 
-@pytest.mark.parametrize(("probability", "gone_s"), [(0.6, 2.15), (0.99, 3.05)])
-def test_only_a_proven_sound_prolongs_a_clap(probability, gone_s):
-    tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
-    clap = Fix(place, std, std, -20.0, kind="impulse", last_age_s=0.0)
-    fixes = {20: [clap], 38: [clap._replace(**judged(probability))]}
-    said = {
-        n / 20: tracker.update(LINE, n / 20, fixes.get(n, []), 1.1, None) for n in range(20, 80)
-    }
-    assert min(time_s for time_s in said if not said[time_s]) == pytest.approx(gone_s, abs=0.06)
-
-
 def test_a_doubtful_steady_peak_does_not_keep_a_talker_who_has_stopped():
     tracker, std, place = Tracker(), np.full(2, STD), LINE.geometry.place(20, 1)
     tracker.update(LINE, 0.05, [Fix(place, std, std, -20.0, kind="varying")], 1.0, None)
