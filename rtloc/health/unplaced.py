@@ -5,9 +5,9 @@ import numpy as np
 from rtloc.health.baselines import Baselines
 from rtloc.health.coherence import Coherence
 from rtloc.health.wiring import COHERENT
+from rtloc.wideband.tuning import IN_PHASE
 
 AMONG_ECHOES = 0.2  # the squared coherence of a wave that is a little weaker than its echoes
-IN_PHASE = 0.99  # channels that agree this well share an electrical signal, such as hum
 
 
 def unplaced_sound(
@@ -19,8 +19,9 @@ def unplaced_sound(
     diffuse = np.sinc(
         np.outer(2 / speed_m_s * frequencies_hz, baselines.lengths_m).astype(np.float32)
     )
-    excess = np.mean(np.abs(pairs) ** 2 - diffuse**2, axis=1)
     outside = (frequencies_hz < band_hz[0]) | (frequencies_hz > band_hz[1])
+    diffuse[coherence.tonal & ~outside] = 0  # a tone has a source, however it arrives
+    excess = np.mean(np.abs(pairs) ** 2 - diffuse**2, axis=1)
     # Sound that is mostly echoes may fairly go unlocated, but outside the band none is tried.
     directed = excess > np.where(outside, AMONG_ECHOES, COHERENT)
     coherent = pairs[directed]

@@ -11,7 +11,7 @@ from rtloc.array.geometry import direction, point
 from rtloc.jit import Reals, kernel
 from rtloc.messages import Onset, Source
 from rtloc.track.motion import blend, speed
-from rtloc.track.tuning import NEAR_M
+from rtloc.wideband.tuning import NEAR_M
 
 Z_90 = 1.645  # a 90% interval, in standard deviations
 Z_OUTSIDE = 3.0  # how far beyond the array file's limits is clearly outside

@@ -6,7 +6,6 @@ PACE = 0.5  # a typical rate of turn, in cosines a second (29°/s); it changes b
 SWAY = 0.006  # how much of that pace a still source drifts by
 LEEWAY = 0.04  # how far a head may be from its track: in cosines (2.3°), and as a share of ρ
 WIDEST_GATE = 0.08  # a deviation in cosines, or twice it if moving: half-way to a neighbour
-NEAR_M = 1.0  # a source whose range is unknown may well be this near
 
 # How they talk.
 ACTIVE_S = 0.2  # a source whose fresh evidence is this late is in a pause

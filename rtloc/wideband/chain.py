@@ -22,6 +22,7 @@ from rtloc.wideband.hidden import REVISIT, HiddenLooks, following, without_echoe
 from rtloc.wideband.looks import Looks
 from rtloc.wideband.refine import method_for
 from rtloc.wideband.steps import PhaseModel
+from rtloc.wideband.tones import with_tone
 from rtloc.wideband.tuning import FRAME_S, GLANCE_FRAMES, HOLD_S, JUMP, MEMORY_FRAMES, MOVING
 from rtloc.wideband.votes import count_votes
 
@@ -155,7 +156,8 @@ class WidebandChain:
         if detection.detector == STEADY:
             self._droned = self._droned[0] if verdict.fixes else detectors.frames, detectors.frames
             hidden = self._hidden.look(detection, verdict, self._method)
-            verdict.fixes[:] = without_echoes(verdict.fixes, self._hidden.everything) + hidden
+            fixes = without_echoes(verdict.fixes, self._hidden.everything) + hidden
+            verdict.fixes[:] = with_tone(fixes, detection, detectors, self._judges.proof)
         if detection.detector == ONSET:
             is_loud = 0 < JUMP * detectors.background_power < detectors.excess_power
             if not is_loud or any(fix.margin >= 0 for fix in verdict.fixes):

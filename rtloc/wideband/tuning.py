@@ -9,6 +9,7 @@ import numpy as np
 BAND_HZ = (300.0, 7000.0)  # of speech, above a room's modes
 NEAREST_APERTURES = 0.2  # a talker may lean over a long array,
 NEAREST_WAVELENGTHS = 3.0  # but at the band's top this is 15 cm, which is nearer than a mouth
+NEAR_M = 1.0  # a source whose range is unknown may well be this near
 HOLD_S = 1.1  # a talker's pauses within a turn are shorter
 
 # Time. A frame resolves a voice's harmonics, and the rest is counted in frames, which overlap by
@@ -30,6 +31,7 @@ RISE, DECAY, GATE = np.float32(1.4), np.float32(0.4), np.float32(2)
 LEAST_WEIGHT, MOST_WEIGHT = np.float32(0.12), np.float32(4)  # of a usual cell; less moves nothing
 MOST_FLOOR = np.float32(0.97)  # which leaves room to vote
 PURE = np.float32(0.003)  # no real array's channels agree better than this, −25 dB
+IN_PHASE = float(np.cos(3 * PURE**0.5))  # so within three deviations they may share a wire's hum
 
 # Transients: so many bins jump so far at once. Steady noise never does, and syllables seldom. A
 # window that is so far above the background is plainly heard.

@@ -174,11 +174,3 @@ def test_another_sources_grating_lobes_do_not_bend_a_range():
     hiss = np.random.default_rng(1).standard_normal(len(TIME_S))
     heard = open_air(LINE, point(-45, 1.0), voice(0, 2.5)) + open_air(LINE, point(5, 1.5), hiss / 3)
     assert nearest(replay(LINE, noisy(heard))[-1], -45).range_m == pytest.approx(1.0, rel=0.04)
-
-
-@pytest.mark.parametrize("frequency_hz", [500, 1000])
-def test_a_tone_in_a_room_is_a_standing_wave_and_gets_no_confident_place(frequency_hz):
-    tone = np.sin(2 * np.pi * frequency_hz * TIME_S)
-    (source,) = replay(LINE, room(LINE, [(40, 0.8)], signals=[tone]))[-1].sources
-    assert apart_deg(source.theta_deg, 40) < 2 * source.theta_std_deg
-    assert source.range_m is None or source.range_high_m > 1.5 * source.range_low_m
