@@ -58,6 +58,13 @@ class Fix(NamedTuple):
         apart = math.dist(self.place[:-1], other.place[:-1])
         return self.is_likely and apart < 2 * math.hypot(*self.std[:-1], *other.std[:-1])
 
+    def beside_a_machine(self) -> "Fix":
+        """A steady sound's onsets may then be swells of its echoes, and need twice the proof."""
+        if self.kind != "steady" or self.maskable:
+            return self
+        proof = log_odds(self.probability) - self.margin
+        return self._replace(margin=self.margin - proof)
+
     def after(self, late_s: float) -> "Fix":
         """The same fix, handed over so much later."""
         onset_age_s, last_age_s = (

@@ -14,6 +14,7 @@ from rtloc.wideband.tuning import FRAME_S, LASTING_FRAMES, MEMORY_FRAMES, MEMORY
 
 GAPS = 7.0  # if evidence comes at random, a wait of so many usual gaps has a chance of 0.1%
 RECENT_S = 2 * ACTIVE_S  # since its latest onset, within which a syllable may still be going on
+RENEWED = PERIOD / MEMORY_FRAMES  # the share of the background that is new at each look
 ECHO_S = LASTING_FRAMES * FRAME_S / 2  # the most that one impulse lasts, with its distinct echoes
 
 
@@ -77,6 +78,11 @@ class Track:
         is_known = self.kind == "steady" and (is_trusted or any(verdicts))
         return is_known or all(verdicts) or not fix.maskable
 
+    def trusts(self, fix: Fix) -> bool:
+        """Whether `fix` may move it. A still machine's onsets are its swells, and its echoes'."""
+        is_swell = self.proven and self.maskable and not fix.maskable
+        return fix.margin >= 0 if is_swell else fix.is_likely
+
     def precedes(self, fix: Fix, now_s: float, time_scale: float) -> bool:
         """The precedence effect: an impulse of under half its power, as it begins, is its echo."""
         loudest_db = self._loudest_db.get(fix.detector, -math.inf)
@@ -104,7 +110,7 @@ class Track:
         if not (later_s := self.later_s(fix, now_s, time_scale)):
             sounded_s = min(sounded_s, self.sounded_s)
         # In windows. Even a fresh one shares a room with the last, and the background far more.
-        new = min(fix.fresh, PERIOD / MEMORY_FRAMES if fix.maskable else 0.5) * (later_s > 0)
+        new = min(fix.fresh, RENEWED if fix.maskable else 0.5) * (later_s > 0)
         self.proven |= fix.fresh > 0 and fix.margin + self.credit >= 0
         self.credit = max(self.credit + new * (log_odds(fix.probability) - fix.suspicion), 0.0)
         if fix.kind:

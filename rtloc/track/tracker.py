@@ -14,7 +14,7 @@ from rtloc.messages import Source
 from rtloc.track.bands import are_apart
 from rtloc.track.motion import blend, coincide, corrected, is_moving, mismatch, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
-from rtloc.track.track import RECENT_S, Track
+from rtloc.track.track import RECENT_S, RENEWED, Track
 from rtloc.track.tuning import MASKED_HOLDS
 from rtloc.track.turning import Headings, facing_axes, turned
 from rtloc.wideband.tuning import FRAME_S, HOLD_S, MOVING
@@ -64,6 +64,8 @@ class Tracker:
                 sureness = math.tanh(track.credit / 2)  # its probability, less its complement
                 longest_s = MASKED_HOLDS * min(hold_s, track.heard_for_s) * sureness
                 track.masked_s = min(track.masked_s + time_s - before_s, longest_s)
+        if fixes and any(track.proven and track.maskable for track in self.tracks):
+            fixes = [fix.beside_a_machine() for fix in fixes]
         for _, together in groupby(fixes, attrgetter("detector", "is_late")):
             self._take(list(together))
             self._merge_twins()
@@ -190,10 +192,14 @@ class Tracker:
         state, track.behind = self._facing(track, heading_deg)
         # One that is likelier to be an echo must not lead a still source away. A moving one would
         # run on without it.
-        leads = (fix.is_likely or is_moving(state)) and self._is_later(track, fix)
+        leads = (track.trusts(fix) or is_moving(state)) and self._is_later(track, fix)
         weight = leads * fix.fresh * fix.probability + 1e-9
         smear = self.headings.smear(self._now_s, fix.age_s)
         std = np.hypot(fix.std, smear) if smear else fix.std
+        if fix.maskable and track.proven:
+            # Its peak slips between a machine and an echo, which would be taken for a speed.
+            std = np.hypot(std, np.append(fix.bias[:-1], 0))
+            weight *= RENEWED if fix.margin < 0 else 1.0
         last = track.last
         if not track.proven and fix.probability > last.probability and not last.bears_out(fix):
             # It may have begun as noise, and the step from there would be taken for a speed.
