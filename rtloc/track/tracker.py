@@ -15,7 +15,7 @@ from rtloc.track.bands import are_apart
 from rtloc.track.motion import blend, coincide, corrected, is_moving, mismatch, start
 from rtloc.track.report import as_source, is_ignored, measure_track, range_limits_m
 from rtloc.track.track import RECENT_S, RENEWED, Track
-from rtloc.track.tuning import MASKED_HOLDS
+from rtloc.track.tuning import MASKED_HOLDS, WIDEST_GATE
 from rtloc.track.turning import Headings, facing_axes, turned
 from rtloc.wideband.tuning import FRAME_S, HOLD_S, MOVING
 
@@ -196,8 +196,9 @@ class Tracker:
         weight = leads * fix.fresh * fix.probability + 1e-9
         smear = self.headings.smear(self._now_s, fix.age_s)
         std = np.hypot(fix.std, smear) if smear else fix.std
-        if fix.maskable and track.proven:
-            # Its peak slips between a machine and an echo, which would be taken for a speed.
+        if fix.maskable and track.proven and fix.bias[0] < 2 * WIDEST_GATE:
+            # Its peak slips between a machine and an echo, which would be taken for a speed. A
+            # tone's error is wider than any slip, and the track must take that on.
             std = np.hypot(std, np.append(fix.bias[:-1], 0))
             weight *= RENEWED if fix.margin < 0 else 1.0
         last = track.last

@@ -33,3 +33,9 @@ def test_a_second_steady_sounds_onsets_need_twice_the_proof(probability, count):
     onsets = steady(-40, probability, maskable=False)
     assert len(sources_after([[onsets, steady(20, 0.99)]])[0]) == count
     assert Tracker().update(LINE, 1.0, [onsets], 1.1, None)
+
+
+def test_a_tone_that_later_looks_doubt_takes_on_their_error():
+    doubted = steady(20, 0.96)._replace(std=STD / 10, bias=np.ones(2))
+    (source,) = sources_after([[doubted]] * 4)[-1]
+    assert source.theta_std_deg > 45
