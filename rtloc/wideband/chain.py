@@ -13,6 +13,7 @@ from rtloc.settings import Settings
 from rtloc.wideband.appraisal import Appraiser
 from rtloc.wideband.background import PERIOD
 from rtloc.wideband.build import Build
+from rtloc.wideband.candidates import is_tone
 from rtloc.wideband.classifier import Classifier
 from rtloc.wideband.count import above_gap, rising
 from rtloc.wideband.detectors import Detection, Detectors
@@ -191,5 +192,6 @@ class WidebandChain:
         bang = np.random.default_rng(0).standard_normal((6 * hop, 1), np.float32)
         self.update(np.repeat(bang, elements, 1))
         following(self._hidden.known, Detection(STEADY), self.detectors.grid)
+        is_tone(1.0, 1.0)  # for a lone tone
         self.turned(0.0)
         self.reset()

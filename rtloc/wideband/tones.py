@@ -54,15 +54,15 @@ def with_tone(fixes: list[Fix], steady: Detection, detectors: Detectors, proof: 
     tone = lone_tone(detectors.background, detectors.grid)
     if not (tone and len(steady.candidates)):
         return fixes
+    bands = [fix for fix in fixes if not is_tone(fix.centre_hz, fix.bandwidth_hz)]
+    is_harmonic = any(fix.probability > LIKELY for fix in bands)  # of a machine that is placed
+    if is_harmonic or any(fix.probability > proof for fix in fixes):
+        return fixes
     times = {name: steady.candidates[name].item(0) for name in _TIMES}
     own = _fix(tone, detectors.grid)._replace(next_s=PERIOD * detectors.hop_s, **times)
-    bands = [fix for fix in fixes if not is_tone(fix.centre_hz, fix.bandwidth_hz)]
-    for fix in fixes:
-        agrees = math.dist(fix.place[:-1], own.place[:-1]) < NEARBY  # and is finer than the grid
-        is_machine = not is_tone(fix.centre_hz, fix.bandwidth_hz)  # with this among its harmonics
-        if fix.probability > (LIKELY if agrees or is_machine else proof):
-            return fixes
-    return [own, *bands] if own.is_likely else fixes
+    likely = (fix.place[:-1] for fix in fixes if fix.probability > LIKELY)
+    is_placed = any(math.dist(place, own.place[:-1]) < NEARBY for place in likely)  # and finer
+    return [own, *bands] if own.is_likely and not is_placed else fixes
 
 
 def _fix(tone: Tone, grid: Grid) -> Fix:
